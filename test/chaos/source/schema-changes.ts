@@ -12,8 +12,6 @@ const KEYS = [
   ['datetime(6)', 'decimal(5,2)'],
 ];
 const NEXT_TYPES = { tinyint: 'smallint', smallint: 'mediumint', mediumint: 'int', int: 'bigint' };
-/** A PostgreSQL mirror cannot tell whether its text fits these, so it halts at a statement that names one. */
-const UNCHECKED_CHARSETS = ['sjis', 'ujis', 'euckr', 'koi8r'];
 const MOST_COLUMNS = 9;
 const MOST_TABLES = 14;
 
@@ -27,7 +25,8 @@ function wider({ type, family, size, scale, isUnsigned, declared, charset }) {
   if (type === 'varbinary') return 'blob';
   if (family === 'enum' && declared.length < 60) return declared.replace(/\)$/, `,'v${declared.length}')`);
   if (!/char$/.test(type)) return undefined;
-  const newCharset = UNCHECKED_CHARSETS.includes(charset) ? 'utf8mb4' : charset;
+  // The PostgreSQL mirror holds U+FFFD in place of NUL, so it halts at a charset that lacks that character.
+  const newCharset = /^u(?:tf|cs)/.test(charset) ? charset : 'utf8mb4';
   return `${size < 100 ? `varchar(${size * 2})` : 'mediumtext'} CHARSET ${newCharset}`;
 }
 
