@@ -7,7 +7,7 @@ import { quote } from '../database/mysql.js';
 import { requireCurrent } from './replicas.js';
 
 /** The decoders' own reading of a value that is written as text. */
-export type TextReader = (text: string, type: ColumnType) => Cell;
+type TextReader = (text: string, type: ColumnType) => Cell;
 
 const KEYS_A_QUERY = 500;
 const CASCADING = /^ +CONSTRAINT `(.+?)` FOREIGN KEY .* ON (?:DELETE|UPDATE) (?:CASCADE|SET NULL|SET DEFAULT)/gm;

@@ -14,7 +14,7 @@ import { scfDeployment } from './deploy/scf.js';
 import { zip } from './deploy/zip.js';
 import { Exit, tell } from './terminal.js';
 
-export interface BuildFlags extends AwsFlags {
+interface BuildFlags extends AwsFlags {
   readonly platform?: PlatformName;
   readonly out?: string;
   readonly start?: string;

@@ -6,7 +6,7 @@ import { captureLine, type KafkaRecord } from '../core/broker.js';
 import { configError, RelayError, reasonOf } from '../core/errors.js';
 import { grouped, MAX_CAPTURE_LINE_BYTES, MAX_CAPTURE_LINE_PARTS, mebibytes } from '../core/limits.js';
 
-export interface CapturedRecord extends KafkaRecord {
+interface CapturedRecord extends KafkaRecord {
   readonly partition: number;
 }
 

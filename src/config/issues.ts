@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { THIS_KEY } from '../core/fields.js';
 
-export interface Complaint {
+interface Complaint {
   /** The setting to point at. */
   readonly path: readonly PropertyKey[];
   readonly message: string;

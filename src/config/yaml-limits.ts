@@ -9,7 +9,7 @@ import {
   mebibytes,
 } from '../core/limits.js';
 
-export type Complain = (position: number, message: string, nextStep: string) => Error;
+type Complain = (position: number, message: string, nextStep: string) => Error;
 
 export const QUOTE =
   'Put quotes around a value that begins with one of * ! & @ % ` { [ or holds ": ", such as "*.orders".';

@@ -7,13 +7,13 @@ import type { Value } from './json-parts.js';
 export const FLINK_FORMATS = ['json', 'debezium-json', 'canal-json'] as const;
 export type FlinkFormat = (typeof FLINK_FORMATS)[number];
 
-export interface JsonStyle {
+interface JsonStyle {
   readonly timestamps?: 'sql' | 'iso-8601';
   readonly plainDecimals?: boolean;
   readonly omitNulls?: boolean;
 }
 
-export interface Field {
+interface Field {
   readonly name: string;
   readonly type: ColumnType;
   /** Its place in the row. */

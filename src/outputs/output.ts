@@ -68,7 +68,7 @@ function write(
   });
 }
 
-export interface FlinkStyle {
+interface FlinkStyle {
   readonly brackets?: (typeof BRACKETS)[number];
   /** `after` leaves out the `-U` line, unless the key changes: nothing else would say that the old key is gone. */
   readonly updates?: 'both' | 'after';

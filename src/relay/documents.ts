@@ -11,7 +11,7 @@ import type { PinnedStart } from './start.js';
 export const FORMAT = 1;
 
 /** For each topic and partition, where reading began; null for one that appeared after the relay's first call. */
-export type RelayDocument = {
+type RelayDocument = {
   readonly format: number;
   readonly topics: Readonly<Record<string, Readonly<Record<string, PinnedStart | null>>>>;
   /** Of a subscription with several topics: all of them, in the order that numbers them as partitions. */
@@ -78,7 +78,7 @@ export type HealthDocument = {
 export type SkippedMessage = { readonly offset: number; readonly checksum: number; readonly parts: number };
 
 /** One part of a skipped message's capture. */
-export type SkippedDocument = { readonly format: number; readonly text: string };
+type SkippedDocument = { readonly format: number; readonly text: string };
 
 export type PartitionDocument = {
   readonly format: number;

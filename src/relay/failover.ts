@@ -20,7 +20,7 @@ export type Search = {
   readonly findings: readonly Finding[];
 };
 
-export type Relocation = { readonly cursor: Cursor } | { readonly search?: Search; readonly waiting: string };
+type Relocation = { readonly cursor: Cursor } | { readonly search?: Search; readonly waiting: string };
 
 /** Each round looks further back; the one after these reads from the earliest record. */
 const LOOK_BACK_SECONDS = [MARGIN_SECONDS, SHARD_LAG_SECONDS];

@@ -17,7 +17,7 @@ const WAITING_POLL_MS = 250;
 /** A call waits for a lease only if it will have this long to use it. */
 const USEFUL_MS = 1000;
 
-export type LeaseAttempt = { readonly lease: Lease } | { readonly lease?: undefined; readonly held: PartitionDocument };
+type LeaseAttempt = { readonly lease: Lease } | { readonly lease?: undefined; readonly held: PartitionDocument };
 
 /** The right to read one partition until the call's end. Every save is conditional on still having it. */
 export class Lease {

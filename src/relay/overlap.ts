@@ -30,7 +30,7 @@ export type Finding = {
   fallback?: Point;
 };
 
-export interface OverlapRules {
+interface OverlapRules {
   /** The search began at the log's first record. */
   readonly fromEarliest: boolean;
   /** This may be the old log after retention, where anything that is only a little older proves nothing. */

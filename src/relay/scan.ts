@@ -35,7 +35,7 @@ export async function* scan(stream: Stream, from: number, chunkBytes?: number): 
   }
 }
 
-export type TimedMessage = Message & { readonly time: number };
+type TimedMessage = Message & { readonly time: number };
 
 export function isTimed(message: Message | undefined): message is TimedMessage {
   return message?.time !== undefined;

@@ -7,7 +7,7 @@ import { HOST, type Site } from './kafka/exchange.js';
 import { Topics } from './kafka/topics.js';
 import type { Subscription } from './subscription.js';
 
-export interface SandboxOptions extends LoginRules {
+interface SandboxOptions extends LoginRules {
   /** 0, the default, takes any free port. */
   readonly port?: number;
   /** Makes every other name unknown. By default the subscription is served under any name. */

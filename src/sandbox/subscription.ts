@@ -5,13 +5,13 @@ import type { NewRecord } from './events.js';
 import { MemoryLog, recordBytes } from './memory-log.js';
 import { TIME_INDEXES } from './time-index.js';
 
-export interface SubscriptionOptions {
+interface SubscriptionOptions {
   readonly format: FormatName;
   readonly partitions?: number;
   readonly cluster?: string;
 }
 
-export interface FailoverOptions {
+interface FailoverOptions {
   /** Left out, the new cluster keeps the old one's id. */
   readonly cluster?: string;
   readonly firstOffset?: number;
@@ -19,7 +19,7 @@ export interface FailoverOptions {
   readonly rewrite?: (records: KafkaRecord[], partition: number) => readonly NewRecord[];
 }
 
-export type SubscriptionListener = (event: 'records' | 'failover') => void;
+type SubscriptionListener = (event: 'records' | 'failover') => void;
 
 /** Far above either vendor's count. It keeps a stray number in a capture from filling the memory. */
 const MAX_PARTITIONS = 1024;

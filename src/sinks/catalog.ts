@@ -26,7 +26,7 @@ export interface SinkContext {
 }
 
 /** What a sink's `options.ts` exports. Only the reading of a configuration loads it. */
-export interface SinkOptionsModule {
+interface SinkOptionsModule {
   readonly fields: z.ZodRawShape;
   /** The settings that hold a secret, with their values, so that a build can refuse to embed them. */
   secrets?(options: never): Record<string, string | undefined>;
@@ -39,7 +39,7 @@ export interface SinkModule {
   createSink(options: never, context: SinkContext): Sink | Promise<Sink>;
 }
 
-export interface SinkType {
+interface SinkType {
   options(): Promise<SinkOptionsModule>;
   sink(): Promise<SinkModule>;
   /** It finds, orders or replaces rows by their key, so `select` may not drop that. */

@@ -17,7 +17,7 @@ import { zoneOf } from './zone.js';
 
 export type Input = Typed & { kind: 'input' };
 
-export interface Context extends Setting {
+interface Context extends Setting {
   /** How to get a column's cell, in the input's type. */
   readonly cellOf: (input: Input) => (row: Row) => Cell;
 }

@@ -3,9 +3,9 @@ import type { DataType, TypeName } from '../sql/expression/tree.js';
 import { abs, type Decimal, rescale, tenTo } from './decimal.js';
 import { Fault } from './values.js';
 
-export const INTEGER_BITS: Partial<Record<TypeName, number>> = { TINYINT: 8, SMALLINT: 16, INT: 32, BIGINT: 64 };
+const INTEGER_BITS: Partial<Record<TypeName, number>> = { TINYINT: 8, SMALLINT: 16, INT: 32, BIGINT: 64 };
 
-export type Kind = 'integer' | 'decimal' | 'floating' | 'text' | 'bytes' | 'boolean' | 'temporal';
+type Kind = 'integer' | 'decimal' | 'floating' | 'text' | 'bytes' | 'boolean' | 'temporal';
 
 export function kindOf({ name }: DataType): Kind {
   if (name in INTEGER_BITS || name.startsWith('INTERVAL')) return 'integer';

@@ -16,7 +16,7 @@ export interface RouteRule {
   typed(table: Table): TypedRoute;
 }
 
-export interface TransformOptions {
+interface TransformOptions {
   readonly topics: readonly string[];
   readonly keepsDdl: boolean;
   readonly now: () => number;

@@ -3,7 +3,7 @@ import type { TablePattern } from '../core/table-pattern.js';
 import type { DdlTarget } from '../sql/ddl-targets.js';
 
 /** Says what a statement acts on, or undefined where that cannot be told. */
-export type DdlReader = (sql: string, database: string) => readonly DdlTarget[] | undefined;
+type DdlReader = (sql: string, database: string) => readonly DdlTarget[] | undefined;
 
 /** Chooses a sink's changes by its `tables`, and remembers which patterns have ever matched. */
 export class TableSelection {

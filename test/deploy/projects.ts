@@ -9,7 +9,7 @@ const LOGIN = { name: 'shop', topic: 'changes', group: 'dtsgroup', user: 'reader
 const ALIBABA = 'dts-cn-hangzhou-vpc.aliyuncs.com:18003';
 
 /** A full set of init's flags for each platform. */
-export const FLAGS = {
+const FLAGS = {
   aws: {
     ...LOGIN,
     'broker-url': ALIBABA,

@@ -5,7 +5,7 @@ import { beforeEach, expect, it } from 'vitest';
 import { ORDERS } from '../support/source.js';
 import { alibaba, jobFile, run, serve, sourceTable, table } from './support.js';
 
-export function jdbcOptions(server, query = '') {
+function jdbcOptions(server, query = '') {
   const { host, pathname, username, password } = new URL(server.url);
   const url = `jdbc:${server.type === 'mysql' ? 'mysql' : 'postgresql'}://${host}${pathname}${query}`;
   return { connector: 'jdbc', url, 'table-name': 'people', username, password: decodeURIComponent(password) };

@@ -6,10 +6,10 @@ import { cli, ROOT, startCli, tempFile } from '../support/cli.js';
 import { closedPort } from '../support/receiver.js';
 import { Source } from '../support/source.js';
 
-export const PASSWORD = 'sandbox-password';
+const PASSWORD = 'sandbox-password';
 
 // Jobs as users write them, and captures by the vendors' reference libraries. They are kept outside the project.
-export const JOBS = process.env.DTS_JOBS ?? join(ROOT, '../shared/jobs');
+const JOBS = process.env.DTS_JOBS ?? join(ROOT, '../shared/jobs');
 const VECTORS = process.env.DTS_VECTORS ?? join(ROOT, '../shared/vectors');
 export const hasOutsideJobs = existsSync(JOBS) && existsSync(VECTORS);
 export const outsideJob = (name) => readFileSync(join(JOBS, `${name}.sql`), 'utf8');

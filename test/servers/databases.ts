@@ -5,7 +5,7 @@ import { resetPostgres } from '../support/pglite.js';
 import { startMariaDb } from './mariadb/server.js';
 import { startPostgres } from './postgres/server.js';
 
-export const PASSWORD = 'p@ss/hunter2';
+const PASSWORD = 'p@ss/hunter2';
 
 /** Debian's PostgreSQL, for the length of a test file. Its shape is that which test/sinks/mirror/harness.ts describes. */
 export function usePostgres() {

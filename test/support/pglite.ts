@@ -1,7 +1,7 @@
 import { afterAll, beforeAll } from 'vitest';
 import { startPglite } from '../../src/cli/demo/pglite.js';
 
-export const POSTGRES_SCHEMAS = `SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_|^information_schema$'`;
+const POSTGRES_SCHEMAS = `SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_|^information_schema$'`;
 
 export async function resetPostgres(sql) {
   for (const [name] of await sql(POSTGRES_SCHEMAS)) await sql(`DROP SCHEMA "${name.replaceAll('"', '""')}" CASCADE`);

@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { configError } from '../../core/errors.js';
 
-export interface LocalDynamo {
+interface LocalDynamo {
   readonly state: {
     readonly type: 'dynamodb';
     readonly table: string;

@@ -3,7 +3,7 @@ import type { Row } from '../../sandbox/events.js';
 import { DATABASE, TABLES } from '../../sandbox/shop-schema.js';
 import type { LocalPostgres } from './pglite.js';
 
-export interface TableCheck {
+interface TableCheck {
   readonly name: string;
   readonly rows: number;
   /** Rows that only the source has, or only the mirror, when every cell is compared. */

@@ -1,7 +1,7 @@
 import type { SourceEvent } from '../../sandbox/events.js';
 import type { ReceivedChange } from './receiver.js';
 
-export interface Tally {
+interface Tally {
   readonly written: number;
   readonly delivered: number;
   readonly lost: number;

@@ -1,7 +1,7 @@
 export const PLATFORM_NAMES = ['aws', 'alibaba', 'tencent'] as const;
 export type PlatformName = (typeof PLATFORM_NAMES)[number];
 
-export interface Platform {
+interface Platform {
   readonly title: string;
   /** Names its entry point in functions/, its folder in infra/, and its folder under dist/. */
   readonly id: string;

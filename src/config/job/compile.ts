@@ -13,7 +13,7 @@ import { SOURCE_CONNECTORS, type SourceTable, sourceTable } from './sources.js';
 import { subscriptionOf } from './subscription.js';
 
 /** What a `relay.yaml` would hold, with every scalar as text. It has yet to pass the schema. */
-export interface CompiledJob {
+interface CompiledJob {
   readonly name: string;
   readonly source: object;
   readonly sinks: Record<string, object>;

@@ -10,7 +10,7 @@ export class Placed {
   ) {}
 }
 
-export type Setting = string | undefined | Placed | readonly Setting[] | Settings;
+type Setting = string | undefined | Placed | readonly Setting[] | Settings;
 export type Settings = { readonly [key: string]: Setting };
 
 export function placed(option: Option | undefined, convert = (value: string): Setting => value): Placed | undefined {

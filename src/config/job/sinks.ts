@@ -7,9 +7,9 @@ import { clientSettings } from './kafka-client.js';
 import { type Options, Placed, placed, type Settings } from './options.js';
 
 export const SINK_CONNECTORS = ['print', 'logger', 'blackhole', 'jdbc', 'kafka', 'upsert-kafka'] as const;
-export type SinkConnector = (typeof SINK_CONNECTORS)[number];
+type SinkConnector = (typeof SINK_CONNECTORS)[number];
 
-export interface SinkSurroundings {
+interface SinkSurroundings {
   readonly format: FormatName;
   readonly timeZone: Option | undefined;
   /** The names of the columns that are written. */

@@ -5,12 +5,12 @@ import { keyCells, keyId, type SourceTable } from '../../core/table-source.js';
 import type { Backfill, Relay, Route } from '../parts.js';
 import { loadedChanges, type Stamp, surplusAmong } from './tables.js';
 
-export interface Difference {
+interface Difference {
   readonly kind: 'differs' | 'missing' | 'extra';
   readonly key: readonly Cell[];
 }
 
-export interface Verdict {
+interface Verdict {
   readonly rows: number;
   readonly differences: readonly Difference[];
   /** So many differ that the list was cut short. */

@@ -8,7 +8,7 @@ import { type Destination, faultOf } from './faults.js';
 const REQUEST_MS = 15_000;
 const AGENT = { keepAlive: true, maxSockets: 128 };
 
-export interface ClientBasics {
+interface ClientBasics {
   readonly maxAttempts: number;
   readonly requestHandler: NodeHttpHandler;
 }

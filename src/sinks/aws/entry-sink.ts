@@ -6,13 +6,13 @@ import { inParallel } from './connection.js';
 import { type Destination, tooLarge } from './faults.js';
 import { type Encoded, type Encoding, type Entry, requestsOf, roundsOf } from './rounds.js';
 
-export interface Limits {
+interface Limits {
   readonly entryBytes: number;
   readonly requestBytes: number;
 }
 
 /** A service that takes several entries in a request, and answers for each. */
-export interface EntryService<Payload> extends Encoding<Payload> {
+interface EntryService<Payload> extends Encoding<Payload> {
   readonly destination: Destination;
   readonly batchSize: number;
   readonly requestEntries: number;

@@ -28,7 +28,7 @@ export interface Encoding<Payload> {
   encode(message: OutputMessage, change: Change): Encoded<Payload> | RelayError;
 }
 
-export interface Rounds<Payload> {
+interface Rounds<Payload> {
   readonly rounds: readonly (readonly Entry<Payload>[])[];
   /** How many changes, from the first, they hold. */
   readonly count: number;

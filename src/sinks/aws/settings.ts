@@ -1,7 +1,7 @@
 import { configError } from '../../core/errors.js';
 import { parseEndpoint } from '../../core/values.js';
 
-export interface Place {
+interface Place {
   readonly region?: string | undefined;
   readonly endpoint?: string | undefined;
 }

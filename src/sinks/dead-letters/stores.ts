@@ -2,7 +2,7 @@ import type { DeadLetterStore } from '../../core/sink.js';
 import type { SinkContext } from '../catalog.js';
 import type { DeadLetterOptions } from './options.js';
 
-export interface StoredLetter {
+interface StoredLetter {
   readonly letter: string;
   remove(): Promise<void>;
 }

@@ -2,7 +2,7 @@ import type { Dialect } from '../mirror/dialect.js';
 import { Halt, label } from '../mirror/faults.js';
 import { toInstant, toWallClock, type Zone } from './zones.js';
 
-export interface Zones {
+interface Zones {
   /** Where the job's times without a zone were read from the clock. */
   readonly local: Zone;
   /** That of the target's columns which hold none. */

@@ -3,7 +3,7 @@ import { configError } from '../../core/errors.js';
 import { type Engine, type Login, parseDatabaseUrl } from '../../database/url.js';
 import { parseZone, type Zone } from './zones.js';
 
-export interface JdbcUrl {
+interface JdbcUrl {
   readonly engine: Engine;
   readonly login: Login;
   readonly schema: string | undefined;

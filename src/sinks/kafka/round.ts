@@ -9,7 +9,7 @@ export interface Entry {
   readonly rows: readonly string[];
 }
 
-export interface RoundAppend extends Append {
+interface RoundAppend extends Append {
   readonly records: ProducerRecord[];
   readonly entries: Entry[];
   bytes: number;

@@ -22,7 +22,7 @@ export interface SchemaPlan {
   run?(): Promise<void>;
 }
 
-export interface Surroundings {
+interface Surroundings {
   /** Why DDL is unordered against rows in this stream, if it is. */
   readonly unordered: string | undefined;
   readonly isReplay: boolean;

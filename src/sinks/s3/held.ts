@@ -7,7 +7,7 @@ const MOST = { bytes: 16 * MIB, files: 256 };
 /** Text is gathered before it is compressed, since short pieces compress badly. */
 const TEXT_SHARE = 1 / 8;
 
-export interface StoredObject {
+interface StoredObject {
   /** Below the prefix. */
   readonly key: string;
   readonly body: Buffer;

@@ -8,7 +8,7 @@ import { parseQueue } from './settings.js';
 
 export const MAX_MESSAGE_BYTES = 1024 * 1024;
 
-export interface Queue {
+interface Queue {
   readonly url: string;
   readonly isFifo: boolean;
   readonly connection: Connection<SQSClient>;

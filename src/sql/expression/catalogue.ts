@@ -123,7 +123,7 @@ const WINDOWS = /^(?:(?:TUMBLE|HOP|SESSION|CUMULATE)(?:_\w+)?|ROW_NUMBER|(?:DENS
 
 export const FUNCTION_NAMES: readonly string[] = [...Object.keys(SIGNATURES), ...Object.keys(SYNONYMS)];
 
-export interface Signature {
+interface Signature {
   readonly parameters: readonly string[];
   readonly least: number;
   readonly most: number;

@@ -9,16 +9,14 @@
 //   but for its positions.
 // - `substituteColumns` inlines a view or drops qualifiers; `columnsOf` lists the references; `outputName` names an
 //   item of a select list.
-// - `typeOfExpression(expression, columns)` checks an expression against a column list and gives its type;
-//   `canCast` says whether CAST accepts two types. route.ts does the same for all the keys of a sink.
+// - `typeOfExpression(expression, columns)` checks an expression against a column list and gives its type.
+//   route.ts does the same for all the keys of a sink.
 export { FUNCTION_NAMES } from './catalogue.js';
 export { Cursor } from './cursor.js';
 export { parseDataType, printDataType } from './data-types.js';
-export { parseColumn, parseColumnList, parseSelectList } from './lists.js';
+export { parseColumnList, parseSelectList } from './lists.js';
 export { parseExpression } from './parse.js';
-export { parseZone } from './patterns.js';
 export { printColumnList, printExpression, printName, printSelectList, printString } from './print.js';
 export { typeOfExpression } from './scope.js';
-export { type Token, tokenize } from './tokens.js';
+export { tokenize } from './tokens.js';
 export * from './tree.js';
-export { canCast } from './type-rules.js';

@@ -98,7 +98,7 @@ export function comparable(what: string, operands: readonly Typed[], at: Positio
   return operands.map((operand) => (operand.type.name === type.name ? operand : castTo(operand, type)));
 }
 
-export function digitsOf(type: DataType): { precision: number; scale: number } | undefined {
+function digitsOf(type: DataType): { precision: number; scale: number } | undefined {
   const precision = type.name === 'BIGINT' && type.wide ? 20 : (INTEGER_DIGITS[type.name] ?? type.precision);
   return precision === undefined ? undefined : { precision, scale: type.scale ?? 0 };
 }

@@ -65,7 +65,7 @@ function pad(join: (text: string, padding: string) => string): Builder {
   });
 }
 
-export function joined(parts: readonly string[], separator: string): string {
+function joined(parts: readonly string[], separator: string): string {
   checkLength(parts.reduce((length, part) => length + part.length + separator.length, 0));
   return parts.join(separator);
 }

@@ -9,7 +9,7 @@ export interface Broker {
   tls: number;
 }
 
-export type Properties = Record<string, string | number | boolean>;
+type Properties = Record<string, string | number | boolean>;
 
 // Room for a value of 20 MB and its framing.
 const MAX_MESSAGE_BYTES = 24 << 20;

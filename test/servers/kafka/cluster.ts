@@ -11,7 +11,7 @@ export { KAFKA_VERSIONS, type KafkaVersion } from './installation.js';
 export type { KafkaRecord } from './record-file.js';
 export { PLAIN_USER, SCRAM_USER } from './security.js';
 
-export interface ProduceOptions {
+interface ProduceOptions {
   /** Kafka 1.0 has no zstd. */
   compression?: 'none' | 'gzip' | 'snappy' | 'lz4' | 'zstd';
   /** After 'leave-open', the next call with the same id continues the transaction, with the same compression. */

@@ -2,7 +2,7 @@ import { typeOfDeclaration } from '../../../src/core/declared-type.js';
 import { cellOf, KINDS, reading } from './column-kinds.js';
 import { ddl, insert, remove, table, update } from './harness.js';
 
-export const quoted = (name) => `"${name.replaceAll('"', '""')}"`;
+const quoted = (name) => `"${name.replaceAll('"', '""')}"`;
 const STEMS = ['c', 'Order', 'a b', "o'k", '列', 'x.y'];
 
 /** Runs random statements on a real server, and tells the changes that its binlog would hold. */

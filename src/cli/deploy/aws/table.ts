@@ -6,7 +6,7 @@ import { allow, type PolicyStatement } from './role.js';
 
 const ACTIONS = ['dynamodb:GetItem', 'dynamodb:PutItem'];
 
-export interface TableParts {
+interface TableParts {
   readonly resources: Record<string, object>;
   readonly conditions?: Record<string, object>;
   readonly statements: PolicyStatement[];
