@@ -5,6 +5,7 @@ import { FORMAT_NAMES } from '../core/change.js';
 import { describeProblem, toRelayError } from '../core/errors.js';
 import { OUTPUT_NAMES } from '../outputs/output.js';
 import { addDeployCommands } from './deploy/commands.js';
+import { action, start } from './registering.js';
 import { Exit } from './terminal.js';
 
 // The SDK's version is pinned to one that supports Node 20.
@@ -20,20 +21,11 @@ function choice(flags: string, description: string, names: readonly string[]): O
 
 const format = (): Option => choice('--format <format>', "the subscription's format", FORMAT_NAMES);
 const output = (): Option => choice('--output <output>', 'how to print changes', OUTPUT_NAMES).default('native');
-const start = (): Option =>
-  new Option('--start <start>', "in place of the file's start; it counts on the relay's first call only");
 const sinks = (): Option =>
   new Option('--sink <name>', 'only this sink; can be repeated').argParser((name, names: string[] = []) => [
     ...names,
     name,
   ]);
-
-/** Each command is loaded on use, and returns the exit status. */
-function action<Arguments extends unknown[]>(load: () => Promise<(...args: Arguments) => Promise<number>>) {
-  return async (...args: unknown[]): Promise<void> => {
-    process.exitCode = await (await load())(...(args as Arguments));
-  };
-}
 
 const program = new Command('dts-relay')
   .description('Relays Alibaba Cloud DTS and Tencent Cloud DTS change subscriptions.')

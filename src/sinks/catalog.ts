@@ -4,6 +4,7 @@ import type { Clock } from '../core/clock.js';
 import type { Logger } from '../core/log.js';
 import type { Sink } from '../core/sink.js';
 import type { SourceTable } from '../core/table-source.js';
+import type { IamStatement } from './aws/options.js';
 
 export interface SinkContext {
   /** The sink's place in the configuration, such as `sinks.orders`, for errors. */
@@ -16,10 +17,10 @@ export interface SinkContext {
   readonly logger: Logger;
   /** The sink's `tables`, and whether they select a table. */
   readonly patterns?: readonly string[];
+  readonly selects?: (table: TableName) => boolean;
   /** With `backfill.url`: the table as the source declares it now, or nothing if that cannot be learnt. */
   readonly describeSource?: (table: TableName) => Promise<SourceTable | undefined>;
   readonly acceptsCascades?: boolean;
-  readonly selects?: (table: TableName) => boolean;
   /** Whether a table's `select` lists its columns, with no `*`, so that a new source column never reaches the sink. */
   readonly projects?: (table: TableName) => boolean;
   readonly stdout: NodeJS.WritableStream;
@@ -30,6 +31,8 @@ interface SinkOptionsModule {
   readonly fields: z.ZodRawShape;
   /** The settings that hold a secret, with their values, so that a build can refuse to embed them. */
   secrets?(options: never): Record<string, string | undefined>;
+  /** What a function's role must allow. */
+  iam?(options: never): IamStatement[];
   /** Makes paths absolute, given the folder of the configuration. */
   resolvePaths?(options: never, folder: string): object;
 }

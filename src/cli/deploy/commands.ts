@@ -1,9 +1,10 @@
 import { type Command, Option } from 'commander';
 import { FORMAT_NAMES } from '../../core/change.js';
+import { action, start } from '../registering.js';
 import { SINK_CHOICES, STATE_CHOICES } from './init/answers.js';
 import { PLATFORM_NAMES } from './platforms.js';
 
-/** Registers `init` and `build`. Each is loaded on use. */
+/** Registers `init` and `build`. */
 export function addDeployCommands(program: Command): void {
   const platform = `--platform <${PLATFORM_NAMES.join('|')}>`;
 
@@ -18,7 +19,7 @@ export function addDeployCommands(program: Command): void {
     .option('--format <format>', `${FORMAT_NAMES.join(' or ')} (default: by the address)`)
     .option('--topic <topic>')
     .option('--group <group>', "the consumer group's id")
-    .addOption(new Option('--sid <group>', 'the same as --group'))
+    .option('--sid <group>', 'the same as --group')
     .option('--user <account>', "the consumer group's account")
     .option('--region <region>', 'where the function runs')
     .option('--vpc <id>', 'Alibaba and Tencent: the network that reaches the subscription')
@@ -28,9 +29,7 @@ export function addDeployCommands(program: Command): void {
     .option(`--state <${STATE_CHOICES.join('|')}>`, 'Alibaba and Tencent: where the cursors are kept (default: mysql)')
     .option(`--sink <${SINK_CHOICES.join('|')}>`, 'the first sink (default: webhook)')
     .option('--package <spec>', 'what the project installs as dts-relay (default: the source of this copy)')
-    .action(async (folder, flags) => {
-      process.exitCode = await (await import('../init.js')).init(folder, flags);
-    });
+    .action(action(async () => (await import('../init.js')).init));
 
   program
     .command('build')
@@ -42,14 +41,12 @@ export function addDeployCommands(program: Command): void {
       ),
     )
     .option('--out <folder>', 'where to write it (default: dist/lambda, dist/function-compute or dist/scf)')
-    .option('--start <start>', "in place of the file's start; it counts on the relay's first call only")
+    .addOption(start())
     .option(
       '--secret <NAME=place>',
       'AWS: read a variable from ssm:/name, secretsmanager:ID or secretsmanager:ID#key; can be repeated',
       (secret, secrets: string[] = []) => [...secrets, secret],
     )
     .option('--no-table', 'AWS: the state table exists already, so the stack does not make it')
-    .action(async (path, flags) => {
-      process.exitCode = await (await import('../build.js')).build(path, flags);
-    });
+    .action(action(async () => (await import('../build.js')).build));
 }

@@ -147,11 +147,7 @@ export class Loader {
     const rows = await backfill.source.rows(table, keys, track.signal);
     this.countRead(keys.length);
     if ((await this.deliver(table, rows)) < rows.length || this.isStalled) return;
-    const surplus = await surplusAmong(track.route, backfill, table, keys, this.stamp, track.signal);
-    await this.remove(
-      table,
-      surplus.map((i) => keys[i] as Cell[]),
-    );
+    await this.removeSurplus(table, keys);
     this.change(named.length > some.length ? { keys: named.slice(some.length), rows: 0 } : 'done');
   }
 
@@ -167,16 +163,15 @@ export class Loader {
 
     const keys = page.keys.map((texts) => backfill.source.parseKey(table, texts));
     this.countRead(keys.length);
-    const surplus = await surplusAmong(track.route, backfill, table, keys, this.stamp, track.signal);
-    await this.remove(
-      table,
-      surplus.map((i) => keys[i] as Cell[]),
-    );
+    await this.removeSurplus(table, keys);
     this.change({ pruning: { after: page.last } });
   }
 
-  private async remove(table: SourceTable, keys: readonly Cell[][]): Promise<void> {
+  /** Of these keys, removes from a mirror those that it should not have. */
+  private async removeSurplus(table: SourceTable, candidates: readonly Cell[][]): Promise<void> {
     const { route, partition, state, signal, call } = this.track;
+    const surplus = await surplusAmong(route, this.backfill, table, candidates, this.stamp, signal);
+    const keys = surplus.map((i) => candidates[i] as Cell[]);
     if (keys.length === 0 || !route.sink.mirror) return;
     if (call.isOver)
       throw new RelayError('SINK_UNAVAILABLE', { message: 'The call ran out of time.', nextStep: 'The next goes on.' });

@@ -13,7 +13,7 @@ import { encodeCell, FAMILIES, isBytes, Misfit } from './values.js';
 import { holds, isOfKind, keepsValues } from './widening.js';
 
 /** With `deletes: soft`, when the source deleted the row. */
-export const DELETED_AT = '_deleted_at';
+const DELETED_AT = '_deleted_at';
 
 export interface Binding {
   readonly table: Table;
@@ -47,6 +47,11 @@ export interface Circumstances {
 
 export function sameName(a: { name: string }, b: { name: string }): boolean {
   return a.name.toLowerCase() === b.name.toLowerCase();
+}
+
+/** The target's column for `deletes: soft`, if that is set and it has one. */
+export function deletedAtOf({ dialect, settings }: Catalog, target: Target): TargetColumn | undefined {
+  return settings.deletes === 'soft' ? findColumn(dialect, target, DELETED_AT) : undefined;
 }
 
 function knownOf({ name, type, declared }: Column): KnownColumn {
@@ -130,7 +135,7 @@ export async function bind(catalog: Catalog, change: RowChange, circumstances: C
 
   const target = (await catalog.target(name)) as Target;
   const bound = table.columns.map((column) => findColumn(dialect, target, column.name));
-  const deletedAt = settings.deletes === 'soft' ? findColumn(dialect, target, DELETED_AT) : undefined;
+  const deletedAt = deletedAtOf(catalog, target);
   if (settings.deletes === 'soft' && (!deletedAt || bound.includes(deletedAt))) {
     throw new Halt(
       `Soft deletes need a column ${DELETED_AT} in ${label(name)}, and none of that name in the source.`,

@@ -1,7 +1,7 @@
 import type { TableName } from '../../core/change.js';
 import type { Session } from '../../database/database.js';
 import type { Books, Entry } from './books.js';
-import type { Alterations, Dialect, Target, TargetName } from './dialect.js';
+import { type Alterations, type Dialect, type NewColumn, qualified, type Target, type TargetName } from './dialect.js';
 import type { Settings } from './settings.js';
 
 export function keyOf(table: TableName | TargetName): string {
@@ -110,20 +110,16 @@ export class Catalog {
     this.targets.delete(keyOf(name));
   }
 
-  async create(
-    name: TargetName,
-    ...definition: [Parameters<Dialect['createTable']>[2], readonly string[]]
-  ): Promise<void> {
+  async create(name: TargetName, columns: readonly NewColumn[], key: readonly string[]): Promise<void> {
     await this.dialect.createSchema(this.session, name.schema);
-    await this.dialect.createTable(this.session, name, ...definition);
+    await this.dialect.createTable(this.session, name, columns, key);
     this.targets.delete(keyOf(name));
   }
 
   /** Whether any row of the target meets one of the conditions. */
   async hasRow(name: TargetName, conditions: readonly string[] = ['1 = 1']): Promise<boolean> {
     if (conditions.length === 0) return false;
-    const { quote } = this.dialect;
-    const sql = `SELECT 1 FROM ${quote.name(name.schema)}.${quote.name(name.name)} WHERE ${conditions.join(' OR ')} LIMIT 1`;
+    const sql = `SELECT 1 FROM ${qualified(this.dialect.quote, name)} WHERE ${conditions.join(' OR ')} LIMIT 1`;
     return (await this.session.query(sql)).count > 0;
   }
 }

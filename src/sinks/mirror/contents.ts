@@ -1,7 +1,7 @@
 import type { Cell, RowChange, Table } from '../../core/change.js';
 import { isoSeconds } from '../../core/clock.js';
 import type { KeyPage } from '../../core/sink.js';
-import { DELETED_AT } from './binding.js';
+import { deletedAtOf } from './binding.js';
 import type { Catalog } from './catalog.js';
 import { findColumn, qualified, type Target, type TargetColumn, type Value } from './dialect.js';
 import { copiesOf } from './projection.js';
@@ -53,7 +53,7 @@ export class Contents {
     if (!keyed || 'why' in keyed || !found.includes(true)) return 0;
     const { target, key } = keyed;
     const rows = keys.filter((_, i) => found[i]).map((cells) => this.valuesOf(table, keyed, cells));
-    const mark = settings.deletes === 'soft' ? findColumn(dialect, target, DELETED_AT) : undefined;
+    const mark = deletedAtOf(this.catalog, target);
     if (mark) {
       const now = encodeCell(dialect, isoSeconds(Math.floor(settings.context.clock.now() / 1000)), 'timestamp', mark);
       await dialect.update(
@@ -121,9 +121,8 @@ export class Contents {
   }
 
   private alive(target: Target): string[] {
-    const { dialect, settings } = this.catalog;
-    const mark = settings.deletes === 'soft' ? findColumn(dialect, target, DELETED_AT) : undefined;
-    return mark ? [dialect.isIdentical(mark, null)] : [];
+    const mark = deletedAtOf(this.catalog, target);
+    return mark ? [this.catalog.dialect.isIdentical(mark, null)] : [];
   }
 
   private valuesOf(table: Table, { key }: Keyed, cells: readonly Cell[]): Value[] {

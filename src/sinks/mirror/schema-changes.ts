@@ -1,12 +1,12 @@
 import type { DdlChange, TableName } from '../../core/change.js';
 import { isoSeconds } from '../../core/clock.js';
 import type { Ddl, DdlTable } from '../../sql/ddl.js';
-import { DELETED_AT, sameName } from './binding.js';
+import { deletedAtOf, sameName } from './binding.js';
 import type { Entry, KnownColumn } from './books.js';
 import { type Catalog, keyOf } from './catalog.js';
 import { ColumnChanges, type Situation } from './column-changes.js';
 import { fillOf } from './defaults.js';
-import { findColumn, qualified, type Target, type TargetName } from './dialect.js';
+import { qualified, type Target, type TargetName } from './dialect.js';
 import { BY_HAND, Halt, label, SKIP } from './faults.js';
 import { copiesOf, projectClauses } from './projection.js';
 import { inLowerCase, spelledOtherwise } from './spelling.js';
@@ -245,7 +245,7 @@ export class SchemaChanges {
       }
 
       const name = qualified(dialect.quote, target);
-      const mark = settings.deletes === 'soft' ? findColumn(dialect, target, DELETED_AT) : undefined;
+      const mark = deletedAtOf(catalog, target);
       if (mark) {
         const value = dialect.literal(encodeCell(dialect, isoSeconds(change.origin.time), 'timestamp', mark), mark);
         statements.push(

@@ -3,6 +3,7 @@ import type { Cell, Change, DdlChange, RowChange, Table } from '../../core/chang
 import { configError, RelayError } from '../../core/errors.js';
 import type { Logger } from '../../core/log.js';
 import type { TablePattern } from '../../core/table-pattern.js';
+import { perTable } from '../../outputs/json-parts.js';
 import { imageOf } from '../../outputs/rows.js';
 import { ddlTargets } from '../../sql/ddl-targets.js';
 import { mysqlTokens } from '../../sql/tokens.js';
@@ -19,7 +20,7 @@ const MOVES_ROWS =
 export class StaleKeys {
   private readonly rules: readonly { pattern: TablePattern; templates: readonly KeyTemplate[] }[];
   private readonly haltsOnTruncate: boolean;
-  private readonly bound = new WeakMap<Table, readonly BoundTemplate[]>();
+  private readonly templatesOf = perTable((table) => this.bind(table));
 
   constructor(
     { keys = {}, truncate = 'halt' }: RedisOptions,
@@ -60,14 +61,11 @@ export class StaleKeys {
     });
   }
 
-  private templatesOf(table: Table): readonly BoundTemplate[] {
-    let templates = this.bound.get(table);
-    if (templates) return templates;
-    templates = this.rules
+  private bind(table: Table): readonly BoundTemplate[] {
+    const templates = this.rules
       .filter(({ pattern }) => pattern.database.test(table.database) && pattern.table.test(table.name))
       .flatMap((rule) => rule.templates)
       .map((template) => template.map((part) => (typeof part === 'string' ? part : this.indexOf(part.column, table))));
-    this.bound.set(table, templates);
     if (templates.length === 0) {
       this.logger.warn(
         `${this.key}.keys has no template for ${table.database}.${table.name}, so its changes delete nothing. Add one, or leave the table out with ${this.key}.tables.`,

@@ -1,11 +1,11 @@
-import type { Change, Table } from '../../core/change.js';
+import type { Change } from '../../core/change.js';
 import { isoSeconds } from '../../core/clock.js';
+import { perTable } from '../../outputs/json-parts.js';
 import { digest } from '../aws/text.js';
 
 const MAX_NAME_BYTES = 160;
 const DAY_SECONDS = 86_400;
 
-const tableFolders = new WeakMap<Table, string>();
 let lastDay = { day: Number.NaN, folder: '' };
 
 /** Such as `shop/orders/dt=2026-01-05/`. */
@@ -24,12 +24,6 @@ export function safeName(name: string): string {
   return `${[...safe].slice(0, 30).join('')}!!${digest(safe)}`;
 }
 
-function tableFolder(table: Table): string {
-  let folder = tableFolders.get(table);
-  if (folder === undefined) {
-    const schema = table.schema === undefined ? '' : `${safeName(table.schema)}.`;
-    folder = `${safeName(table.database)}/${schema}${safeName(table.name)}/`;
-    tableFolders.set(table, folder);
-  }
-  return folder;
-}
+const tableFolder = perTable(({ database, schema, name }) => {
+  return `${safeName(database)}/${schema === undefined ? '' : `${safeName(schema)}.`}${safeName(name)}/`;
+});

@@ -1,5 +1,6 @@
 import type { TypedCall } from '../../sql/expression/typed.js';
 import { type Builder, Fault, strictFor } from '../values.js';
+import { widthAt } from './strings.js';
 
 const ANY_RUN = -1;
 const ANY_ONE = -2;
@@ -24,17 +25,16 @@ function parseLike(pattern: string, escaper: string | undefined): number[] {
 
 /** Goes back only to the last `%`, so the work is at most the product of the two lengths. */
 function isLike(text: string, steps: readonly number[]): boolean {
-  const widthAt = (index: number): number => ((text.codePointAt(index) as number) > 0xffff ? 2 : 1);
   let [at, step, runStep, runEnd] = [0, 0, -1, 0];
   while (at < text.length) {
     if (steps[step] === ANY_RUN) {
       runStep = step++;
       runEnd = at;
     } else if (steps[step] === ANY_ONE || steps[step] === text.codePointAt(at)) {
-      at += widthAt(at);
+      at += widthAt(text, at);
       step++;
     } else if (runStep >= 0) {
-      runEnd += widthAt(runEnd);
+      runEnd += widthAt(text, runEnd);
       at = runEnd;
       step = runStep + 1;
     } else return false;

@@ -5,7 +5,7 @@ import { type Builder, checkLength, type Evaluate, Fault, strict, strictFor } fr
 
 const SURROGATE = /[\ud800-\udfff]/;
 
-function widthAt(text: string, at: number): number {
+export function widthAt(text: string, at: number): number {
   return (text.codePointAt(at) ?? 0) > 0xffff ? 2 : 1;
 }
 

@@ -39,9 +39,8 @@ export async function sinkPermissions({ sinks }: Plan): Promise<Permissions> {
     }
   };
   for (const { name, type, options, deadLetters } of sinks) {
-    const module: object | undefined = await SINK_TYPES[type]?.options();
-    const { iam } = (module ?? {}) as { iam?(options: object): IamStatement[] };
-    add(`sinks.${name}`, options, iam?.(options) ?? []);
+    const module = await SINK_TYPES[type]?.options();
+    add(`sinks.${name}`, options, module?.iam?.(options as never) ?? []);
     if (deadLetters) add(`sinks.${name}.deadLetters`, deadLetters, iamOfLetters(deadLetters as never));
   }
   return permissions;
