@@ -92,6 +92,16 @@ describe('the custom sink', () => {
     const options = { keyColumn: 'id', apiKey: 'a', targets: [{ url: 'https://user:b@example.com' }] };
     expect(secrets({ options })).toEqual({ 'options.apiKey': 'a', 'options.targets.0.url': 'b' });
   });
+
+  it.each([
+    ['https://example.com/hook?token=hunter2', 'hunter2'],
+    ['jdbc:mysql://db/shop?user=u&password=hunter2', 'hunter2'],
+    ['amqp://u:hunter/2@example.com', 'hunter/2'],
+    ['https://example.com/hook?token=${TOKEN}&page=2', undefined],
+    ['https://example.com:8443/hook', undefined],
+  ])('finds in the option %s the secret %s', (target, secret) => {
+    expect(secrets({ options: { target } })).toEqual({ 'options.target': secret });
+  });
 });
 
 describe('the example module', () => {

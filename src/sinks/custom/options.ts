@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { configError } from '../../core/errors.js';
 import { passing, text } from '../../core/fields.js';
 import { hasVariable, literally } from '../../core/plan.js';
+import { secretsInUrl, writtenOut } from '../../core/url-secrets.js';
 
 function checkModule(path: string, key: string): void {
   if (hasVariable(path)) {
@@ -26,11 +27,12 @@ export function resolvePaths({ module }: CustomOptions, folder: string): Partial
 
 const SECRET_NAME = /secret|passw|passphrase|token|credential|authorization|(?:api|access|private|signing).?key/i;
 
-/** The options are the user's own, so this goes by their names, and by passwords in URLs. */
+/** The options are the user's own, so this goes by their names, and by the secrets in URLs. */
 export function secrets({ options }: CustomOptions): Record<string, string | undefined> {
   const find = (value: unknown, path: string): [string, string | undefined][] => {
     if (typeof value === 'string') {
-      return [[path, (SECRET_NAME.test(path) ? value : /\/\/[^/]*:([^/]*)@/.exec(value)?.[1]) || undefined]];
+      const inUrl = value.includes('//') ? writtenOut(secretsInUrl(value)) : undefined;
+      return [[path, (SECRET_NAME.test(path) ? value : inUrl) || undefined]];
     }
     return Object.entries(value ?? {}).flatMap(([name, inner]) => find(inner, `${path}.${name}`));
   };
