@@ -31,7 +31,5 @@ export async function decode(path: string, flags: { format: FormatName; output: 
     failure ??= await flush();
   }
   if (!failure) decoder.warnIfUnfinished();
-  // A reader such as `head` may leave when it has seen enough.
-  else if ((failure as NodeJS.ErrnoException).code !== 'EPIPE') throw failure;
   return Exit.DONE;
 }

@@ -2,16 +2,27 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError, Option } from 'commander';
 import { FORMAT_NAMES } from '../core/change.js';
-import { describeProblem, toRelayError } from '../core/errors.js';
+import { describeProblem, reasonOf, toRelayError } from '../core/errors.js';
 import { OUTPUT_NAMES } from '../outputs/output.js';
 import { addDeployCommands } from './deploy/commands.js';
 import { action, start } from './registering.js';
-import { Exit } from './terminal.js';
+import { Exit, tell } from './terminal.js';
 
 // The SDK's version is pinned to one that supports Node 20.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
-// Each write reports its own failure; without a listener, a closed pipe would also crash the process.
-process.stdout.on('error', () => {});
+
+let outputFailure: Error | undefined;
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  // A reader such as `head` may leave when it has seen enough.
+  if (error.code !== 'EPIPE') outputFailure ??= error;
+});
+// A write can fail after its command has returned.
+process.once('beforeExit', () => {
+  if (!outputFailure || process.exitCode) return;
+  const message = `Standard output failed: ${reasonOf(outputFailure)}.`;
+  tell(describeProblem({ code: 'SINK_DENIED', message, nextStep: 'Check the program or file that takes the output.' }));
+  process.exitCode = Exit.FAILED;
+});
 
 function choice(flags: string, description: string, names: readonly string[]): Option {
   const option = new Option(flags, description).choices(names);
@@ -192,7 +203,7 @@ try {
     process.exitCode = caught.exitCode === 0 ? Exit.DONE : Exit.SETUP;
   } else {
     const error = toRelayError(caught);
-    process.stderr.write(`${describeProblem(error)}\n`);
+    tell(describeProblem(error));
     process.exitCode = error.kind === 'setup' ? Exit.SETUP : Exit.FAILED;
   }
 }

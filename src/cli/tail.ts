@@ -61,7 +61,7 @@ export async function tail(path: string | undefined, flags: TailFlags): Promise<
   }
 }
 
-/** A reader such as `head` may leave when it has seen enough. */
+/** main.ts judges a failure of standard output, since a reader such as `head` may leave when it has seen enough. */
 function faultsOf({ problems }: Report): Report['problems'] {
   return problems.filter(({ code }) => code !== 'SINK_DENIED');
 }

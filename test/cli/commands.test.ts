@@ -1,6 +1,6 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { describe, expect, it, vi } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { cli, configFile, jsonLines, startCli, tempFile, tempFolder } from '../support/cli.js';
 import { closedPort } from '../support/receiver.js';
 import { startRig } from '../support/rig.js';
@@ -110,6 +110,25 @@ describe.each(FORMATS)('tail of %s', (format) => {
     source.subscription.append(0, [{ timestamp: 0, headers: {}, value: Buffer.from('not a message') }]);
     expect((await running.ended).status).toBe(1);
     expect(jsonLines(readFileSync(capture, 'utf8')).at(-1).value).toBe(btoa('not a message'));
+  });
+});
+
+describe('a command whose output cannot be written', () => {
+  it.each(['tail', 'decode', 'schema'])('%s fails, and says so once', async (command) => {
+    const { source, sandbox } = await startRig('alibaba-avro');
+    source.insert(1);
+    const capture = tempFile('capture.jsonl', captureOf(source.subscription.records(0)));
+    const args = {
+      tail: ['--broker-url', sandbox.address, '--topic', 't', '--checkpoint', 'earliest', '--once'],
+      decode: ['--format', 'alibaba-avro', capture],
+      schema: [],
+    };
+    // A file that is open only for reading refuses writes, as a full disk does.
+    const readOnly = openSync(capture, 'r');
+    onTestFinished(() => closeSync(readOnly));
+    const { status, stderr } = await startCli([command, ...args[command]], {}, readOnly).ended;
+    expect(stderr).toMatch(/^SINK_DENIED: Standard output failed: EBADF.*\n {2}Next: .*\n$/);
+    expect(status).toBe(1);
   });
 });
 

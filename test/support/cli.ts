@@ -25,11 +25,11 @@ export function configFile(settings) {
   return tempFile('relay.yaml', stringify(settings));
 }
 
-export function startNode(args, env = {}) {
-  const child = spawn(process.execPath, args, { env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] });
+export function startNode(args, env = {}, stdout = 'pipe') {
+  const child = spawn(process.execPath, args, { env: { ...process.env, ...env }, stdio: ['ignore', stdout, 'pipe'] });
   const running = { child, stdout: '', stderr: '' };
   for (const stream of ['stdout', 'stderr']) {
-    child[stream].setEncoding('utf8').on('data', (text) => {
+    child[stream]?.setEncoding('utf8').on('data', (text) => {
       running[stream] += text;
     });
   }
@@ -39,8 +39,8 @@ export function startNode(args, env = {}) {
 }
 
 /** Runs the compiled command, which `npm test` builds first. */
-export function startCli(args, env) {
-  return startNode([join(ROOT, 'dist/src/cli/main.js'), ...args], env);
+export function startCli(args, env, stdout) {
+  return startNode([join(ROOT, 'dist/src/cli/main.js'), ...args], env, stdout);
 }
 
 export function cli(args, env) {
