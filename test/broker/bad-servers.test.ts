@@ -3,6 +3,7 @@ import { createServer } from 'node:net';
 import { expect, it, onTestFinished } from 'vitest';
 import { startSandbox } from '../../src/sandbox/server.js';
 import { Subscription } from '../../src/sandbox/subscription.js';
+import { closedPort } from '../support/receiver.js';
 import { brokerAt, testSignal, watchResources } from './client.js';
 
 const NONE_ALIVE = { sockets: 0, timers: 0 };
@@ -16,9 +17,7 @@ async function listen(onData) {
 }
 
 async function closedAddress() {
-  const { server, address } = await listen(() => {});
-  await once(server.close(), 'close');
-  return address;
+  return `127.0.0.1:${await closedPort()}`;
 }
 
 function unavailable(...words) {

@@ -1,11 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { cli, jsonLines, ROOT } from '../support/cli.js';
+import { cli, jsonLines } from '../support/cli.js';
+import { VECTORS } from '../support/outside.js';
 import { FORMATS } from '../support/source.js';
 
-// Captures written by the reference Avro and Protobuf libraries. They are kept outside the project.
-const VECTORS = process.env.DTS_VECTORS ?? join(ROOT, '../shared/vectors');
 const SUFFIX = '.capture.jsonl';
 
 describe.each(FORMATS)('the outside vectors of %s', (format) => {

@@ -2,15 +2,13 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { startSandbox } from '../../src/sandbox/server.js';
-import { cli, ROOT, startCli, tempFile } from '../support/cli.js';
+import { cli, startCli, tempFile } from '../support/cli.js';
+import { JOBS, VECTORS } from '../support/outside.js';
 import { closedPort } from '../support/receiver.js';
 import { Source } from '../support/source.js';
 
 const PASSWORD = 'sandbox-password';
 
-// Jobs as users write them, and captures by the vendors' reference libraries. They are kept outside the project.
-const JOBS = process.env.DTS_JOBS ?? join(ROOT, '../shared/jobs');
-const VECTORS = process.env.DTS_VECTORS ?? join(ROOT, '../shared/vectors');
 export const hasOutsideJobs = existsSync(JOBS) && existsSync(VECTORS);
 export const outsideJob = (name) => readFileSync(join(JOBS, `${name}.sql`), 'utf8');
 

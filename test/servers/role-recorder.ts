@@ -1,7 +1,6 @@
-import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { buffer } from 'node:stream/consumers';
-import { onTestFinished } from 'vitest';
+import { serveForTest } from '../support/receiver.js';
 
 const ACCOUNT = '123456789012';
 
@@ -42,12 +41,8 @@ export async function startRecorder(endpoint) {
     );
     outgoing.on('error', () => response.destroy()).end(body);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => {
-    server.close();
-    server.closeAllConnections();
-  });
-  return { calls, url: `http://127.0.0.1:${server.address().port}` };
+  const port = await serveForTest(server);
+  return { calls, url: `http://127.0.0.1:${port}` };
 }
 
 /** One grant for each action and resource of a role in a template. */

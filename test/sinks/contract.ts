@@ -135,14 +135,14 @@ export function sinkContract(name, traits, start) {
       return { sink, driver: driverOf(sink, changes) };
     }
 
-    /** Rule 1: nothing before the cursor is missing. */
+    /** Nothing before the cursor is missing. */
     async function expectCovered(cursor) {
       const seen = await numbers();
       const covers = (n) => (other) => (keeps === 'latest' ? rowOf(other) === rowOf(n) && other >= n : other === n);
       expect([...Array(cursor).keys()].filter((n) => !seen.some(covers(n)))).toEqual([]);
     }
 
-    /** Just the first `count` changes have arrived, unaltered, and each row's first in order (rule 2). */
+    /** Just the first `count` changes have arrived, unaltered, and each row's first in order. */
     async function expectDelivered(count = changes.length, mayRepeat = !isExact) {
       const arrived = await harness.arrived();
       const seen = arrived.map(({ n }) => Number(n));

@@ -1,18 +1,16 @@
-import { appendFileSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { appendFileSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import * as z from 'zod';
 import { iam, resolvePaths, secrets, variants } from '../../src/sinks/dead-letters/options.js';
+import { tempFolder } from '../support/cli.js';
 import { deadLetterContract, openStore, readAll } from './aws/dead-letter-contract.js';
 import { startSqs } from './aws/entry-services.js';
 import { startObjectStore } from './aws/object-store.js';
 import { failure, never } from './aws/server.js';
 
 function newFile() {
-  const folder = mkdtempSync(join(tmpdir(), 'dts-relay-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  return { type: 'file', path: join(folder, 'new', 'letters.jsonl') };
+  return { type: 'file', path: join(tempFolder(), 'new', 'letters.jsonl') };
 }
 
 deadLetterContract('a file', newFile);

@@ -3,6 +3,16 @@ import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 
+/** Puts an HTTP server on loopback until the test ends, and returns its port. */
+export async function serveForTest(server) {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => {
+    server.close();
+    server.closeAllConnections();
+  });
+  return server.address().port;
+}
+
 /**
  * A webhook on loopback. `answer(request)` may return a status, or { status, headers }, and may take its time.
  * `changes` holds what it answered 2xx to.
@@ -20,12 +30,8 @@ export async function startReceiver(answer = () => 200) {
     if (status < 300) for (const change of request.changes) receiver.changes.push(change);
     response.writeHead(status, reply.headers).end(reply.body);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => {
-    server.close();
-    server.closeAllConnections();
-  });
-  return Object.assign(receiver, { server, url: `http://127.0.0.1:${server.address().port}/hook` });
+  const port = await serveForTest(server);
+  return Object.assign(receiver, { server, url: `http://127.0.0.1:${port}/hook` });
 }
 
 /** A loopback port on which nothing listens. */

@@ -1,7 +1,7 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
+import { serveForTest } from '../../support/receiver.js';
 import { contextOf } from '../contract.js';
 
 export const never = new AbortController().signal;
@@ -21,12 +21,7 @@ export async function serve(service, answer) {
     const reply = (await service.override?.(request)) ?? answer(request);
     response.writeHead(reply.status ?? 200, reply.headers).end(reply.body);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => {
-    server.close();
-    server.closeAllConnections();
-  });
-  const { port } = server.address();
+  const port = await serveForTest(server);
   const inputs = (action) => service.requests.filter((request) => request.action === action).map(({ input }) => input);
   return Object.assign(service, { requests: [], inputs, port, endpoint: `http://127.0.0.1:${port}` });
 }
