@@ -41,7 +41,7 @@ export function parseColumnList(input: string | Cursor, other?: (cursor: Cursor)
   });
 }
 
-export function parseColumn(cursor: Cursor): ColumnDefinition {
+function parseColumn(cursor: Cursor): ColumnDefinition {
   const at = cursor.position;
   if (cursor.is('PRIMARY', 'KEY') || cursor.is('WATERMARK', 'FOR')) throw cursor.expected('a column');
   const column = columnBody(cursor, { name: cursor.name(), at });
