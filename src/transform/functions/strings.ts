@@ -5,7 +5,7 @@ import { type Builder, checkLength, type Evaluate, Fault, strict, strictFor } fr
 
 const SURROGATE = /[\ud800-\udfff]/;
 
-function widthAt(text: string, at: number): number {
+export function widthAt(text: string, at: number): number {
   return (text.codePointAt(at) ?? 0) > 0xffff ? 2 : 1;
 }
 
@@ -65,7 +65,7 @@ function pad(join: (text: string, padding: string) => string): Builder {
   });
 }
 
-export function joined(parts: readonly string[], separator: string): string {
+function joined(parts: readonly string[], separator: string): string {
   checkLength(parts.reduce((length, part) => length + part.length + separator.length, 0));
   return parts.join(separator);
 }
