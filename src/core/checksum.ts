@@ -33,14 +33,16 @@ function crcOf(table: Int32Array, bytes: Uint8Array): number {
   let at = bytes.byteOffset | 0;
   const end = (at + bytes.length) | 0;
   let crc = -1;
-  for (; at <= end - 16; at += 16) {
+  // The odd bytes go first: V8 compiles a long loop while it runs, and would give that up at code it has not yet seen.
+  for (let odd = bytes.length & 15; odd > 0; odd--)
+    crc = (table[(crc ^ view.getUint8(at++)) & 0xff] as number) ^ (crc >>> 8);
+  for (; at < end; at += 16) {
     crc =
       fold(table, view.getInt32(at + 4, true), 8) ^
       fold(table, view.getInt32(at + 8, true), 4) ^
       fold(table, view.getInt32(at + 12, true), 0) ^
       fold(table, view.getInt32(at, true) ^ crc, 12);
   }
-  for (; at < end; at++) crc = (table[(crc ^ view.getUint8(at)) & 0xff] as number) ^ (crc >>> 8);
   return ~crc >>> 0;
 }
 

@@ -1,7 +1,7 @@
 import type { KafkaRecord } from '../core/broker.js';
 import type { Change } from '../core/change.js';
 import { toRelayError } from '../core/errors.js';
-import { type Cursor, hasPassed, type Place, pass, type Step, stopBefore } from './cursor.js';
+import { type Cursor, hasPassed, lastPassedOffset, type Place, pass, type Step, stopBefore } from './cursor.js';
 import { type Chunk, isAtEnd, isSameBookmark, weightOf } from './reader.js';
 
 /** What has been read for one sink and not yet delivered. Its cursor never passes a change that is still pending. */
@@ -36,11 +36,7 @@ export class Backlog {
     this.tail = chunk.to;
     this.isAtEnd = isAtEnd(chunk);
     this.halt = chunk.halt;
-    for (const step of steps) {
-      this.steps.push(step);
-      this.bytes += weightOf(step);
-      for (const change of step.message?.changes ?? []) this.add(change);
-    }
+    this.append(steps, lastPassedOffset(this.cursor));
     this.accept(0);
     return true;
   }
@@ -49,7 +45,8 @@ export class Backlog {
   cursorAfter(count: number): Cursor {
     const next = this.pending[count] ?? this.obstacle;
     if (!next) return pass(this.cursor, this.steps, this.tail);
-    const whole = this.steps.findIndex(({ record }) => record.offset === next.origin.offset);
+    const { offset } = next.origin;
+    const whole = this.steps.findIndex(({ record }) => record.offset === offset);
     return stopBefore(this.cursor, this.steps.slice(0, whole), this.steps[whole] as Step, next.index);
   }
 
@@ -57,14 +54,25 @@ export class Backlog {
   accept(count: number): void {
     this.cursor = this.cursorAfter(count);
     this.pending.splice(0, count);
-    const kept = this.steps.findIndex(({ record }) => record.offset >= this.cursor.offset);
+    const { offset } = this.cursor;
+    const kept = this.steps.findIndex(({ record }) => record.offset >= offset);
     const passed = this.steps.splice(0, kept < 0 ? this.steps.length : kept);
     for (const step of passed) this.bytes -= weightOf(step);
     this.onPassed?.(passed.map((step) => step.record));
   }
 
+  private append(steps: readonly Step[], passedUpTo: number): void {
+    for (const step of steps) {
+      this.steps.push(step);
+      this.bytes += weightOf(step);
+      if (!step.message) continue;
+      const isNew = step.record.offset > passedUpTo;
+      for (const change of step.message.changes) if (isNew || !hasPassed(this.cursor, change)) this.add(change);
+    }
+  }
+
   private add(change: Change): void {
-    if (this.obstacle || hasPassed(this.cursor, change)) return;
+    if (this.obstacle) return;
     try {
       const prepared = this.prepare(change);
       if (prepared) this.pending.push(prepared);

@@ -54,6 +54,11 @@ export function hasPassed(cursor: Cursor, change: Change): boolean {
   return cursor.ahead?.some((point) => point.shard === change.origin.shard && isBefore(change, point)) ?? false;
 }
 
+/** No change of a later record lies behind the cursor. */
+export function lastPassedOffset({ offset, ahead = [] }: Cursor): number {
+  return Math.max(offset, ...ahead.map((point) => point.offset));
+}
+
 function isBefore({ origin, index }: Change, point: { readonly offset: number; readonly index: number }): boolean {
   return origin.offset < point.offset || (origin.offset === point.offset && index < point.index);
 }
@@ -61,15 +66,10 @@ function isBefore({ origin, index }: Change, point: { readonly offset: number; r
 /** Moves the cursor over whole records, to `end`. */
 export function pass(cursor: Cursor, steps: readonly Step[], end: Place): Cursor {
   if (end.offset === cursor.offset) return cursor;
-  const marks = new MarkKeeper(cursor.marks);
-  for (const { record, message } of steps) {
-    const isCounted = cursor.ahead?.some(({ shard, offset }) => shard === message?.shard && record.offset < offset);
-    if (message && !isCounted) marks.add(record, message);
-  }
   const telling = steps.findLast(({ record }) => (record.value?.length ?? 0) > MAX_FILLER_BYTES);
   const witness = telling ?? (cursor.proof ? undefined : steps.at(-1));
   const ahead = cursor.ahead?.filter(({ offset }) => offset >= end.offset);
-  const finished = marks.finish();
+  const finished = marksAfter(cursor.marks, steps, cursor.ahead);
   return {
     cluster: cursor.cluster,
     offset: end.offset,
@@ -81,6 +81,15 @@ export function pass(cursor: Cursor, steps: readonly Step[], end: Place): Cursor
     atEarliest: steps.length > 0 ? undefined : cursor.atEarliest,
     emptyAt: finished.length > 0 ? undefined : cursor.emptyAt,
   };
+}
+
+function marksAfter(marks: readonly Mark[], steps: readonly Step[], ahead: Cursor['ahead']): Mark[] {
+  const keeper = new MarkKeeper(marks);
+  for (const { record, message } of steps) {
+    const isCounted = ahead?.some(({ shard, offset }) => shard === message?.shard && record.offset < offset);
+    if (message && !isCounted) keeper.add(record, message);
+  }
+  return keeper.finish();
 }
 
 /** Moves the cursor over `steps`, and on to just before change `index` of `next`. */

@@ -1,15 +1,17 @@
 import type { Binding } from './binding.js';
 import { type Catalog, keyOf } from './catalog.js';
-import { qualified, type Rows, type Target, type TargetColumn, type Value } from './dialect.js';
+import { qualified, type Rows, type Value } from './dialect.js';
 import { label, refusal } from './faults.js';
-import type { Image, Row } from './rows.js';
+import { cellsOf, grouped, type Image, imageOfKey, keyIn, overlaid, shapeOf } from './images.js';
+import type { Row } from './rows.js';
 
 /** All that a batch does to one key. */
 interface Outcome {
+  /** In the key's order. */
   readonly key: Image;
   /** The row that was there before the batch is deleted. */
   isRemoved: boolean;
-  /** They begin with the key. */
+  /** They include the key. */
   values: Image | undefined;
   /** `values` may make a new row. Otherwise they only change one. */
   isWhole: boolean;
@@ -72,16 +74,13 @@ export class Applier {
       if (op === 'delete') return;
     }
 
-    const outcome = this.outcomeOf(
-      binding,
-      op === 'delete' || !movesKey ? from : new Map([...from.keys()].map((name) => [name, to.get(name) ?? null])),
-    );
-    outcome.values = isWhole && op !== 'delete' ? to : new Map([...(outcome.values ?? outcome.key), ...to]);
+    const outcome = this.outcomeOf(binding, movesKey ? keyIn(binding, to) : from);
+    outcome.values = isWhole && op !== 'delete' ? to : overlaid(outcome.values ?? imageOfKey(binding, outcome.key), to);
     outcome.mustExist ||= op === 'update' && !isWhole && !outcome.isWhole && !row.isReplay;
     outcome.isWhole ||= isWhole && op !== 'delete';
 
     if (!binding.isIndexed) this.unindexedRows++;
-    if (!outcome.isWhole) this.partialShapes.add([target.name, ...outcome.values.keys()].join('\0'));
+    if (!outcome.isWhole) this.partialShapes.add(shapeOf(outcome.values) + target.name);
     if (this.unindexedRows >= MOST_UNINDEXED_ROWS || this.partialShapes.size >= MOST_PARTIAL_SHAPES) await this.flush();
   }
 
@@ -93,8 +92,10 @@ export class Applier {
     this.unindexedRows = 0;
     // Deletes go first, so that their unique values are free for the rest.
     for (const { binding, outcomes } of folds) {
-      const keys = [...outcomes.values()].flatMap(({ key, isRemoved }) => (isRemoved ? [key] : []));
-      for (const rows of grouped(binding.target, keys)) await this.catalog.dialect.delete(this.catalog.session, rows);
+      const keys = [...outcomes.values()].flatMap(({ key, isRemoved }) =>
+        isRemoved ? [imageOfKey(binding, key)] : [],
+      );
+      for (const rows of grouped(binding, keys)) await this.catalog.dialect.delete(this.catalog.session, rows);
     }
     for (const fold of folds) await this.store(fold);
   }
@@ -110,25 +111,29 @@ export class Applier {
 
   private outcomeOf(binding: Binding, key: Image): Outcome {
     const { outcomes } = this.foldOf(binding);
-    const id = key.size === 1 ? (key.values().next().value as Value) : JSON.stringify([...key.values()]);
-    const outcome = outcomes.get(id) ?? { key, isRemoved: false, values: undefined, isWhole: false, mustExist: false };
-    outcomes.set(id, outcome);
+    const id = key.length === 1 ? (key[0] as Value) : JSON.stringify(key);
+    let outcome = outcomes.get(id);
+    if (!outcome) {
+      outcome = { key, isRemoved: false, values: undefined, isWhole: false, mustExist: false };
+      outcomes.set(id, outcome);
+    }
     return outcome;
   }
 
   private async store({ binding, outcomes, inserts }: Fold): Promise<void> {
     const { dialect, session, settings } = this.catalog;
-    const { target, isIndexed, table } = binding;
+    const { isIndexed, table } = binding;
     const keyLength = binding.key?.length ?? 0;
-    const imagesOf = (wanted: (outcome: Outcome) => boolean): Image[] =>
-      [...outcomes.values()].flatMap((outcome) => (outcome.values && wanted(outcome) ? [outcome.values] : []));
+    const kept = [...outcomes.values()].filter(({ values }) => values);
+    const rowsOf = (wanted: (outcome: Outcome) => boolean): Rows[] =>
+      grouped(
+        binding,
+        kept.filter(wanted).map(({ values }) => values as Image),
+      );
 
-    for (const rows of grouped(target, inserts)) await dialect.insert(session, rows, 0);
+    for (const rows of grouped(binding, inserts)) await dialect.insert(session, rows, 0);
     for (const mustExist of [true, false]) {
-      for (const rows of grouped(
-        target,
-        imagesOf((outcome) => !outcome.isWhole && outcome.mustExist === mustExist),
-      )) {
+      for (const rows of rowsOf((outcome) => !outcome.isWhole && outcome.mustExist === mustExist)) {
         const found = await dialect.update(session, rows, keyLength);
         if (found >= rows.rows.length || !mustExist || settings.options.partialRows === 'skip') continue;
         throw refusal(
@@ -137,10 +142,7 @@ export class Applier {
         );
       }
     }
-    for (const rows of grouped(
-      target,
-      imagesOf((outcome) => outcome.isWhole),
-    )) {
+    for (const rows of rowsOf((outcome) => outcome.isWhole)) {
       if (isIndexed) await dialect.insert(session, rows, keyLength);
       else await this.storeWithoutIndex(rows, keyLength);
     }
@@ -155,15 +157,16 @@ export class Applier {
   }
 
   /** Changes a key in place, which keeps what the change does not carry. Answers whether the row was there. */
-  private async move({ binding: { target }, from, to }: Row): Promise<boolean> {
+  private async move({ binding, from, to }: Row): Promise<boolean> {
     const { dialect, session } = this.catalog;
+    const { target } = binding;
     const table = qualified(dialect.quote, target);
-    const old = this.pairs(target, from).join(' AND ');
+    const old = this.pairs(binding, imageOfKey(binding, from)).join(' AND ');
     if (!(await this.catalog.hasRow(target, [old]))) return false;
     // What is in the way was deleted at the source, and kept by `deletes` or left by a replay.
-    const wanted = this.pairs(target, new Map([...to].filter(([name]) => from.has(name)))).join(' AND ');
+    const wanted = this.pairs(binding, imageOfKey(binding, keyIn(binding, to))).join(' AND ');
     await session.query(`DELETE FROM ${table} WHERE ${wanted} AND NOT (${old})`);
-    await session.query(`UPDATE ${table} SET ${this.pairs(target, to).join(', ')} WHERE ${old}`);
+    await session.query(`UPDATE ${table} SET ${this.pairs(binding, to).join(', ')} WHERE ${old}`);
     return true;
   }
 
@@ -171,51 +174,23 @@ export class Applier {
   private async changeOne({ op, binding, from, to, isWhole }: Row): Promise<void> {
     const { dialect, session } = this.catalog;
     const { target, deletedAt } = binding;
-    const conditions = [...from].map(([name, value]) => dialect.isIdentical(columnOf(target, name), value));
+    const conditions = cellsOf(binding, from).map(([column, value]) => dialect.isIdentical(column, value));
     const where = dialect.whereOne(
       target,
       [...conditions, ...(deletedAt ? [dialect.isIdentical(deletedAt, null)] : [])].join(' AND '),
     );
     const table = qualified(dialect.quote, target);
-    const sql =
-      to.size > 0
-        ? `UPDATE ${table} SET ${this.pairs(target, to).join(', ')} ${where}`
-        : `DELETE FROM ${table} ${where}`;
-    if (op === 'update' && to.size === 0) return;
+    const pairs = this.pairs(binding, to);
+    if (op === 'update' && pairs.length === 0) return;
+    const sql = pairs.length > 0 ? `UPDATE ${table} SET ${pairs.join(', ')} ${where}` : `DELETE FROM ${table} ${where}`;
     const { count } = await session.query(sql);
-    if (count === 0 && op === 'update') this.foldOf(binding).inserts.push(isWhole ? to : new Map([...from, ...to]));
+    if (count === 0 && op === 'update') this.foldOf(binding).inserts.push(isWhole ? to : overlaid(from, to));
   }
 
-  private pairs(target: Target, image: Image): string[] {
+  private pairs(binding: Binding, image: Image): string[] {
     const { dialect } = this.catalog;
-    return [...image].map(
-      ([name, value]) => `${dialect.quote.name(name)} = ${dialect.literal(value, columnOf(target, name))}`,
+    return cellsOf(binding, image).map(
+      ([column, value]) => `${dialect.quote.name(column.name)} = ${dialect.literal(value, column)}`,
     );
   }
-}
-
-function columnOf(target: Target, name: string): TargetColumn {
-  return target.columns.find((column) => column.name === name) as TargetColumn;
-}
-
-/** One set of rows for each list of columns among the images. */
-function grouped(target: Target, images: readonly Image[]): Rows[] {
-  const groups = new Map<string, { target: Target; columns: TargetColumn[]; rows: Value[][] }>();
-  let group: ReturnType<typeof groups.get>;
-  for (const image of images) {
-    if (!group || !hasColumns(image, group.columns)) {
-      const names = [...image.keys()];
-      const id = names.join('\0');
-      group = groups.get(id) ?? { target, columns: names.map((name) => columnOf(target, name)), rows: [] };
-      groups.set(id, group);
-    }
-    group.rows.push([...image.values()]);
-  }
-  return [...groups.values()];
-}
-
-function hasColumns(image: Image, columns: readonly TargetColumn[]): boolean {
-  let at = 0;
-  for (const name of image.keys()) if (name !== columns[at++]?.name) return false;
-  return at === columns.length;
 }

@@ -4,18 +4,16 @@ import { isImpossibleDate } from '../../outputs/dates.js';
 import type { Binding } from './binding.js';
 import type { Dialect, Value } from './dialect.js';
 import { Halt, label, refusal } from './faults.js';
+import { emptyImage, type Image } from './images.js';
 import { encodeCell, Misfit } from './values.js';
-
-/** The values that an image has, by the target's column names. */
-export type Image = Map<string, Value>;
 
 /** A change in the target's terms, with every value found to fit. */
 export interface Row {
   readonly op: RowChange['op'];
   readonly binding: Binding;
-  /** Without a key, the whole before image. */
+  /** The old values of the key's columns, in the key's order. Without a key, the whole before image. */
   readonly from: Image;
-  /** The new values, with the key first. For a soft delete, only its mark. */
+  /** The new values. For a soft delete, only its mark. */
   readonly to: Image;
   /** No column is absent, so the row can be made from this change alone. */
   readonly isWhole: boolean;
@@ -24,43 +22,28 @@ export interface Row {
 }
 
 export function rowOf(dialect: Dialect, binding: Binding, change: RowChange, isReplay: boolean): Row {
-  const { table, target, columns, key, deletedAt, doubled } = binding;
+  const { table, key, deletedAt } = binding;
   const { op, before, after } = change;
-  const put = (image: Image, index: number, cell: Cell): void => {
-    const column = columns[index];
-    if (!column || cell === undefined) return;
-    const { name, type } = table.columns[index] as Column;
-    try {
-      const value = typeof cell === 'number' && doubled.includes(index) ? Math.fround(cell) : cell;
-      image.set(column.name, encodeCell(dialect, value, type, column));
-    } catch (error) {
-      if (!(error instanceof Misfit)) throw error;
-      throw refusal(
-        `The value of ${label(table)}.${name} ${error.message} (the target ${label(target)} has ${column.type}).`,
-        error.nextStep,
+  const width = table.columns.length;
+  const isWhole = op === 'insert' || (after?.length === width && !after.includes(undefined));
+  const to = emptyImage(binding);
+  if (op !== 'delete') {
+    for (let index = 0; index < width; index++) {
+      const cell = after?.[index];
+      // A column that an update's after image leaves out has not changed.
+      to[index] = targetValue(
+        dialect,
+        binding,
+        index,
+        cell === undefined && key?.includes(index) ? before?.[index] : cell,
       );
     }
-  };
-
-  // A column that an update's after image leaves out has not changed.
-  const newCell = (index: number): Cell => (after?.[index] === undefined ? before?.[index] : after[index]);
-  const oldCell = (index: number): Cell => (before?.[index] === undefined ? after?.[index] : before[index]);
-  const isWhole = op === 'insert' || (after?.length === table.columns.length && !after.includes(undefined));
-  const to: Image = new Map();
-  if (op !== 'delete') {
-    for (const index of key ?? []) put(to, index, newCell(index));
-    for (let index = 0; index < table.columns.length; index++)
-      if (!key?.includes(index)) put(to, index, after?.[index]);
   }
   if (deletedAt)
-    to.set(
-      deletedAt.name,
-      op === 'delete' ? encodeCell(dialect, isoSeconds(change.origin.time), 'timestamp', deletedAt) : null,
-    );
+    to[width] = op === 'delete' ? encodeCell(dialect, isoSeconds(change.origin.time), 'timestamp', deletedAt) : null;
 
-  const from: Image = new Map();
   if (!key) {
-    for (const index of table.columns.keys()) put(from, index, before?.[index]);
+    const from = table.columns.map((_, index) => targetValue(dialect, binding, index, before?.[index]));
     if (op !== 'insert' && table.columns.some((_, index) => before?.[index] === undefined)) {
       throw new Halt(
         `${label(table)} has no key, and this change does not carry the whole of its old row.`,
@@ -69,11 +52,10 @@ export function rowOf(dialect: Dialect, binding: Binding, change: RowChange, isR
     }
     return { op, binding, from, to, isWhole, movesKey: false, isReplay };
   }
-  for (const index of key) put(from, index, oldCell(index));
-  const valueIn = (image: Image, index: number): Value => image.get(columns[index]?.name ?? '') ?? null;
-  const lacking = key.find(
-    (index) => valueIn(from, index) === null || (op !== 'delete' && valueIn(to, index) === null),
+  const from = key.map((index) =>
+    targetValue(dialect, binding, index, before?.[index] === undefined ? after?.[index] : before[index]),
   );
+  const lacking = key.find((index, at) => isLacking(from[at]) || (op !== 'delete' && isLacking(to[index])));
   if (lacking !== undefined) {
     throw refusal(
       `The key column ${label(table)}.${table.columns[lacking]?.name} is NULL or absent, or the target computes it.`,
@@ -95,6 +77,28 @@ export function rowOf(dialect: Dialect, binding: Binding, change: RowChange, isR
       'Correct it at the source.',
     );
   }
-  const movesKey = op === 'update' && key.some((index) => valueIn(from, index) !== valueIn(to, index));
+  const movesKey = op === 'update' && key.some((index, at) => from[at] !== to[index]);
   return { op, binding, from, to, isWhole, movesKey, isReplay };
+}
+
+function isLacking(value: Value | undefined): boolean {
+  return value === null || value === undefined;
+}
+
+/** Undefined where the cell is absent, or the target computes its column. */
+function targetValue(dialect: Dialect, binding: Binding, index: number, cell: Cell): Value | undefined {
+  const { table, target, columns, doubled } = binding;
+  const column = columns[index];
+  if (!column || cell === undefined) return undefined;
+  const { name, type } = table.columns[index] as Column;
+  try {
+    const value = typeof cell === 'number' && doubled.includes(index) ? Math.fround(cell) : cell;
+    return encodeCell(dialect, value, type, column);
+  } catch (error) {
+    if (!(error instanceof Misfit)) throw error;
+    throw refusal(
+      `The value of ${label(table)}.${name} ${error.message} (the target ${label(target)} has ${column.type}).`,
+      error.nextStep,
+    );
+  }
 }
