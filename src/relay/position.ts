@@ -30,6 +30,8 @@ export interface Placement {
   readonly waiting?: string;
   /** It waits for its start time, and its cursor says how far this log has been looked through. */
   readonly isScanning?: boolean;
+  /** The stored cursor, where it lay before the log's beginning and was found again further on. */
+  readonly maybeExpired?: Cursor;
 }
 
 /** Turns a stored position into a cursor that is proven against this connection's log. Throws a halt if it cannot. */
@@ -45,10 +47,25 @@ export async function place(call: Call, stream: Stream, { rivals = [], ...stored
     return { position: { ...own.position, rivals: others.map(({ position }) => position) }, waiting: lost.waiting };
   const epoch = Math.max(...placements.map(({ position }) => position.epoch));
   const { cursor } = slowest(placements.map(({ position }) => ({ epoch, cursor: position.cursor }))) as Position;
+  if (cursor) await requireOrder(stream, cursor, placements);
   if (placements.some(({ isScanning }) => !isScanning))
     return { position: { epoch, cursor: cursor && { ...cursor, ahead: undefined } } };
   const since = Math.min(...placements.map(({ position }) => position.since ?? 0));
   return { position: { epoch, since, cursor }, waiting: own.waiting };
+}
+
+/**
+ * A cursor that retention has passed can be found again in a run that the vendor repeated, beyond a sink that was ahead
+ * of it. From there, later changes would come before those that it has yet to read.
+ */
+async function requireOrder(stream: Stream, first: Cursor, placements: readonly Placement[]): Promise<void> {
+  // Where the slowest was found again too, nothing shows that this is the old log.
+  if (placements.some(({ maybeExpired, position }) => maybeExpired && position.cursor === first)) return;
+  for (const { maybeExpired, position } of placements) {
+    const isBeyond = maybeExpired && (position.cursor as Cursor).offset > first.offset;
+    if (isBeyond && (sourceTime(maybeExpired) ?? 0) <= (sourceTime(first) ?? 0))
+      throw expired(stream, maybeExpired, await stream.log.range());
+  }
 }
 
 async function placeOne(call: Call, stream: Stream, stored: Position): Promise<Placement> {
@@ -65,8 +82,10 @@ async function placeOne(call: Call, stream: Stream, stored: Position): Promise<P
     return { position: { epoch, cursor: await anchored(stream, proven, call.now) } };
   }
   if (standing === 'expired') throw expired(stream, cursor, range);
-  const found = await relocate(call, stream, range, { cursor, search, mayBeExpired: standing === 'below' });
-  if ('cursor' in found) return { position: { epoch: epoch + 1, cursor: found.cursor } };
+  const mayBeExpired = standing === 'below';
+  const found = await relocate(call, stream, range, { cursor, search, mayBeExpired });
+  if ('cursor' in found)
+    return { position: { epoch: epoch + 1, cursor: found.cursor }, maybeExpired: mayBeExpired ? cursor : undefined };
   return { position: { epoch, cursor, search: found.search }, waiting: found.waiting };
 }
 

@@ -1,4 +1,5 @@
 import { type Problem, RelayError, toRelayError } from '../core/errors.js';
+import { isActive } from './backfill/jobs.js';
 import type { Call } from './call.js';
 import type { SinkState } from './documents.js';
 import type { Lease } from './lease.js';
@@ -9,6 +10,8 @@ import type { Share } from './share.js';
 export const POLL_MS = 250;
 const MAX_ATTEMPTS = 6;
 const MAX_RETRY_AFTER_MS = 3_600_000;
+/** A load runs only between readings of the stream, which a sink that hangs can draw out to the end of every call. */
+const YIELD_TO_LOAD_MS = 60_000;
 
 /** One sink in one partition, for one call: its stored state, and how the call has gone for it. */
 export class Track {
@@ -55,6 +58,11 @@ export class Track {
     return this.problem !== undefined || this.isAtBound || this.isPaused;
   }
 
+  private get isAnotherLoading(): boolean {
+    const { relay, jobs } = this.call;
+    return relay.routes.some((route) => route !== this.route && isActive(jobs.get(route.name)));
+  }
+
   update(changes: SinkState): void {
     // `skip` gives up whatever is at the cursor, so a stored problem must not outlive the place where it arose.
     const hasMoved = changes.position !== undefined && !isSameSpot(changes.position, this.position);
@@ -95,7 +103,9 @@ export class Track {
     // Whoever stops a call has cut its retries short.
     if (call.isStopped && error.kind === 'transient') this.isAtBound = true;
     else this.fail(this.blame(error));
-    if (asked > 0) this.update({ retryAt: Math.ceil(until) });
+    const yields = this.problem && error.kind === 'transient' && this.isAnotherLoading;
+    const retryAt = Math.max(asked > 0 ? until : 0, yields ? call.now + YIELD_TO_LOAD_MS : 0);
+    if (retryAt > 0) this.update({ retryAt: Math.ceil(retryAt) });
     return false;
   }
 

@@ -118,6 +118,19 @@ describe('a backfill', () => {
     expect(other.ids()).toEqual([7]);
   });
 
+  it('goes on while another sink hangs, which is tried again a minute later', async () => {
+    const rig = await startRig(TENCENT, { limits: { seconds: '1' } });
+    const other = await rig.addSink('other');
+    rig.hook.answer = () => new Promise(() => {});
+    rig.source.insert(1);
+    await requestLoads(homeOf(rig), 'other', [orders], 'load');
+    for (let i = 0; i < 2; i++) expect(codes(await call(rig))).toEqual(['SINK_UNAVAILABLE']);
+    expect([other.ids(), rig.hook.requests.length]).toEqual([[1, 7], 1]);
+    rig.hook.answer = () => 200;
+    expect(codes(await call(rig, { clock: rig.clockAhead(60_000) }))).toEqual([]);
+    expect(rig.hook.ids()).toEqual([1]);
+  });
+
   it('waits for a seek that was asked for, in any partition, after the stream was read', async () => {
     const rig = await startRig(TENCENT, { partitions: 2 });
     await rig.call();

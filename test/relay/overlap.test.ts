@@ -125,6 +125,24 @@ describe.each(FORMATS)('in %s', (format) => {
     expect(slow.ids()).toEqual(source.ids());
   });
 
+  it('a new sink halts where the slowest has expired, and is repeated only beyond a faster one', async () => {
+    const rig = await startRig(format, { limits: { changes: '1' } });
+    const { source, plan } = rig;
+    const home = { name: 'test', topic: 'changes', store: rig.store, clock: rig.clockAhead(0) };
+    await rig.addSink('fast');
+    source.insert(2);
+    const expiredBelow = source.end();
+    source.insert(2);
+    await rig.call();
+    await setPaused(home, ['hook'], true);
+    for (let i = 0; i < 2; i++) await rig.call();
+    source.replay(source.history);
+    source.subscription.expire(0, expiredBelow);
+    plan.sinks[0].name = 'renamed';
+    expect(codes(await rig.call())).toEqual(['POSITION_EXPIRED']);
+    expect(rig.hook.ids()).toEqual([1]);
+  });
+
   it("a renamed sink's sequences go on rising, though another sink is slower", async () => {
     const rig = await startRig(format);
     await rig.addSink('slow', { answer: () => 403 });
