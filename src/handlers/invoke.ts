@@ -1,7 +1,7 @@
 import { describeProblem, type Problem, toRelayError } from '../core/errors.js';
 import type { Plan } from '../core/plan.js';
 import { type Report, requireLastingState, runOnce, type Surroundings } from '../runtime/call.js';
-import { type Check, runDoctor } from '../runtime/doctor.js';
+import type { Check } from '../runtime/doctor.js';
 import { wishOf } from './events.js';
 import { jsonLogger, logLine } from './json-log.js';
 
@@ -40,7 +40,10 @@ export async function invoke(
   let report: Report;
   try {
     if (!surroundings.store) requireLastingState(plan);
-    if (isDoctor) return { checks: await runDoctor(plan, { ...surroundings, logger }) };
+    if (isDoctor) {
+      const { runDoctor } = await import('../runtime/doctor.js');
+      return { checks: await runDoctor(plan, { ...surroundings, logger }) };
+    }
     report = await runOnce(plan, { ...surroundings, logger, deadline, chooses, waitsForLease: true });
   } catch (error) {
     throw new CallFailed([toRelayError(error).toJSON()]);

@@ -43,6 +43,11 @@ describe.each(['alibaba', 'tencent'])('a project for %s', (platform) => {
       delivered.push(hook.ids().sort().join(''));
     }
     expect(delivered).toEqual(['1256', '123456']);
+
+    const fetching = { ...env, DTS_PASSWORD: '', DTS_PASSWORD_FROM: 'ssm:/password' };
+    const args = [join(ROOT, 'test/deploy/call-timer.cjs'), platform, project.out, handler, timers[0]];
+    expect((await startNode(args, fetching).ended).stderr).toContain('DTS_PASSWORD_FROM works only on Lambda');
+
     const code = readFileSync(join(project.out, 'index.js'), 'utf8');
     expect(['AmazonSSM', 'DynamoDB_2012', 'caching_sha2'].filter((unused) => code.includes(unused))).toEqual([]);
   });

@@ -8,33 +8,59 @@ import { PACKAGE_ROOT } from './templates.js';
 
 const compiled = (path: string): string => join(PACKAGE_ROOT, 'dist', path);
 
+const COMMON = {
+  write: false,
+  bundle: true,
+  // Also keeps the paths of this machine out of the code.
+  minify: true,
+  platform: 'node',
+  target: 'node20',
+  logLevel: 'silent',
+} as const satisfies esbuild.BuildOptions;
+
 /** One CommonJS file for Node 20, which holds the plan and only the code that the plan uses. */
 export async function bundle(plan: Plan, platform: PlatformName): Promise<{ code: string; warnings: string[] }> {
   const custom = customModules(plan);
-  const bundling = esbuild.build({
-    entryPoints: [compiled(`functions/${PLATFORMS[platform].id}.js`)],
-    write: false,
-    bundle: true,
-    minify: true,
-    platform: 'node',
-    target: 'node20',
-    format: 'cjs',
+  // In a single file, esbuild keeps every module behind an `import()`: all of each AWS client's commands, say.
+  const splitting = esbuild.build({
+    ...COMMON,
+    entryPoints: { index: compiled(`functions/${PLATFORMS[platform].id}.js`) },
+    format: 'esm',
+    splitting: true,
+    outdir: 'parts',
+    supported: { 'import-meta': false, 'top-level-await': false },
     // The AWS SDK's ES modules shrink better.
     mainFields: ['module', 'main'],
     define: { RELAY_PLAN: JSON.stringify(JSON.stringify(custom.plan)) },
     plugins: [onlyWhatIsUsed(plan, platform), custom.plugin],
-    logLevel: 'silent',
   });
-  const { outputFiles, warnings } = await bundling.catch((failure: Partial<esbuild.BuildFailure>) => {
+  const { outputFiles, warnings } = await splitting.catch((failure: Partial<esbuild.BuildFailure>) => {
     const [first] = failure.errors ?? [];
     if (!first) throw failure;
     throw configError(`The function cannot be bundled: ${describe(first)}.`, 'Correct that, and build again.');
   });
   return {
-    code: outputFiles[0]?.text ?? '',
+    code: await joined(outputFiles),
     // Such as import.meta in a custom module, which works under "run" and is empty in a bundle.
     warnings: warnings.filter(({ location }) => !location?.file.includes('node_modules')).map(describe),
   };
+}
+
+async function joined(files: readonly esbuild.OutputFile[]): Promise<string> {
+  const parts = new Map(files.map(({ path, text }) => [`./${basename(path)}`, text]));
+  const setup: esbuild.Plugin['setup'] = (bundler) => {
+    bundler.onResolve({ filter: /./ }, ({ path }) =>
+      parts.has(path) ? { path, namespace: 'part' } : { external: true },
+    );
+    bundler.onLoad({ filter: /./ }, ({ path }) => ({ contents: parts.get(path) }));
+  };
+  const { outputFiles } = await esbuild.build({
+    ...COMMON,
+    entryPoints: ['./index.js'],
+    format: 'cjs',
+    plugins: [{ name: 'parts', setup }],
+  });
+  return outputFiles[0]?.text ?? '';
 }
 
 function describe({ text, location }: esbuild.Message): string {
@@ -74,12 +100,13 @@ function onlyWhatIsUsed({ source, state, sinks, backfill }: Plan, platform: Plat
     'sinks/catalog.js': (path) => sinks.some(({ type }) => path === `./${type}/sink.js`),
     'sinks/dead-letters/stores.js': (path) => sinks.some(({ deadLetters }) => path === `./${deadLetters?.type}.js`),
     'runtime/wire.js': (path) => features[path] ?? true,
-    'runtime/secrets.js': (path) => path !== './aws-secrets.js' || platform === 'aws',
   };
   const byImporter = new Map(Object.entries(needs).map(([file, isNeeded]) => [compiled(`src/${file}`), isNeeded]));
   return {
     name: 'only-what-is-used',
     setup(bundler) {
+      if (platform !== 'aws')
+        bundler.onResolve({ filter: /^\.\/aws-secrets\.js$/ }, () => ({ path: compiled('src/runtime/no-secrets.js') }));
       bundler.onResolve({ filter: /^\.\// }, ({ kind, importer, path }) =>
         kind === 'dynamic-import' && byImporter.get(importer)?.(path) === false ? { external: true } : undefined,
       );
