@@ -7,7 +7,7 @@ import type { Rig } from '../rig/rig.js';
 export const FULL = {
   isFull: true,
   /** For a Node process. `bench/profile.ts` shows where the rates level off. */
-  warmUps: 2,
+  warmUps: 4,
   runs: 3,
   /** For the measures whose runs are longest. */
   fewerRuns: 2,

@@ -8,14 +8,14 @@ export async function skip({ rig, format, effort }: Bench): Promise<Findings> {
   const ratesFor = async (table: string, wanted: number) => {
     const relay = await startRelay(rig.folder, format, { sinks: { out: { type: 'blackhole', tables: ['${TABLE}'] } } });
     return relay.during(async () => {
-      const rates = await repeat(1 + effort.runs, async () => {
+      const rates = await repeat(effort.warmUps + effort.runs, async () => {
         await rig.state.forget();
         const { ended, cpuSeconds } = await relay.pass({ ...callOf(topic, { state: rig.state.port }), TABLE: table });
         requireEqual('The number of changes delivered', ended.delivered, wanted);
         requireEqual('The offset reached', ended.partitions[0].sinks[0].offset, topic.records);
         return topic.changes / cpuSeconds;
       });
-      return rates.slice(1);
+      return rates.slice(effort.warmUps);
     });
   };
   const [decoded, skipped] = [await ratesFor('shop.orders', topic.changes), await ratesFor('shop.customers', 0)];
