@@ -4,7 +4,7 @@ import { chownSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pg from 'pg';
-import { awaitPort, freePort } from '../../test/servers/kafka/ports.js';
+import { awaitPort, freePort } from '../../test/servers/ports.js';
 
 const NOBODY = 65534;
 

@@ -20,6 +20,8 @@ export interface Plan {
   readonly sinks: readonly SinkPlan[];
 }
 
+export const DEFAULT_ALERTS = { lagSeconds: '900', headroomSeconds: '21600' } as const;
+
 export interface SourcePlan {
   readonly format: FormatName;
   /** Each entry is one `host:port`, or several joined by commas. */

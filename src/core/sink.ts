@@ -105,10 +105,3 @@ export interface Ledger {
 }
 
 export class LedgerMoved extends Error {}
-
-/** Keeps a change that a sink has refused for good. Writing the same `id` again is harmless. */
-export interface DeadLetterStore {
-  /** `id` is ASCII and safe as a file name; `letter` is one line of JSON. Throws as a sink's `write` does. */
-  put(id: string, letter: string, signal: AbortSignal): Promise<void>;
-  close(): Promise<void>;
-}

@@ -1,3 +1,4 @@
+import type { TableName } from './change.js';
 import { configError } from './errors.js';
 
 export interface TablePattern {
@@ -25,6 +26,10 @@ export function parseTablePattern(text: string, key: string): TablePattern {
     );
   }
   return { text, excludes, database: new RegExp(`^${database}$`, 'isu'), table: new RegExp(`^${table}$`, 'isu') };
+}
+
+export function matches(pattern: TablePattern, { database, name }: TableName): boolean {
+  return pattern.database.test(database) && pattern.table.test(name);
 }
 
 function literal(character: string): string {

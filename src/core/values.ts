@@ -64,3 +64,13 @@ export const RATE: NumberRule = { min: 0.001, max: Number.MAX_SAFE_INTEGER };
 export function isLoopback(host: string): boolean {
   return /^(?:localhost|127(?:\.\d+){3}|::1|\[::1\])$/i.test(host);
 }
+
+/** Without the brackets that a URL puts around an IPv6 address. */
+export function bareHost(hostname: string): string {
+  return hostname.replace(/^\[|\]$/g, '');
+}
+
+export function checkCertificate(text: string | undefined, key: string): void {
+  if (text === undefined || text.includes('-----BEGIN CERTIFICATE-----')) return;
+  throw configError(`${key} is not a certificate in PEM.`, 'Give the path of a PEM file, or the PEM text itself.');
+}

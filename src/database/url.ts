@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import type { ConnectionOptions } from 'node:tls';
 import { configError, reasonOf } from '../core/errors.js';
 import { secretsInUrl, writtenOut } from '../core/url-secrets.js';
-import { isLoopback } from '../core/values.js';
+import { bareHost, isLoopback } from '../core/values.js';
 
 export type Engine = 'postgres' | 'mysql';
 
@@ -39,7 +39,7 @@ export function parseDatabaseUrl(engine: Engine, text: string, key: string): Log
 
   const { sslmode, sslrootcert, ...others } = Object.fromEntries(url.searchParams);
   if (Object.keys(others).length > 0) throw invalid('has an unknown parameter', 'Use only sslmode and sslrootcert.');
-  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const host = bareHost(url.hostname);
   // Rows are not sent in clear, or to an unverified server, unless the URL says so.
   const mode = sslmode?.toLowerCase() ?? (isLoopback(host) && !sslrootcert ? 'disable' : 'verify-full');
   if (!SSL_MODES.includes(mode)) throw invalid('has an unknown sslmode', `Use one of: ${SSL_MODES.join(', ')}.`);

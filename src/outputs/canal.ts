@@ -1,5 +1,5 @@
 import type { Cell, Column, ColumnType, RowChange } from '../core/change.js';
-import { javaNumber } from './flink-values.js';
+import { javaNumber } from '../core/floats.js';
 import { type Label, objectText, perTable, quote, relayMember, type Value } from './json-parts.js';
 import { imageOf } from './rows.js';
 

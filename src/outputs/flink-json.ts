@@ -1,7 +1,8 @@
 // Rows as Flink's own JSON formats write them, byte for byte: a Kafka key that differed would land in another partition
 // than the Flink job's did, and would not replace its record.
+
 import type { Cell, ColumnType } from '../core/change.js';
-import { javaNumber } from './flink-values.js';
+import { javaNumber } from '../core/floats.js';
 import type { Value } from './json-parts.js';
 
 export const FLINK_FORMATS = ['json', 'debezium-json', 'canal-json'] as const;

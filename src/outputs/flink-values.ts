@@ -1,5 +1,7 @@
 // Values as Java prints them, which is what Flink's `print` connector writes.
+
 import type { Cell, ColumnType } from '../core/change.js';
+import { javaNumber } from '../core/floats.js';
 import { isImpossibleDate } from './dates.js';
 
 const TIME_OF_DAY = /^(?:[01]\d|2[0-3]):/;
@@ -23,18 +25,6 @@ export function flinkValue(cell: Cell, type: ColumnType): string {
     default:
       return cell;
   }
-}
-
-/** `Double.toString` and `Float.toString`, as Java 19 and later define them. */
-export function javaNumber(value: number, type: 'float' | 'double'): string {
-  if (!Number.isFinite(value)) return String(value);
-  if (value === 0) return Object.is(value, -0) ? '-0.0' : '0.0';
-  const size = Math.abs(value);
-  if (size >= 1e-3 && size < 1e7) return Number.isInteger(value) ? `${value}.0` : String(value);
-  const shortest = value.toExponential();
-  // Java writes two digits at least, and takes the nearest two: the least double is 4.9E-324, not 5.0E-324.
-  const text = shortest.includes('.') ? shortest : (type === 'float' ? Math.fround(value) : value).toExponential(1);
-  return text.replace(/e\+?/, 'E');
 }
 
 function localTime(time: string): string {

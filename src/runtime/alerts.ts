@@ -1,13 +1,17 @@
 import { request as requestHttp } from 'node:http';
 import { request as requestHttps } from 'node:https';
 import type { Clock } from '../core/clock.js';
-import type { Plan } from '../core/plan.js';
+import { DEFAULT_ALERTS, type Plan } from '../core/plan.js';
 import { COUNT, parseNumber } from '../core/values.js';
 import type { Alerts } from '../relay/parts.js';
 import { parseUrl } from '../sinks/webhook/settings.js';
 
 export function wireAlerts(settings: NonNullable<Plan['alerts']>, relay: string, clock: Clock): Alerts {
-  const { webhook, lagSeconds = '900', headroomSeconds = '21600' } = settings;
+  const {
+    webhook,
+    lagSeconds = DEFAULT_ALERTS.lagSeconds,
+    headroomSeconds = DEFAULT_ALERTS.headroomSeconds,
+  } = settings;
   const url = webhook === undefined ? undefined : parseUrl(webhook, 'alerts.webhook');
   return {
     lagSeconds: parseNumber(lagSeconds, 'alerts.lagSeconds', COUNT),

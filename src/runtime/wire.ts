@@ -12,6 +12,7 @@ import type { Store } from '../core/store.js';
 import { parseTablePattern } from '../core/table-pattern.js';
 import {
   COUNT,
+  checkCertificate,
   checkName,
   checkTopic,
   parseAddresses,
@@ -121,12 +122,7 @@ function wireBroker(
   { brokers, topic, group, user, password, mechanism, tls }: SourcePlan,
   format: Format,
 ): KafkaBroker {
-  if (tls?.ca !== undefined && !tls.ca.includes('-----BEGIN CERTIFICATE-----')) {
-    throw configError(
-      'source.tls.ca is not a certificate in PEM.',
-      'Give the path of a PEM file, or the PEM text itself.',
-    );
-  }
+  checkCertificate(tls?.ca, 'source.tls.ca');
   const hasLogin = user !== undefined && password !== undefined;
   return new KafkaBroker({
     addresses: brokers.flatMap((entry) => parseAddresses(entry, 'source.brokers')),

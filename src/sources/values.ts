@@ -1,5 +1,7 @@
 // Both vendors' values end here, so that a column's JSON depends on its SQL type alone.
+
 import type { ColumnType } from '../core/change.js';
+import { shortestFloat } from '../core/floats.js';
 import { Malformed } from './faults.js';
 import { numberAt, parseDateTime, parseTime } from './times.js';
 
@@ -97,19 +99,5 @@ function decimalCell(text: string): string {
 export function floatCell(value: number, type: 'float' | 'double'): number {
   const rounded = type === 'float' ? Math.fround(value) : value;
   if (!Number.isFinite(rounded)) throw new Malformed('a floating-point value is not finite');
-  return type === 'float' && rounded !== 0 ? shortestFloat32(rounded) : rounded;
-}
-
-function shortestFloat32(value: number): number {
-  const isPowerOfTwo = Number.isInteger(Math.log2(Math.abs(value)));
-  for (let digits = 1; digits < 9; digits++) {
-    const nearest = Number(value.toPrecision(digits));
-    if (Math.fround(nearest) === value) return nearest;
-    if (!isPowerOfTwo) continue;
-    // Floats lie twice as far apart above a power of two, so the next decimal up can fit where the nearest does not.
-    const step = Math.sign(value) * 10 ** (Math.floor(Math.log10(Math.abs(value))) - digits + 1);
-    const above = Number((nearest + step).toPrecision(digits));
-    if (Math.fround(above) === value) return above;
-  }
-  return Number(value.toPrecision(9));
+  return type === 'float' ? shortestFloat(rounded) : rounded;
 }

@@ -1,9 +1,11 @@
 // Between cells, which are as native output writes them, and the evaluator's values.
+
 import type { Cell, Column, ColumnType } from '../core/change.js';
+import { shortestFloat } from '../core/floats.js';
 import type { DataType, TypeName } from '../sql/expression/tree.js';
 import { isoParts, parseClock, parseMoment } from './calendar.js';
 import { type Decimal, decimalText, parseDecimal } from './decimal.js';
-import { floatingFit, kindOf, shortestFloat } from './numbers.js';
+import { floatingFit, kindOf } from './numbers.js';
 import { Fault, type Value } from './values.js';
 
 export type Present = NonNullable<Cell>;

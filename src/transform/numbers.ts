@@ -1,4 +1,5 @@
 // Keeps each number within its type, and writes floating-point numbers as Java does.
+import { javaNumber, shortestFloat } from '../core/floats.js';
 import type { DataType, TypeName } from '../sql/expression/tree.js';
 import { abs, type Decimal, rescale, tenTo } from './decimal.js';
 import { Fault } from './values.js';
@@ -41,20 +42,6 @@ export function floatingFit({ name }: DataType): (value: number) => number {
   return name === 'FLOAT' ? Math.fround : (value) => value;
 }
 
-/** The number with the fewest digits that is the same 32-bit float. */
-export function shortestFloat(value: number): number {
-  for (let digits = 1; digits <= 9 && value !== 0; digits++) {
-    const nearest = Number(value.toPrecision(digits));
-    if (Math.fround(nearest) === value) return nearest;
-  }
-  return value;
-}
-
 export function floatingText(value: number, { name }: DataType): string {
-  if (!Number.isFinite(value)) return String(value);
-  if (value === 0) return Object.is(value, -0) ? '-0.0' : '0.0';
-  const short = name === 'FLOAT' ? shortestFloat(value) : value;
-  if (Math.abs(short) >= 1e-3 && Math.abs(short) < 1e7) return Number.isInteger(short) ? `${short}.0` : String(short);
-  const text = short.toExponential();
-  return (text.includes('.') ? text : value.toExponential(1)).replace(/e\+?/, 'E');
+  return name === 'FLOAT' ? javaNumber(shortestFloat(value), 'float') : javaNumber(value, 'double');
 }

@@ -1,5 +1,5 @@
 import type { Change, DdlChange, Table, TableName } from '../core/change.js';
-import type { TablePattern } from '../core/table-pattern.js';
+import { matches, type TablePattern } from '../core/table-pattern.js';
 import type { DdlTarget } from '../sql/ddl-targets.js';
 
 /** Says what a statement acts on, or undefined where that cannot be told. */
@@ -41,8 +41,8 @@ export class TableSelection {
     return verdict;
   }
 
-  selectsTable({ database, name }: TableName): boolean {
-    const matching = this.patterns.filter((pattern) => pattern.database.test(database) && pattern.table.test(name));
+  selectsTable(table: TableName): boolean {
+    const matching = this.patterns.filter((pattern) => matches(pattern, table));
     this.addMatched(matching.map(({ text }) => text));
     return (matching.length > 0 || !this.hasInclusions) && !matching.some(({ excludes }) => excludes);
   }

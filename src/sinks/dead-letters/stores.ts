@@ -1,4 +1,3 @@
-import type { DeadLetterStore } from '../../core/sink.js';
 import type { SinkContext } from '../catalog.js';
 import type { DeadLetterOptions } from './options.js';
 
@@ -7,9 +6,13 @@ interface StoredLetter {
   remove(): Promise<void>;
 }
 
-export interface DeadLetters extends DeadLetterStore {
+/** Keeps the changes that a sink has refused for good. Writing the same `id` again is harmless. */
+export interface DeadLetters {
+  /** `id` is ASCII and safe as a file name; `letter` is one line of JSON. Throws as a sink's `write` does. */
+  put(id: string, letter: string, signal: AbortSignal): Promise<void>;
   /** A letter stays stored until it is removed. One that was put twice may come twice. */
   letters(signal: AbortSignal): AsyncIterable<StoredLetter>;
+  close(): Promise<void>;
 }
 
 /** Connects to nothing yet. Errors name `context.key` as the place of the store's settings. */

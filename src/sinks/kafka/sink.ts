@@ -1,7 +1,7 @@
 import type { ProducerOptions } from '../../broker/producer.js';
 import { configError } from '../../core/errors.js';
 import type { Sink } from '../../core/sink.js';
-import { isLoopback, parseAddresses } from '../../core/values.js';
+import { checkCertificate, isLoopback, parseAddresses } from '../../core/values.js';
 import type { SinkContext } from '../catalog.js';
 import { flinkEncodingOf } from './flink-records.js';
 import type { KafkaOptions } from './options.js';
@@ -32,12 +32,7 @@ export function producerOptionsOf(
       'Give both user and password, or neither and no mechanism for a broker without SASL.',
     );
   }
-  if (typeof tls === 'object' && tls.ca !== undefined && !tls.ca.includes('-----BEGIN CERTIFICATE-----')) {
-    throw configError(
-      `${key}.tls.ca is not a certificate in PEM.`,
-      'Give the path of a PEM file, or the PEM text itself.',
-    );
-  }
+  if (typeof tls === 'object') checkCertificate(tls.ca, `${key}.tls.ca`);
   const addresses = brokers.flatMap((entry) => parseAddresses(entry, `${key}.brokers`));
   const wanted = tls ?? !addresses.every(({ host }) => isLoopback(host));
   return {

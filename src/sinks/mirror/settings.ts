@@ -1,6 +1,6 @@
 import type { TableName } from '../../core/change.js';
 import { configError } from '../../core/errors.js';
-import { parseTablePattern } from '../../core/table-pattern.js';
+import { matches, parseTablePattern } from '../../core/table-pattern.js';
 import type { SinkContext } from '../catalog.js';
 import type { MirrorOptions } from './options.js';
 
@@ -67,7 +67,7 @@ export class Settings {
     const keys = Array.isArray(options.key) ? [] : Object.entries(options.key ?? {});
     this.keys = keys.map(([text, columns]) => {
       const pattern = parseTablePattern(text, `${key}.key`);
-      return { columns, matches: ({ database, name }) => pattern.database.test(database) && pattern.table.test(name) };
+      return { columns, matches: (table) => matches(pattern, table) };
     });
   }
 

@@ -1,5 +1,6 @@
 import { configError } from '../../core/errors.js';
 import { parseTablePattern, type TablePattern } from '../../core/table-pattern.js';
+import { bareHost } from '../../core/values.js';
 
 export interface RedisAddress {
   /** Host and port, to name in errors. */
@@ -21,7 +22,7 @@ export function parseRedisUrl(text: string, key: string): RedisAddress {
     if (/^rediss?:$/.test(protocol) && hostname && /^(?:\/\d{0,9})?$/.test(pathname) && !search && !hash) {
       return {
         name: `${hostname}:${port || 6379}`,
-        host: hostname.replace(/^\[|\]$/g, ''),
+        host: bareHost(hostname),
         port: Number(port || 6379),
         usesTls: protocol === 'rediss:',
         database: Number(pathname.slice(1)),

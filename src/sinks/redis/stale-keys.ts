@@ -2,7 +2,7 @@
 import type { Cell, Change, DdlChange, RowChange, Table } from '../../core/change.js';
 import { configError, RelayError } from '../../core/errors.js';
 import type { Logger } from '../../core/log.js';
-import type { TablePattern } from '../../core/table-pattern.js';
+import { matches, type TablePattern } from '../../core/table-pattern.js';
 import { perTable } from '../../outputs/json-parts.js';
 import { imageOf } from '../../outputs/rows.js';
 import { ddlTargets } from '../../sql/ddl-targets.js';
@@ -63,7 +63,7 @@ export class StaleKeys {
 
   private bind(table: Table): readonly BoundTemplate[] {
     const templates = this.rules
-      .filter(({ pattern }) => pattern.database.test(table.database) && pattern.table.test(table.name))
+      .filter(({ pattern }) => matches(pattern, table))
       .flatMap((rule) => rule.templates)
       .map((template) => template.map((part) => (typeof part === 'string' ? part : this.indexOf(part.column, table))));
     if (templates.length === 0) {

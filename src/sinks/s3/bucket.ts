@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { isIP } from 'node:net';
 import { PutObjectCommand, S3Client, type S3ClientConfig } from '@aws-sdk/client-s3';
 import { configError } from '../../core/errors.js';
+import { bareHost } from '../../core/values.js';
 import { Connection } from '../aws/connection.js';
 import { denied } from '../aws/faults.js';
 import { placeOf } from '../aws/settings.js';
@@ -53,7 +54,7 @@ export function clientConfig(options: BucketOptions, key: string): S3ClientConfi
     endpoint,
     credentials: accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey } : undefined,
     // OSS and COS refuse path style; an address cannot have the bucket's name before it.
-    forcePathStyle: options.pathStyle ?? (host === 'localhost' || isIP(host.replace(/^\[|\]$/g, '')) > 0),
+    forcePathStyle: options.pathStyle ?? (host === 'localhost' || isIP(bareHost(host)) > 0),
     requestChecksumCalculation: 'WHEN_REQUIRED',
     responseChecksumValidation: 'WHEN_REQUIRED',
     expectContinueHeader: false,

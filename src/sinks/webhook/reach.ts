@@ -1,12 +1,13 @@
 import { once } from 'node:events';
 import { connect as connectTcp, isIP } from 'node:net';
 import { connect as connectTls } from 'node:tls';
+import { bareHost } from '../../core/values.js';
 
 /** Connects to the URL's host, finishes TLS where the URL has it, and hangs up. */
 export async function reach(url: URL, signal: AbortSignal): Promise<void> {
   signal.throwIfAborted();
   const usesTls = url.protocol === 'https:';
-  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const host = bareHost(url.hostname);
   const port = Number(url.port) || (usesTls ? 443 : 80);
   const socket = usesTls
     ? connectTls({ host, port, servername: isIP(host) ? undefined : host })

@@ -21,7 +21,7 @@ export function createSink(options: WebhookOptions, context: SinkContext): Sink 
 }
 
 /** As Standard Webhooks defines it. */
-export function signature(secrets: readonly Buffer[], id: string, unixSeconds: number, body: Buffer): string {
+function signature(secrets: readonly Buffer[], id: string, unixSeconds: number, body: Buffer): string {
   return secrets
     .map((secret) => `v1,${createHmac('sha256', secret).update(`${id}.${unixSeconds}.`).update(body).digest('base64')}`)
     .join(' ');

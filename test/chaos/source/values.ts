@@ -46,7 +46,7 @@ export const TYPES = [
   ...Object.keys(SHAPES),
 ];
 
-export const textLiteral = (text) => `'${text.replace(/['\\]/g, '$&$&').replaceAll('\0', '\\0')}'`;
+const textLiteral = (text) => `'${text.replace(/['\\]/g, '$&$&').replaceAll('\0', '\\0')}'`;
 const pad = (number, length = 2) => String(number).padStart(length, '0');
 
 /** A key gets no value that PostgreSQL lacks, at which its mirror would rightly halt. */

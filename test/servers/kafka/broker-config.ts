@@ -1,4 +1,4 @@
-import { freePort, HOST } from './ports.js';
+import { freePort, HOST } from '../ports.js';
 import { KEYSTORE_FILE, PASSWORD } from './security.js';
 import type { Workspace } from './workspace.js';
 

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
+import { HOST } from '../ports.js';
 import { findInstallation, type KafkaVersion } from './installation.js';
 import { type Launched, launchKRaft, launchWithZooKeeper } from './launch.js';
-import { HOST } from './ports.js';
 import { type KafkaRecord, writeRecordFile } from './record-file.js';
 import { CA_FILE, PASSWORD } from './security.js';
 import { Workspace } from './workspace.js';

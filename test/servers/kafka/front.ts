@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
 import { onTestFinished } from 'vitest';
 import { startProxy } from '../../support/proxy.js';
-import { HOST } from './ports.js';
+import { HOST } from '../ports.js';
 
 const [PRODUCE, METADATA] = [0, 3];
 /** Added to a partition's number, it makes one that the broker does not have. */

@@ -1,5 +1,5 @@
+import { awaitPort, freePort, HOST } from '../ports.js';
 import { type Broker, listeners, planBroker, writeBrokerConfig, writeProperties } from './broker-config.js';
-import { awaitPort, freePort, HOST } from './ports.js';
 import { makeCertificate, PASSWORD, SCRAM_USER, writeJaasFile } from './security.js';
 import { startTool, type Tool } from './tool.js';
 import type { Workspace } from './workspace.js';

@@ -1,8 +1,8 @@
+import { awaitPort, freePort, HOST } from '../ports.js';
 import { planBroker, writeBrokerConfig } from './broker-config.js';
 import { operations } from './cluster.js';
 import { findInstallation } from './installation.js';
 import { formatStorage } from './launch.js';
-import { awaitPort, freePort, HOST } from './ports.js';
 import { writeJaasFile } from './security.js';
 import { startTool } from './tool.js';
 import { Workspace } from './workspace.js';

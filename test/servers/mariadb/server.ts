@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { freePort, HOST } from '../kafka/ports.js';
+import { freePort, HOST } from '../ports.js';
 
 export interface MariaDb {
   readonly host: string;

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import pg from 'pg';
-import { freePort, HOST } from '../kafka/ports.js';
+import { freePort, HOST } from '../ports.js';
 
 const START_TIMEOUT_MS = 60_000;
 const SETTINGS = [`listen_addresses=${HOST}`, 'unix_socket_directories=', 'fsync=off', 'timezone=Asia/Shanghai'];

@@ -1,7 +1,7 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { promisify } from 'node:util';
-import { awaitPort, freePort, HOST } from '../kafka/ports.js';
+import { awaitPort, freePort, HOST } from '../ports.js';
 
 export interface Redis {
   readonly port: number;

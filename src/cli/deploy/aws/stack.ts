@@ -1,6 +1,6 @@
 import { variablesOf } from '../../../config/secrets.js';
 import { configError } from '../../../core/errors.js';
-import { hasVariable, type Plan } from '../../../core/plan.js';
+import { DEFAULT_ALERTS, hasVariable, type Plan } from '../../../core/plan.js';
 import { COUNT, parseNumber } from '../../../core/values.js';
 import { type Deployment, timerEvents } from '../platforms.js';
 import { fillTemplate } from '../templates.js';
@@ -61,7 +61,8 @@ function schedules({ concurrency }: Plan): Resources {
   return resources;
 }
 
-function alarms({ name, alerts: { lagSeconds = '900', headroomSeconds = '21600' } = {} }: Plan): Resources {
+function alarms({ name, alerts = {} }: Plan): Resources {
+  const { lagSeconds = DEFAULT_ALERTS.lagSeconds, headroomSeconds = DEFAULT_ALERTS.headroomSeconds } = alerts;
   const seconds = (setting: string, key: string): number => parseNumber(literal(setting, key), key, COUNT);
   const values = {
     relay: name,
