@@ -168,8 +168,20 @@ describe('a build', () => {
     ['sinks.orders.headers.X-Api-Key', `${withVariable}    headers: {X-Team: a, X-Api-Key: b}`],
     ['sinks.orders.url', withVariable.replace('//', '//me:pass@')],
     ['sinks.orders.url', withVariable.replace('/hook', '/hook?access_token=abc')],
+    ['sinks.orders.url', withVariable.replace('/hook', '/services/T01/B02/q8Zr2LmXw4TnVb7KcYd1HsPe')],
+    ['sinks.orders.url', withVariable.replace('/hook', '/bot/v2/hook/3f2b8c1e-77aa-4d0e-9b1c-5e6f7a8b9c0d')],
+    ['sinks.orders.url', withVariable.replace('https://example.com/hook', '${BASE}/in?k=q8Zr2LmXw4TnVb7KcYd1HsPe')],
   ])('refuses a secret written out in %s', async (key, text) => {
     await expect(refuseLiteralSecrets(await load(text))).rejects.toThrow(`${key} holds a secret`);
+  });
+
+  it.each([
+    'https://example.com/hooks/order-changes-v2/production',
+    'https://example.com/services/${SLACKINCOMINGHOOKTOKEN}',
+    'https://q8zr2lmxw4tnvb7kcyd1hspe.lambda-url.example.com/hook',
+  ])('takes the address %s', async (url) => {
+    const plan = await load(withVariable.replace('https://example.com/hook', url));
+    await expect(refuseLiteralSecrets(plan)).resolves.toBeUndefined();
   });
 });
 

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { configError } from '../../core/errors.js';
 import { passing, text } from '../../core/fields.js';
 import { hasVariable, literally } from '../../core/plan.js';
-import { secretsInUrl, writtenOut } from '../../core/url-secrets.js';
+import { secretsInHook, secretsInUrl, writtenOut } from '../../core/url-secrets.js';
 
 function checkModule(path: string, key: string): void {
   if (hasVariable(path)) {
@@ -31,7 +31,8 @@ const SECRET_NAME = /secret|passw|passphrase|token|credential|authorization|(?:a
 export function secrets({ options }: CustomOptions): Record<string, string | undefined> {
   const find = (value: unknown, path: string): [string, string | undefined][] => {
     if (typeof value === 'string') {
-      const inUrl = value.includes('//') ? writtenOut(secretsInUrl(value)) : undefined;
+      const secretsIn = /^https?:/i.test(value) ? secretsInHook : secretsInUrl;
+      const inUrl = value.includes('//') ? writtenOut(secretsIn(value)) : undefined;
       return [[path, (SECRET_NAME.test(path) ? value : inUrl) || undefined]];
     }
     return Object.entries(value ?? {}).flatMap(([name, inner]) => find(inner, `${path}.${name}`));

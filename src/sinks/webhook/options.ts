@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { checkedText, choice, number, passing, text } from '../../core/fields.js';
-import { secretsInUrl, writtenOut } from '../../core/url-secrets.js';
+import { secretsInHook, writtenOut } from '../../core/url-secrets.js';
 import { COUNT, SECONDS } from '../../core/values.js';
 import { OUTPUT_NAMES } from '../../outputs/output.js';
 import { BATCH_BYTES, checkHeaders, parseSecrets, parseUrl } from './settings.js';
@@ -21,8 +21,7 @@ export function secrets({ url, secret, headers = {} }: WebhookOptions): Record<s
   const credentials = Object.entries(headers).filter(([name]) => /auth|key|token|secret|pass|cookie|sig/i.test(name));
   return {
     secret,
-    // A user without a password is a token.
-    url: writtenOut([...secretsInUrl(url), /\/\/([^/:@?]+):?@/.exec(url)?.[1]]),
+    url: writtenOut(secretsInHook(url)),
     ...Object.fromEntries(credentials.map(([name, value]) => [`headers.${name}`, value])),
   };
 }
