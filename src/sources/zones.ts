@@ -1,11 +1,11 @@
+import { type Offsets, offsetsAtWallClock, offsetsOfRegion } from '../core/zones.js';
 import { Malformed } from './faults.js';
 
 /** PostgreSQL gives old dates an offset with seconds, such as +08:05:43. */
 const OFFSET = /^(?=.)(?:Z|UTC|GMT)?(?:([+-])([01]?\d|2[0-3])(?::?([0-5]\d)(?::([0-5]\d))?)?)?$/i;
-const DAY = 86_400;
 
 /** Only names that exist get in, so it stays small. */
-const regions = new Map<string, Intl.DateTimeFormat>();
+const regions = new Map<string, Offsets>();
 
 /** Seconds east of UTC, or undefined if the zone is not written as an offset. */
 export function fixedOffset(zone: string): number | undefined {
@@ -19,15 +19,13 @@ export function fixedOffset(zone: string): number | undefined {
 export function offsetAtLocalTime(zone: string, localSeconds: number): number {
   const fixed = fixedOffset(zone);
   if (fixed !== undefined) return fixed;
-  const region = regionNamed(zone);
-  const nearby = new Set([offsetAt(region, localSeconds - DAY), offsetAt(region, localSeconds + DAY)]);
-  const [offset, other] = [...nearby].filter((candidate) => offsetAt(region, localSeconds - candidate) === candidate);
+  const [offset, other] = offsetsAtWallClock(regionNamed(zone), localSeconds * 1000);
   if (offset === undefined) throw new Malformed('a local time does not exist in its time zone');
   if (other !== undefined) throw new Malformed('a local time occurs twice in its time zone');
-  return offset;
+  return offset / 1000;
 }
 
-function regionNamed(zone: string): Intl.DateTimeFormat {
+function regionNamed(zone: string): Offsets {
   const name = zone.toLowerCase();
   const region = regions.get(name) ?? loadRegion(name);
   if (!region) throw new Malformed('a time zone is neither an offset nor a known region');
@@ -35,20 +33,13 @@ function regionNamed(zone: string): Intl.DateTimeFormat {
   return region;
 }
 
-function loadRegion(timeZone: string): Intl.DateTimeFormat | undefined {
+function loadRegion(timeZone: string): Offsets | undefined {
   // Intl takes abbreviations too, and would read China's CST as Chicago's. PRC is China's name in the zone database.
   if (!timeZone.includes('/') && timeZone !== 'prc') return undefined;
   try {
-    return new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' });
+    return offsetsOfRegion(timeZone);
   } catch {
     // Its own words quote the name.
     return undefined;
   }
-}
-
-function offsetAt(region: Intl.DateTimeFormat, unixSeconds: number): number {
-  const name = region.formatToParts(unixSeconds * 1000).find(({ type }) => type === 'timeZoneName');
-  const offset = fixedOffset(name?.value ?? '');
-  if (offset === undefined) throw new Malformed('a time zone has no offset at that time');
-  return offset;
 }

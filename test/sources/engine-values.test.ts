@@ -172,6 +172,7 @@ it.each([
   ['Oracle', 181, 'not a real time', a.zoned('+08', 2777, 2, 30)],
   ['Oracle', 181, 'before the year 1', a.zoned('+08', -777, 1, 1)],
   ['Oracle', 181, 'out of range', a.zoned('+08', 777777, 1, 1)],
+  ['Oracle', 181, 'out of range', a.zoned('US/Pacific', 275760, 9, 12, 23, 0, 0, 777)],
   ['Oracle', 181, 'occurs twice', a.zoned('US/Pacific', 2024, 11, 3, 1, 30, 0, 777)],
   ['Oracle', 181, 'does not exist', a.zoned('US/Pacific', 2024, 3, 10, 2, 30, 0, 777)],
   ['Oracle', 181, 'known region', a.zoned('CST', 2777, 1, 1)],

@@ -1,12 +1,13 @@
+import type { Offsets } from '../../core/zones.js';
 import type { Dialect } from '../mirror/dialect.js';
 import { Halt, label } from '../mirror/faults.js';
-import { toInstant, toWallClock, type Zone } from './zones.js';
+import { toInstant, toWallClock } from './zones.js';
 
 interface Zones {
   /** Where the job's times without a zone were read from the clock. */
-  readonly local: Zone;
+  readonly local: Offsets;
   /** That of the target's columns which hold none. */
-  readonly server: Zone;
+  readonly server: Offsets;
 }
 
 /** A mirror's dialect, kept from making or altering the user's table, and taught the zones. Its session is in UTC. */

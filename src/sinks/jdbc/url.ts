@@ -1,13 +1,14 @@
 // Reads a JDBC URL. Errors never repeat it, since it may hold the password.
 import { configError } from '../../core/errors.js';
+import type { Offsets } from '../../core/zones.js';
 import { type Engine, type Login, parseDatabaseUrl } from '../../database/url.js';
-import { parseZone, type Zone } from './zones.js';
+import { parseZone } from './zones.js';
 
 interface JdbcUrl {
   readonly engine: Engine;
   readonly login: Login;
   readonly schema: string | undefined;
-  readonly zone: Zone | undefined;
+  readonly zone: Offsets | undefined;
 }
 
 const ENGINES: Readonly<Record<string, Engine>> = { mysql: 'mysql', mariadb: 'mysql', postgresql: 'postgres' };
@@ -102,7 +103,7 @@ function sslModeOf(parameters: ReadonlyMap<string, string>): string | undefined 
   return is('usessl', 'true') || is('requiressl', 'true') ? 'require' : undefined;
 }
 
-function zoneOf(parameters: ReadonlyMap<string, string>, key: string): Zone | undefined {
+function zoneOf(parameters: ReadonlyMap<string, string>, key: string): Offsets | undefined {
   const options = parameters.get('options');
   const ofSession = options === undefined ? undefined : /^-c[ +]?timezone=([a-z_/]+)$/i.exec(options)?.[1];
   if (options !== undefined && ofSession === undefined) {
