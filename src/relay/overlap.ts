@@ -77,7 +77,7 @@ export class Overlap {
 
       if (heartbeat !== undefined && this.isBefore(mark, heartbeat, finding)) finding.fallback ??= fallback();
       // A mark that no heartbeat has dated may lie far later in the log than its time says.
-      if (mark.hasHeartbeats && (heartbeat ?? 0) > horizonOf(mark) + MARGIN_SECONDS) finding.later += LATER_MESSAGES;
+      if (mark.hasHeartbeats && (heartbeat ?? 0) > searchEndOf(mark)) finding.later += LATER_MESSAGES;
       else if (time > Math.max(mark.time, mark.last?.time ?? 0) + MARGIN_SECONDS) finding.later++;
     }
     finding.highest = Math.max(finding.highest, time);
@@ -152,6 +152,12 @@ export class Overlap {
 function horizonOf({ time, last }: Mark): number {
   const next = last?.isNext ? (last.loggedAt ?? last.time) : time;
   return next > time && next < time + SHARD_LAG_SECONDS ? next : time;
+}
+
+/** Where the old log had lost heartbeats, the last change was dated ahead of the mark, and rightly so. */
+function searchEndOf(mark: Mark): number {
+  const dated = mark.last?.time ?? 0;
+  return Math.max(horizonOf(mark), dated < mark.time + SHARD_LAG_SECONDS ? dated : 0) + MARGIN_SECONDS;
 }
 
 function isSettled({ match, later }: Finding): boolean {

@@ -1,6 +1,5 @@
 import type { RelayError } from '../core/errors.js';
 import type { Message } from '../core/format.js';
-import { MARGIN_SECONDS } from './marks.js';
 import { type Chunk, isAtEnd, Reader, type Stream } from './reader.js';
 
 /** More in a row than this is not damage but the wrong format. */
@@ -51,22 +50,20 @@ export async function probe(stream: Stream, offset: number): Promise<TimedMessag
 }
 
 /**
- * A time by which the log had begun, for every shard in it, or undefined if it has no message yet. That is a shard's
- * first heartbeat's where there is one, since a change can be dated well before its place.
+ * A time by which the log had begun, for every shard in it, or undefined if it has no message yet. Only a heartbeat
+ * tells, since a change can be dated long before its place: while a shard has had none, that is infinitely late.
  */
 export async function beginningOf(stream: Stream, earliest: number): Promise<number | undefined> {
-  const firstBeats = new Map<string, number>();
-  const firstTimes = new Map<string, number>();
+  const firstBeats = new Map<string, number | undefined>();
   let count = 0;
   for await (const { steps } of scan(stream, earliest, PROBE_BYTES)) {
-    for (const { shard, time, heartbeat } of steps.map((step) => step.message).filter(isTimed)) {
-      if (!firstTimes.has(shard)) firstTimes.set(shard, time);
-      if (heartbeat !== undefined && !firstBeats.has(shard)) firstBeats.set(shard, heartbeat);
+    for (const { shard, heartbeat } of steps.map((step) => step.message).filter(isTimed)) {
+      firstBeats.set(shard, firstBeats.get(shard) ?? heartbeat);
       count++;
     }
-    if (firstBeats.has('') || count > OPENING_MESSAGES) break;
+    if (firstBeats.get('') !== undefined || count > OPENING_MESSAGES) break;
   }
-  const times = [...firstTimes].map(([shard, time]) => firstBeats.get(shard) ?? time + MARGIN_SECONDS);
+  const times = [...firstBeats.values()].map((time) => time ?? Number.POSITIVE_INFINITY);
   return times.length > 0 ? Math.max(...times) : undefined;
 }
 

@@ -2,6 +2,7 @@ import type { OffsetRange } from '../core/broker.js';
 import { isoSeconds } from '../core/clock.js';
 import { RelayError } from '../core/errors.js';
 import { type Cursor, pass, type Step, stopBefore } from './cursor.js';
+import { MARGIN_SECONDS } from './marks.js';
 import type { Stream } from './reader.js';
 import { beginningOf, firstTimeOf, isTimed, probe, scan } from './scan.js';
 
@@ -34,7 +35,13 @@ export async function checkRetained(
   onlyWarn = false,
 ): Promise<boolean> {
   const [oldest] = await probe(stream, range.earliest);
-  if (!oldest || firstTimeOf(oldest) <= time) return true;
+  if (!oldest) return true;
+  if (firstTimeOf(oldest) <= time) {
+    // That may be a long transaction, which was logged well after its time.
+    const beginning = onlyWarn ? undefined : await beginningOf(stream, range.earliest);
+    if (Number.isFinite(beginning) && (beginning as number) > time + MARGIN_SECONDS) throw cutShort(stream, time);
+    return true;
+  }
   const message = `The start, ${isoSeconds(time)}, is before the oldest message of partition ${stream.log.partition}, from ${isoSeconds(firstTimeOf(oldest))}.`;
   if (onlyWarn) {
     stream.logger.warn(`${message} Reading begins there.`);
@@ -51,7 +58,11 @@ export async function checkComplete(stream: Stream, range: OffsetRange, time: nu
   const beginning = await beginningOf(stream, range.earliest);
   if (beginning === undefined) return false;
   if (beginning < time) return true;
-  throw new RelayError('START_OUT_OF_RANGE', {
+  throw cutShort(stream, time);
+}
+
+function cutShort(stream: Stream, time: number): RelayError {
+  return new RelayError('START_OUT_OF_RANGE', {
     message: `The start, ${isoSeconds(time)}, may be before the oldest message of partition ${stream.log.partition}, which has been cut short or replaced.`,
     nextStep: 'Choose a later time, or earliest to take what is left.',
   });

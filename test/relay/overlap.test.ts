@@ -47,16 +47,42 @@ describe.each(FORMATS)('in %s', (format) => {
     expect(codes(await call())).toEqual(['FAILOVER_UNPROVEN']);
   });
 
-  it('a row that is dated in the past does not show that a log reaches back to a start time', async () => {
+  it.each([
+    ['a start that is waited for', true, 1],
+    ['a start that is waited for, before the next heartbeat', true, 0],
+    ['a new start', false, 1],
+  ])('a row that is dated in the past does not show that a log reaches back to %s', async (_, isStored, seconds) => {
     const rig = await startRig(format, { start: String(T0 + 5) });
     rig.source.run(2);
-    await rig.call();
-    rig.source.run(10, 1);
+    if (isStored) await rig.call();
+    rig.source.run(100, 1);
     const cut = rig.source.end();
-    rig.source.insert(1, { time: T0 - 500 });
-    rig.source.run(1);
-    rig.source.subscription.expire(0, cut + (format === 'alibaba-avro' ? 1 : 0));
+    rig.source.write([rig.source.insertEvent(1, { time: T0 - 500 })]);
+    rig.source.run(seconds);
+    rig.source.subscription.expire(0, cut);
     expect(codes(await rig.call())).toEqual(['START_OUT_OF_RANGE']);
+  });
+
+  it('nor that a new log reaches back to when the old one was empty', async () => {
+    const { source, call } = await startRig(format);
+    await call();
+    source.failover({ cluster: 'second' });
+    source.write([source.insertEvent(1, { time: T0 - 500 })]);
+    expect(codes(await call())).toEqual(['FAILOVER_UNPROVEN']);
+  });
+
+  it('the last change is found again, though the old log lacked the heartbeats before it', async () => {
+    const { source, hook, call } = await startRig(format);
+    source.run(1);
+    source.time += 200;
+    source.encode([source.event({ kind: 'heartbeat' })]);
+    source.failover({ messages: source.history.slice(0, 1) });
+    source.insert(1);
+    await call();
+    source.run(2, 1);
+    source.failover({ cluster: 'second' });
+    expect(codes(await call())).toEqual([]);
+    expect(hook.ids()).toEqual(source.ids());
   });
 
   it('a seek to a time is dropped if a new log begins after it, at offset 0', async () => {

@@ -61,7 +61,9 @@ export class Account {
     let wasOwed = false;
     for (const feed of vendor.feedsOf(partition)) {
       const { changes } = feed.stream;
-      const first = feed.firstFrom(offset, earliest);
+      // `latest` gives up all that has been written, also where the producer has just begun to repeat it.
+      const written = start.at === 'latest' ? feed.entries.filter(({ last }) => last < end) : [];
+      const first = Math.max(feed.firstFrom(offset, earliest), ...written.map(({ next }) => next));
       // A time is taken for what the log holds, if that seems to reach back to it.
       const seemsWhole =
         !start.isPinned &&
