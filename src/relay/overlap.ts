@@ -103,7 +103,9 @@ export class Overlap {
       const finding = this.findingOf(mark.shard);
       if (finding?.match) return false;
       if (this.highest < mark.time) return true;
-      if (this.rules.mayBeExpired || this.highest > mark.time + SHARD_LAG_SECONDS) return false;
+      // A fallback shows that this is not the old log after retention.
+      if (this.rules.mayBeExpired && !finding?.fallback) return false;
+      if (this.highest > mark.time + SHARD_LAG_SECONDS) return false;
       if (!finding) return this.rules.fromEarliest;
       // The last change may still come for as long as the log ends within the second in which it was logged.
       return finding.highest < horizonOf(mark) || finding.highest === (mark.last?.loggedAt ?? mark.last?.time);

@@ -1,3 +1,4 @@
+import { own } from '../core/json.js';
 import type { PartitionDocument, SinkState } from './documents.js';
 import type { Route } from './parts.js';
 import { type Position, slowest } from './position.js';
@@ -35,23 +36,32 @@ export function reconcile(
     const state = states.get(name);
     // In a partition that appeared later, everything is new to every sink.
     const inherits = !state?.position && (!start || (isFresh && relayStart === null));
-    states.set(name, { ...(inherits && { position, move }), ...state, retired: undefined });
+    const stored = document && own(document.sinks, name);
+    // It may have gone by another name meanwhile.
+    const returning = stored?.retired &&
+      stored.position && { position: { ...stored.position, epoch: safeEpoch(stored.position, [...states.values()]) } };
+    states.set(name, { ...(inherits && { position, move }), ...state, ...returning, retired: undefined });
   }
   return Object.fromEntries(states);
 }
 
 /** A new name may be any of the old sinks. Its destination must miss nothing, and see its sequences go on rising. */
 function inherited(behind: Position, states: readonly SinkState[]): Position {
-  const positionsOf = (some: readonly SinkState[]): Position[] =>
-    some.flatMap(({ position }) => (position ? [position, ...(position.rivals ?? [])] : []));
-  const all = positionsOf(states);
-  const isAlike = all.every(
-    ({ epoch, cursor }) => epoch === behind.epoch && cursor?.cluster === behind.cursor?.cluster,
-  );
-  const epoch = isAlike ? behind.epoch : Math.max(...all.map((position) => position.epoch)) + 1;
-  const own = { ...behind, epoch, rivals: undefined };
+  const epoch = safeEpoch(behind, states);
+  const first = { ...behind, epoch, rivals: undefined };
   const rivals = positionsOf(states.filter(({ retired }) => !retired))
     .map((position) => ({ ...position, epoch, rivals: undefined }))
-    .filter((rival) => JSON.stringify(rival) !== JSON.stringify(own));
-  return { ...own, rivals: rivals.length > 0 ? rivals : undefined };
+    .filter((rival) => JSON.stringify(rival) !== JSON.stringify(first));
+  return { ...first, rivals: rivals.length > 0 ? rivals : undefined };
+}
+
+/** The epoch under which going on from `from` gives no sequence below one that any sink has given the same change. */
+function safeEpoch(from: Position, states: readonly SinkState[]): number {
+  const all = positionsOf(states);
+  const isAlike = all.every(({ epoch, cursor }) => epoch === from.epoch && cursor?.cluster === from.cursor?.cluster);
+  return isAlike ? from.epoch : Math.max(...all.map(({ epoch }) => epoch)) + 1;
+}
+
+function positionsOf(states: readonly SinkState[]): Position[] {
+  return states.flatMap(({ position }) => (position ? [position, ...(position.rivals ?? [])] : []));
 }

@@ -39,7 +39,8 @@ export async function checkRetained(
   if (firstTimeOf(oldest) <= time) {
     // That may be a long transaction, which was logged well after its time.
     const beginning = onlyWarn ? undefined : await beginningOf(stream, range.earliest);
-    if (Number.isFinite(beginning) && (beginning as number) > time + MARGIN_SECONDS) throw cutShort(stream, time);
+    const latest = oldest.time > time ? time : time + MARGIN_SECONDS;
+    if (Number.isFinite(beginning) && (beginning as number) > latest) throw cutShort(stream, time);
     return true;
   }
   const message = `The start, ${isoSeconds(time)}, is before the oldest message of partition ${stream.log.partition}, from ${isoSeconds(firstTimeOf(oldest))}.`;

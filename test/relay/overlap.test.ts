@@ -169,6 +169,38 @@ describe.each(FORMATS)('in %s', (format) => {
     expect(rig.hook.ids()).toEqual([1]);
   });
 
+  it("a sink's sequences go on rising when it is given its old name again", async () => {
+    const { source, hook, plan, call } = await startRig(format);
+    source.run(2, 1);
+    await call();
+    const { name } = plan.sinks[0];
+    plan.sinks[0].name = 'renamed';
+    for (const cluster of ['second', 'third']) {
+      source.failover({ cluster });
+      source.run(1, 1);
+      await call();
+    }
+    plan.sinks[0].name = name;
+    source.run(1, 1);
+    await call();
+    expect(hook.ids()).toEqual([1, 2, 3, 4, 3, 4, 5]);
+    expect(isRising(hook.changes.map(({ sequence }) => sequence))).toBe(true);
+  });
+
+  it('a lagging log with the same id and higher offsets is waited for, once it shows that it is another', async () => {
+    const { source, hook, call } = await startRig(format);
+    source.run(1, 1);
+    source.time += 100;
+    source.run(1, 2);
+    await call();
+    source.failover({ firstOffset: 900, messages: source.history.slice(0, -1) });
+    expect(statuses(await call())).toEqual(['waiting']);
+    source.replay(source.history.slice(-1));
+    source.run(1, 1);
+    await call();
+    expect(hook.ids()).toEqual(source.ids());
+  });
+
   it("a renamed sink's sequences go on rising, though another sink is slower", async () => {
     const rig = await startRig(format);
     await rig.addSink('slow', { answer: () => 403 });
@@ -195,6 +227,16 @@ it("one shard's old heartbeat does not show that retention has spared another's 
   source.time += 20;
   source.heartbeat('b');
   expect(codes(await rig.call())).toEqual(['START_OUT_OF_RANGE']);
+});
+
+it('a message that only begins before a start time does not show that retention has spared all since', async () => {
+  const { source, call } = await startRig('tencent-protobuf', { start: String(T0) });
+  source.time += 3;
+  source.insert(1);
+  source.subscription.expire(0, source.end());
+  source.write([source.insertEvent(1, { time: T0 - 100 }), source.insertEvent(1)]);
+  source.heartbeat();
+  expect(codes(await call())).toEqual(['START_OUT_OF_RANGE']);
 });
 
 it('a last fragment that is sent twice does not pass for the message that ended there in the old log', async () => {
