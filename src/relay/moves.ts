@@ -44,7 +44,8 @@ async function seek({ call, position, state }: Track, stream: Stream, start: Sta
   const isReplaced = async (): Promise<boolean> =>
     cursor !== undefined && (await standingOf(cursor, log, range)) === 'replaced';
   // A new cluster's offsets can begin at 0, though its changes do not begin where the old one's did.
-  if (start.at === 'time' && !wasSwitchKnown && (await isReplaced())) await checkComplete(stream, range, start.time);
+  if (start.at === 'time' && !wasSwitchKnown && (await isReplaced()))
+    await checkComplete(stream, range, start.time, cursor);
   if (start.at === 'offsets' && !wasSwitchKnown && (await isReplaced())) {
     throw new RelayError('START_OUT_OF_RANGE', {
       message: `The cluster has changed, so the offset may mean another place in partition ${log.partition}.`,

@@ -102,7 +102,7 @@ async function placeAtTime(
   let from = isLost ? undefined : cursor;
   if (!from?.proof || from.atEarliest) {
     if (!isLost || orEarliest) await checkRetained(stream, range, since, orEarliest || range.earliest === 0);
-    else if (!(await checkComplete(stream, range, since))) return { position, waiting };
+    else if (!(await checkComplete(stream, range, since, cursor))) return { position, waiting };
     from = cursorAt(stream.log.cluster, await offsetBefore(stream, range, since));
   }
   // A call may have found the time in the old log, delivered from there and crashed.

@@ -1,5 +1,6 @@
 import type { RelayError } from '../core/errors.js';
 import type { Message } from '../core/format.js';
+import type { Mark } from './marks.js';
 import { type Chunk, isAtEnd, Reader, type Stream } from './reader.js';
 
 /** More in a row than this is not damage but the wrong format. */
@@ -50,11 +51,15 @@ export async function probe(stream: Stream, offset: number): Promise<TimedMessag
 }
 
 /**
- * A time by which the log had begun, for every shard in it, or undefined if it has no message yet. Only a heartbeat
- * tells, since a change can be dated long before its place: while a shard has had none, that is infinitely late.
+ * A time by which the log had begun, for every shard in it or `known`, or undefined if it has no message yet. Only a
+ * heartbeat tells, since a change can be dated long before its place: while a shard has none, that is infinitely late.
  */
-export async function beginningOf(stream: Stream, earliest: number): Promise<number | undefined> {
-  const firstBeats = new Map<string, number | undefined>();
+export async function beginningOf(
+  stream: Stream,
+  earliest: number,
+  known: readonly Mark[] = [],
+): Promise<number | undefined> {
+  const firstBeats = new Map<string, number | undefined>(known.map(({ shard }) => [shard, undefined]));
   let count = 0;
   for await (const { steps } of scan(stream, earliest, PROBE_BYTES)) {
     for (const { shard, heartbeat } of steps.map((step) => step.message).filter(isTimed)) {
@@ -64,7 +69,7 @@ export async function beginningOf(stream: Stream, earliest: number): Promise<num
     if (firstBeats.get('') !== undefined || count > OPENING_MESSAGES) break;
   }
   const times = [...firstBeats.values()].map((time) => time ?? Number.POSITIVE_INFINITY);
-  return times.length > 0 ? Math.max(...times) : undefined;
+  return count > 0 ? Math.max(...times) : undefined;
 }
 
 /** The lowest source time in a message, whose `time` is its highest. */

@@ -55,8 +55,13 @@ export async function checkRetained(
 }
 
 /** For a log that has lost its beginning. Throws if it may lack something from `time` on, and answers false if it is empty. */
-export async function checkComplete(stream: Stream, range: OffsetRange, time: number): Promise<boolean> {
-  const beginning = await beginningOf(stream, range.earliest);
+export async function checkComplete(
+  stream: Stream,
+  range: OffsetRange,
+  time: number,
+  seen: Cursor | undefined,
+): Promise<boolean> {
+  const beginning = await beginningOf(stream, range.earliest, seen?.marks);
   if (beginning === undefined) return false;
   if (beginning < time) return true;
   throw cutShort(stream, time);

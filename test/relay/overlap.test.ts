@@ -215,7 +215,10 @@ describe.each(FORMATS)('in %s', (format) => {
   });
 });
 
-it("one shard's old heartbeat does not show that retention has spared another's changes since a start time", async () => {
+it.each([
+  ['', true],
+  [', while that is silent', false],
+])("one shard's old heartbeat does not show that retention has spared another's changes%s", async (_, speaks) => {
   const rig = await startRig('tencent-protobuf', { start: String(T0 + 5) });
   const { source } = rig;
   for (const shard of ['a', 'b']) source.heartbeat(shard);
@@ -225,7 +228,7 @@ it("one shard's old heartbeat does not show that retention has spared another's 
   source.time++;
   source.heartbeat('a');
   source.time += 20;
-  source.heartbeat('b');
+  source.heartbeat(speaks ? 'b' : 'a');
   expect(codes(await rig.call())).toEqual(['START_OUT_OF_RANGE']);
 });
 
