@@ -26,7 +26,7 @@ export function skip(path: string, flags: TargetFlags & { message?: boolean }): 
     if (!(await confirm(flags))) return Exit.DONE;
     for (const { partition, sink, state } of halted) {
       const { offset = 0, index = 0 } = state.position?.cursor ?? {};
-      await requestMove(home, partition, [sink], { skip: what, offset, index });
+      await requestMove(home, partition, [sink], { skip: what, offset, index, epoch: state.position?.epoch });
     }
     tell('The next call saves the message, for "dts-relay skipped" to print, and goes on after it.');
     return Exit.DONE;

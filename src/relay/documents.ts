@@ -27,6 +27,8 @@ export type Move =
       readonly skip: 'change' | 'message';
       readonly offset: number;
       readonly index: number;
+      /** In another epoch, the offset is another place. */
+      readonly epoch?: number;
       /** What the sink had halted with, when a call took the request up. */
       readonly cause?: ErrorCode;
     };

@@ -58,8 +58,8 @@ async function seek({ call, position, state }: Track, stream: Stream, start: Sta
 async function skip(track: Track, stream: Stream, request: Exclude<Move, { seek: Start }>): Promise<Placement> {
   const placement = await place(track.call, stream, track.position);
   const { cursor, epoch } = placement.position;
-  const isWhereItWas =
-    cursor?.offset === request.offset && cursor.index === request.index && epoch === track.position.epoch;
+  const seenIn = request.epoch ?? track.position.epoch;
+  const isWhereItWas = cursor?.offset === request.offset && cursor.index === request.index && epoch === seenIn;
   if (!cursor || placement.waiting || !isWhereItWas) {
     stream.logger.warn(`Sink "${track.route.name}" has left offset ${request.offset}, so nothing is skipped.`);
     return placement;

@@ -51,6 +51,22 @@ describe('the halt that a skip goes by', () => {
     await rig.call();
     expect(rig.hook.ids()).toEqual([1, 2]);
   });
+
+  it('that was seen in one cluster is not skipped in the next, where the cursor has come to the same offset', async () => {
+    const rig = await startRig(TENCENT);
+    rig.source.run(2, 1);
+    const offset = rig.source.end();
+    rig.source.subscription.append(0, [GARBAGE]);
+    await rig.call();
+    const { epoch } = (await stateOf(rig)).position;
+    rig.source.failover({ cluster: 'second' });
+    await rig.call();
+    expect((await stateOf(rig)).position.cursor.offset).toBe(offset);
+    await rig.move({ skip: 'change', offset, index: 0, epoch });
+    rig.source.insert(1);
+    await rig.call();
+    expect(rig.hook.ids()).toEqual([1, 2, 3]);
+  });
 });
 
 it("a call that has lost its lease does not make a seek again in a mirror's cursor row", async () => {

@@ -81,7 +81,7 @@ export class Operator {
           document.requests?.some((request) => request.sink === sink.name)
         )
           continue;
-        if (NEEDS_SKIP.includes(problem.code) && position.cursor) this.#skip(sink, partition, position.cursor);
+        if (NEEDS_SKIP.includes(problem.code) && position.cursor) this.#skip(sink, partition, position);
         else if (problem.code === 'MESSAGE_LOST') {
           const offset = Number(/--to \d+=(\d+)/.exec(problem.nextStep)[1]);
           this.#seek(sink, partition, { at: 'offsets', offsets: { [partition]: offset } });
@@ -123,10 +123,10 @@ export class Operator {
   }
 
   /** It may give up a change that the sink refuses, and no other. */
-  #skip(sink, partition, { offset, index }) {
+  #skip(sink, partition, { epoch, cursor: { offset, index } }) {
     const { account, refused } = sink.destination;
     for (const change of refused) if (change.stream.partition === partition) account.waive(change);
-    this.#move(sink, partition, { skip: 'change', offset, index });
+    this.#move(sink, partition, { skip: 'change', offset, index, epoch });
   }
 
   #move(sink, partition, move) {
