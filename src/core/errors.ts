@@ -55,6 +55,8 @@ export interface ErrorDetails {
   readonly offset?: number;
   /** How long the other side asked us to stay away. */
   readonly retryAfterMs?: number;
+  /** A write took too long, so a smaller batch may succeed. */
+  readonly isTimeout?: true;
   readonly keepsChange?: true;
 }
 
@@ -72,6 +74,7 @@ export class RelayError extends Error {
   readonly nextStep: string;
   readonly offset: number | undefined;
   readonly retryAfterMs: number | undefined;
+  readonly isTimeout: true | undefined;
   readonly keepsChange: true | undefined;
 
   constructor(code: ErrorCode, details: ErrorDetails) {
@@ -80,6 +83,7 @@ export class RelayError extends Error {
     this.nextStep = details.nextStep;
     this.offset = details.offset;
     this.retryAfterMs = details.retryAfterMs;
+    this.isTimeout = details.isTimeout;
     this.keepsChange = details.keepsChange;
   }
 
