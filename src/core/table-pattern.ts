@@ -41,7 +41,16 @@ export function splitPattern(text: string): NameItems[] {
 
 /** Matches a whole name, in any letter case. */
 export function namePattern(items: NameItems): RegExp {
-  return new RegExp(`^${items.map((item) => (item === ANY ? '.*' : literal(item))).join('')}$`, 'isu');
+  const literals = [''];
+  for (const item of items) {
+    if (item === ANY) literals.push('');
+    else literals[literals.length - 1] += literal(item);
+  }
+  const [first, ...middle] = literals;
+  const last = middle.pop();
+  // Each middle part takes its first occurrence. The look-ahead prevents backtracking, which many stars make very slow.
+  const inner = middle.map((part, index) => `(?=(.*?${part}))(?:\\${index + 1})`).join('');
+  return new RegExp(`^${first}${inner}${last === undefined ? '' : `.*${last}`}$`, 'isu');
 }
 
 export function matches(pattern: TablePattern, { database, name }: TableName): boolean {

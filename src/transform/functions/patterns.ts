@@ -1,9 +1,13 @@
 import type { TypedCall } from '../../sql/expression/typed.js';
+import { BoundedRegex } from '../regex/bounded-regex.js';
+import { TimeLimit } from '../regex/time-limit.js';
 import { type Builder, Fault, strictFor } from '../values.js';
 import { widthAt } from './strings.js';
 
 const ANY_RUN = -1;
 const ANY_ONE = -2;
+/** A LIKE that could need more steps than this runs under a time limit. */
+const MAX_LIKE_STEPS = 5_000_000;
 
 /** Code points, and the two wildcards. */
 function parseLike(pattern: string, escaper: string | undefined): number[] {
@@ -43,16 +47,20 @@ function isLike(text: string, steps: readonly number[]): boolean {
   return step === steps.length;
 }
 
-function regexOf({ regex }: TypedCall, flags = ''): RegExp {
-  return new RegExp(regex?.source ?? '', regex?.flags + flags);
+function regexOf({ regex }: TypedCall): BoundedRegex {
+  return new BoundedRegex(regex?.source ?? '', regex?.flags ?? 'u');
 }
 
 export const PATTERN_FUNCTIONS: Readonly<Record<string, Builder>> = {
   LIKE: strictFor(() => {
+    const timeLimit = new TimeLimit();
     let last = { pattern: '', steps: [] as number[] };
     return (text: string, pattern: string, escaper?: string) => {
       if (pattern !== last.pattern) last = { pattern, steps: parseLike(pattern, escaper) };
-      return isLike(text, last.steps);
+      const { steps } = last;
+      return text.length * steps.length <= MAX_LIKE_STEPS
+        ? isLike(text, steps)
+        : timeLimit.run(() => isLike(text, steps));
     };
   }),
   REGEXP: strictFor((call) => {
@@ -61,11 +69,11 @@ export const PATTERN_FUNCTIONS: Readonly<Record<string, Builder>> = {
   }),
   REGEXP_EXTRACT: strictFor((call) => {
     const regex = regexOf(call);
-    return (text: string, _pattern: string, group = 0n) => regex.exec(text)?.[Number(group)] ?? null;
+    return (text: string, _pattern: string, group = 0n) => regex.extract(text, Number(group)) ?? null;
   }),
   // As in Flink, the replacement is plain text: `$1` is not a group.
   REGEXP_REPLACE: strictFor((call) => {
-    const regex = regexOf(call, 'g');
-    return (text: string, _pattern: string, by: string) => text.replace(regex, () => by);
+    const regex = regexOf(call);
+    return (text: string, _pattern: string, by: string) => regex.replaceAll(text, by);
   }),
 };
