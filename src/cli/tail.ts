@@ -6,9 +6,10 @@ import { parseStart, type Start } from '../core/start.js';
 import { checkTopic, parseAddresses } from '../core/values.js';
 import type { OutputName } from '../outputs/output.js';
 import type { Report } from '../relay/report.js';
+import { sinkReports } from '../runtime/call-loop.js';
 import { wireRelay } from '../runtime/wire.js';
 import { CaptureWriter } from './capture.js';
-import { callInLoop, sinkReports } from './loop.js';
+import { callInLoop } from './loop.js';
 import { noticeLines } from './report-text.js';
 import { Exit, stopSignal } from './terminal.js';
 

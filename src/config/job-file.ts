@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { configError } from '../core/errors.js';
-import type { SettingsSource } from './load.js';
+import type { SettingsSource } from './settings-source.js';
 import { readText, type YamlFile } from './yaml-file.js';
 
 /** A Flink job as the settings that it is equal to. */

@@ -1,5 +1,4 @@
 import { dirname, resolve } from 'node:path';
-import type { RelayError } from '../core/errors.js';
 import { hasVariable, type Plan, type SinkPlan, type SourcePlan, type StatePlan } from '../core/plan.js';
 import { parseStart } from '../core/start.js';
 import { SINK_TYPES } from '../sinks/catalog.js';
@@ -9,13 +8,8 @@ import { readJob, withJob } from './job-file.js';
 import { masksPlan } from './mask-fields.js';
 import { routeFields } from './route-fields.js';
 import { loadSchema, type Settings } from './schema.js';
+import type { SettingsSource } from './settings-source.js';
 import { readText, YamlFile } from './yaml-file.js';
-
-/** Settings as they were read, and a way to say where one of them stands. */
-export interface SettingsSource {
-  readonly value: unknown;
-  error(path: readonly PropertyKey[], message: string, nextStep: string): RelayError;
-}
 
 /** Reads and checks a `relay.yaml` or a Flink job. Variables are left as they are, to be filled in when it runs. */
 export async function loadPlan(path: string, { start }: { start?: string } = {}): Promise<Plan> {

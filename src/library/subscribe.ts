@@ -1,13 +1,13 @@
-import { sleep } from '../core/clock.js';
 import { faultKind, type Problem, RelayError } from '../core/errors.js';
 import type { Relay } from '../relay/parts.js';
-import { callOnce } from '../relay/relay.js';
+import { callRepeatedly } from '../runtime/call-loop.js';
 import { wireRelay } from '../runtime/wire.js';
 import type { NativeChange } from '../sinks/custom/api.js';
 import { Handover } from './handover.js';
 import { PROGRAM, planFor, type SubscriptionOptions } from './options.js';
 
-const PAUSE_MS = 1000;
+/** A program that is slow with one change counts as a failing sink, so this pause is short. */
+const FAILING_PAUSE_MS = 1000;
 
 /**
  * The subscription's changes, for ever or until `signal` aborts. A change is acknowledged when the next is asked for, so
@@ -47,15 +47,14 @@ export async function* subscribe({
 
 /** Returns the problem that ended it, if one did. */
 async function callUntilStopped(relay: Relay, stop: AbortSignal): Promise<Problem | undefined> {
-  for (let isFirst = true; !stop.aborted; isFirst = false) {
-    const { problems, partitions, delivered } = await callOnce(relay, { stop, linger: true });
-    const real = problems.filter(({ code }) => code !== 'SINK_UNAVAILABLE');
-    // A first call that reaches no partition points to the options; a later one, to an outage.
-    const isUnreached = isFirst && partitions.every(({ lease }) => lease === 'none');
-    const fatal = real.find(({ code }) => isUnreached || stop.aborted || faultKind(code) !== 'transient');
+  if (stop.aborted) return undefined;
+  const calls = callRepeatedly(relay, { stop, linger: true, failingPauseMs: FAILING_PAUSE_MS });
+  for await (const { report, hasFailedToStart } of calls) {
+    // SINK_UNAVAILABLE only means that the program is still busy with a change.
+    const problems = report.problems.filter(({ code }) => code !== 'SINK_UNAVAILABLE');
+    const fatal = problems.find(({ code }) => hasFailedToStart || stop.aborted || faultKind(code) !== 'transient');
     if (fatal) return fatal;
-    for (const { message } of real) relay.logger.warn(message);
-    if (delivered === 0) await sleep(relay.clock, PAUSE_MS, stop);
+    for (const { message } of problems) relay.logger.warn(message);
   }
   return undefined;
 }

@@ -4,9 +4,9 @@ import { parseTablePattern } from '../core/table-pattern.js';
 import { fingerprintOf } from '../sql/expression/fingerprint.js';
 import { originOf, typeMaskedRoute } from '../sql/expression/masked-route.js';
 import { type ParsedRoute, parseRoute, RouteError, type RouteSettings, typeRoute } from '../sql/expression/route.js';
+import { Fault } from '../transform/fault.js';
 import type { MatchLog } from '../transform/match-log.js';
 import { type RouteRule, type RowTransform, rowTransform } from '../transform/row-transform.js';
-import { Fault } from '../transform/values.js';
 
 export interface TransformSettings extends RouteSettings {
   readonly routes?: readonly (RouteSettings & { readonly tables: readonly string[] })[];

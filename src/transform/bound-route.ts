@@ -4,7 +4,8 @@ import type { Typed, TypedColumn, TypedRoute } from '../sql/expression/typed.js'
 import { cellWriter, columnOf } from './cells.js';
 import { compile, type Input } from './compile.js';
 import { declaredConverter } from './declared.js';
-import { type Evaluate, Fault, type Row, type Setting, within } from './values.js';
+import { Fault, within } from './fault.js';
+import type { Evaluate, Row, Setting } from './values.js';
 
 export interface BoundColumn {
   readonly name: string;

@@ -1,6 +1,6 @@
 // Dates and times as nanoseconds since 1970 on the proleptic Gregorian calendar, with no zone.
 import { quotient } from './decimal.js';
-import { Fault } from './values.js';
+import { Fault } from './fault.js';
 
 export const MILLISECOND = 1_000_000n;
 export const SECOND = 1000n * MILLISECOND;

@@ -2,8 +2,9 @@ import { isUtf8 } from 'node:buffer';
 import type { DataType } from '../sql/expression/tree.js';
 import { DAY, floorTo, isoParts, parseClock, parseMoment, timeOfDay } from './calendar.js';
 import { type Decimal, decimalText, parseDecimal, rescale, tenTo } from './decimal.js';
+import { Fault } from './fault.js';
 import { decimalFit, floatingFit, floatingText, integerFit, kindOf } from './numbers.js';
-import { Fault, type Value } from './values.js';
+import type { Value } from './values.js';
 import type { Zone } from './zone.js';
 
 /** Takes a value that is not NULL. */

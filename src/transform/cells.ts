@@ -5,8 +5,9 @@ import { shortestFloat } from '../core/floats.js';
 import type { DataType, TypeName } from '../sql/expression/tree.js';
 import { isoParts, parseClock, parseMoment } from './calendar.js';
 import { type Decimal, decimalText, parseDecimal } from './decimal.js';
+import { Fault } from './fault.js';
 import { floatingFit, kindOf } from './numbers.js';
-import { Fault, type Value } from './values.js';
+import type { Value } from './values.js';
 
 export type Present = NonNullable<Cell>;
 

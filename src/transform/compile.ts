@@ -4,6 +4,7 @@ import { own } from '../core/json.js';
 import type { Typed } from '../sql/expression/typed.js';
 import { castFunction } from './casts.js';
 import { cellReader, type Present } from './cells.js';
+import { Absence, Fault, within } from './fault.js';
 import { CHANGE_FUNCTIONS } from './functions/change.js';
 import { DATE_FUNCTIONS } from './functions/dates.js';
 import { JSON_FUNCTIONS } from './functions/json.js';
@@ -12,7 +13,7 @@ import { MATH_FUNCTIONS } from './functions/math.js';
 import { PATTERN_FUNCTIONS } from './functions/patterns.js';
 import { STRING_FUNCTIONS } from './functions/strings.js';
 import { kindOf } from './numbers.js';
-import { Absence, type Builder, type Evaluate, Fault, type Row, type Setting, type Value, within } from './values.js';
+import type { Builder, Evaluate, Row, Setting, Value } from './values.js';
 import { zoneOf } from './zone.js';
 
 export type Input = Typed & { kind: 'input' };

@@ -1,4 +1,4 @@
-import { Fault } from './values.js';
+import { Fault } from './fault.js';
 
 /** Its value is `digits` / 10 ^ `scale`, and `scale` is never negative. */
 export interface Decimal {

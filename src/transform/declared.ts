@@ -5,8 +5,8 @@ import { MILLISECOND, parseMoment } from './calendar.js';
 import { castFunction, parseBoolean, utf8Text } from './casts.js';
 import { cellWriter, columnOf, type Present } from './cells.js';
 import { compareDecimals, type Decimal, parseDecimal } from './decimal.js';
+import { Fault } from './fault.js';
 import { floatingText, kindOf } from './numbers.js';
-import { Fault } from './values.js';
 import type { Zone } from './zone.js';
 
 type Convert = (cell: Present, format: FormatName) => Present;

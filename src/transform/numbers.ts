@@ -2,7 +2,7 @@
 import { javaNumber, shortestFloat } from '../core/floats.js';
 import type { DataType, TypeName } from '../sql/expression/tree.js';
 import { abs, type Decimal, rescale, tenTo } from './decimal.js';
-import { Fault } from './values.js';
+import { Fault } from './fault.js';
 
 const INTEGER_BITS: Partial<Record<TypeName, number>> = { TINYINT: 8, SMALLINT: 16, INT: 32, BIGINT: 64 };
 

@@ -2,7 +2,7 @@
 import type { Cell, RowChange } from '../core/change.js';
 import type { MaskedTable } from '../core/shaping.js';
 import type { BoundColumn, BoundRoute } from './bound-route.js';
-import { Absence, within } from './values.js';
+import { Absence, within } from './fault.js';
 
 type Image = readonly Cell[];
 

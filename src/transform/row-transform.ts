@@ -6,9 +6,9 @@ import { workTableOf } from '../core/work-tables.js';
 import type { OutputOrigin } from '../sql/expression/masked-route.js';
 import type { TypedRoute } from '../sql/expression/typed.js';
 import { type BoundRoute, bindGates, bindRoute } from './bound-route.js';
+import { Absence, Fault } from './fault.js';
 import type { MatchLog } from './match-log.js';
 import { reshape } from './reshape.js';
-import { Absence, Fault } from './values.js';
 import { zoneOf } from './zone.js';
 
 /** One entry of a sink's `routes`, or the sink's own keys. */

@@ -1,6 +1,7 @@
 import type { Cell, RowChange } from '../core/change.js';
 import type { TypedCall } from '../sql/expression/typed.js';
 import type { Decimal } from './decimal.js';
+import { Fault } from './fault.js';
 import type { Zone } from './zone.js';
 
 /**
@@ -29,25 +30,6 @@ export interface Setting {
 
 /** Builds a call that evaluates its own arguments, and so decides what NULL means to it. */
 export type Builder = (args: readonly Evaluate[], call: TypedCall, setting: Setting) => Evaluate;
-
-/** A value for which there is no right result. It is not an Error, since TRY_CAST may meet one in every row. */
-export class Fault {
-  /** Never holds the value. */
-  constructor(public reason: string) {}
-}
-
-/** A column that is not in the image. */
-export class Absence extends Fault {
-  constructor(column: string) {
-    super(`column ${column} is absent from the row's image`);
-  }
-}
-
-/** Adds where a fault arose to its reason. */
-export function within(place: string, error: unknown): unknown {
-  if (error instanceof Fault) error.reason = `${place}, ${error.reason}`;
-  return error;
-}
 
 const MAX_STRING_LENGTH = 64 << 20;
 

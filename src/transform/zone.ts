@@ -1,5 +1,5 @@
-import { javaOffsetAtWallClock, type Offsets, offsetsOfRegion } from '../core/zones.js';
-import type { ZoneName } from '../sql/expression/typed.js';
+// Applies a zone's offsets to the nanosecond times that expressions use.
+import { javaOffsetAtWallClock, type Offsets, offsetsOf, type ZoneName } from '../core/zones.js';
 import { checkYear, DAY, floorTo, MILLISECOND, SECOND } from './calendar.js';
 
 export interface Zone {
@@ -13,7 +13,7 @@ export function zoneOf(name: ZoneName): Zone {
     const offset = BigInt(name) * SECOND;
     return { toLocal: (instant) => instant + offset, toInstant: (local) => local - offset };
   }
-  const offsets = offsetsOfRegion(name);
+  const offsets = offsetsOf(name);
   return {
     toLocal: (instant) => instant + offsetAt(offsets, instant),
     toInstant: (local) => local - offsetAt((localMs) => javaOffsetAtWallClock(offsets, localMs), local),

@@ -2,8 +2,8 @@ import type { ByteWriter } from './byte-writer.js';
 import { type Exchange, KafkaError, NO_THROTTLE } from './exchange.js';
 import { fetchRecords } from './fetch.js';
 import { acknowledge, findCoordinator, joinGroup, offsetCommit, offsetFetch, syncGroup } from './groups.js';
-import { saslAuthenticate, saslHandshake } from './login.js';
 import { listOffsets, metadata, refuseProduce } from './partitions.js';
+import { saslAuthenticate, saslHandshake } from './sasl.js';
 
 interface Api {
   readonly name: string;

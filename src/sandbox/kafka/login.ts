@@ -1,5 +1,4 @@
-import { type Dialogue, MECHANISMS } from './accounts.js';
-import { type Exchange, KafkaError } from './exchange.js';
+import type { Dialogue } from './accounts.js';
 
 /** How far one connection has come with SASL. One that never begins is served all the same. */
 export class Login {
@@ -22,17 +21,4 @@ export class Login {
     if (step.done) this.state = 'free';
     return Buffer.from(step.value);
   }
-}
-
-export function saslHandshake({ version, request, reply, site, login }: Exchange): void {
-  const dialogue = site.accounts.begin(request.string());
-  login.begin(dialogue, version);
-  reply.int16(dialogue ? KafkaError.NONE : KafkaError.UNSUPPORTED_SASL_MECHANISM);
-  reply.array(MECHANISMS, (name) => reply.string(name));
-}
-
-export function saslAuthenticate({ request, reply, login }: Exchange): void {
-  const answer = login.answer(request.bytes(request.int32()) ?? Buffer.alloc(0));
-  if (answer) reply.int16(KafkaError.NONE).string(null).bytes(answer);
-  else reply.int16(KafkaError.SASL_AUTHENTICATION_FAILED).string('Authentication failed').int32(0);
 }

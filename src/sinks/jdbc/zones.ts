@@ -1,23 +1,21 @@
-// Between an instant and the time on a zone's clocks.
+// Converts the text of a JDBC timestamp between UTC and local time.
 import { configError } from '../../core/errors.js';
-import { javaOffsetAtWallClock, type Offsets, offsetsOfRegion } from '../../core/zones.js';
-import { parseZone as zoneName } from '../../sql/expression/patterns.js';
+import { javaOffsetAtWallClock, type Offsets, offsetsOf, parseZoneSetting } from '../../core/zones.js';
 
 export const UTC: Offsets = () => 0;
 
 export function parseZone(text: string, key: string): Offsets {
-  // Java's own short names for China, which Connector/J users often write.
-  const zone = zoneName(/^(?:CTT|PRC)$/.test(text) ? 'Asia/Shanghai' : text);
+  const zone = parseZoneSetting(text);
   if (zone === undefined) {
     throw configError(
       `${key} is not a time zone, or is an ambiguous one.`,
       'Write it as in Asia/Shanghai, UTC or GMT+08:00.',
     );
   }
-  return typeof zone === 'number' ? () => zone * 1000 : offsetsOfRegion(zone);
+  return offsetsOf(zone);
 }
 
-/** Both take and give `2026-01-05 08:00:00.120000`. A date that no calendar has stays as it is. */
+/** This and `toInstant` take and return text such as `2026-01-05 08:00:00.120000`. An invalid date is unchanged. */
 export function toWallClock(utc: string, zone: Offsets): string {
   return shifted(utc, (instant) => instant + zone(instant));
 }

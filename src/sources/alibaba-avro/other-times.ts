@@ -1,8 +1,8 @@
 // Dates and times outside MySQL: none is zero, and a year can be negative or have more than four digits.
 import { pad } from '../../core/change.js';
+import { offsetsAtWallClock, offsetsOf, parseZone } from '../../core/zones.js';
 import { Malformed } from '../faults.js';
 import { clockText, dateTimeText, fractionText } from '../times.js';
-import { fixedOffset, offsetAtLocalTime } from '../zones.js';
 import { fractionDigits, type Parts } from './cells.js';
 
 /** For a column whose type number says nothing. */
@@ -54,10 +54,21 @@ export function utcText(parts: Parts, zone: string, isNanos: boolean): string {
   return instantText(seconds - offsetAtLocalTime(zone, seconds), digits);
 }
 
+/** `localSeconds` is the time on the zone's clocks, counted as if it were UTC. */
+function offsetAtLocalTime(zoneText: string, localSeconds: number): number {
+  const zone = parseZone(zoneText);
+  if (zone === undefined) throw new Malformed('a time zone is neither an offset nor a known region');
+  if (typeof zone === 'number') return zone;
+  const [offset, other] = offsetsAtWallClock(offsetsOf(zone), localSeconds * 1000);
+  if (offset === undefined) throw new Malformed('a local time does not exist in its time zone');
+  if (other !== undefined) throw new Malformed('a local time occurs twice in its time zone');
+  return offset / 1000;
+}
+
 /** The offset is part of such a value: PostgreSQL holds 08:00+08 and 00:00+00 to be different. */
 export function zonedClockText(parts: Parts, zone: string, isNanos: boolean): string {
-  const offset = fixedOffset(zone);
-  if (offset === undefined) throw new Malformed('the zone of a time of day is not an offset from UTC');
+  const offset = parseZone(zone);
+  if (typeof offset !== 'number') throw new Malformed('the zone of a time of day is not an offset from UTC');
   const size = Math.abs(offset);
   const text = clockText(Math.floor(size / 3600), Math.floor(size / 60) % 60, size % 60, '').replace(/:00$/, '');
   return `${localText(parts, 'time', isNanos)}${offset < 0 ? '-' : '+'}${text}`;

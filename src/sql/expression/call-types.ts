@@ -1,10 +1,11 @@
 import { own } from '../../core/json.js';
+import { parseZoneSetting } from '../../core/zones.js';
 import { signatureOf } from './catalogue.js';
 import { parseDataType } from './data-types.js';
 import { translateRegex } from './java-regex.js';
 import { typeLiteral } from './literals.js';
 import { arithmetic, asCondition, asNumber, asText, settled, typeOperator } from './operator-types.js';
-import { parseDatePattern, parseJsonPath, parseZone } from './patterns.js';
+import { parseDatePattern, parseJsonPath } from './patterns.js';
 import { type DataType, SqlError } from './tree.js';
 import {
   BIGINT,
@@ -79,7 +80,7 @@ function literalArguments(call: PendingCall): Partial<TypedCall> {
     case 'TO_TIMESTAMP':
       return args[1] ? { format: parseDatePattern(literal(call, 1), 'read', at) } : {};
     case 'CONVERT_TZ': {
-      const zones = [1, 2].flatMap((index) => parseZone(literal(call, index)) ?? []);
+      const zones = [1, 2].flatMap((index) => parseZoneSetting(literal(call, index)) ?? []);
       if (zones.length < 2) throw new SqlError('CONVERT_TZ needs zones such as Asia/Shanghai or +08:00', at);
       return { zones };
     }

@@ -1,6 +1,6 @@
-// The small languages inside string literals: date patterns, JSON paths and time zones.
+// The small languages inside string literals: date patterns and JSON paths.
 import { type Position, SqlError } from './tree.js';
-import type { DatePart, JsonPath, ZoneName } from './typed.js';
+import type { DatePart, JsonPath } from './typed.js';
 
 const READ_AND_WRITTEN = /^(?:yyyy|MM?|dd?|HH?|mm?|ss?|S{1,9})$/;
 const ONLY_WRITTEN = /^(?:yy|MMMM?|hh?|D{1,3}|E{1,4}|a)$/;
@@ -29,18 +29,4 @@ export function parseJsonPath(text: string, at: Position): JsonPath {
     isLax: mode?.toLowerCase() === 'lax',
     steps: steps.map(([, name, index, single, double]) => name ?? single ?? double ?? Number(index)),
   };
-}
-
-/** Reads `Asia/Shanghai`, `UTC`, `+08:00` or `GMT+8`; undefined for anything else. */
-export function parseZone(text: string): ZoneName | undefined {
-  if (/^(?:UTC|GMT|Z)$/i.test(text)) return 0;
-  const [, sign, hours, minutes = '0'] = /^(?:UTC|GMT)?([+-])(0?\d|1[0-8])(?::?([0-5]\d))?$/i.exec(text) ?? [];
-  if (sign) return Number(`${sign}1`) * (Number(hours) * 3600 + Number(minutes) * 60);
-  // An abbreviation is ambiguous: CST is China's to its users, and Chicago's to the runtime.
-  if (!text.includes('/')) return undefined;
-  try {
-    return new Intl.DateTimeFormat('en-US', { timeZone: text }).resolvedOptions().timeZone;
-  } catch {
-    return undefined;
-  }
 }

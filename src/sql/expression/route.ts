@@ -1,14 +1,14 @@
 // The keys that filter and reshape a sink's changes: read once, then typed for each table.
 import type { Column } from '../../core/change.js';
+import { parseZoneSetting, type ZoneName } from '../../core/zones.js';
 import { parseColumnList, parseSelectList } from './lists.js';
 import { asCondition } from './operator-types.js';
 import { parseExpression } from './parse.js';
-import { parseZone } from './patterns.js';
 import { Scope } from './scope.js';
 import { typeOfColumn } from './stream-types.js';
 import { type ColumnDefinition, type Expression, outputName, type SelectItem, SqlError } from './tree.js';
 import { isInterval } from './type-rules.js';
-import type { TypedColumn, TypedRoute, ZoneName } from './typed.js';
+import type { TypedColumn, TypedRoute } from './typed.js';
 
 export interface RouteSettings {
   readonly where?: string;
@@ -49,7 +49,7 @@ export function parseRoute({
   primaryKey,
   timeZone,
 }: RouteSettings): ParsedRoute {
-  const zone = parseZone(timeZone ?? 'UTC');
+  const zone = parseZoneSetting(timeZone ?? 'UTC');
   if (zone === undefined) throw new RouteError('timeZone', ' is not a zone such as Asia/Shanghai, UTC or +08:00');
   const items = within('select', () => parseSelectList(select));
   const route = {

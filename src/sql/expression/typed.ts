@@ -1,4 +1,5 @@
 // What the evaluator is given: trees in which every name is resolved and every conversion is written out.
+import type { ZoneName } from '../../core/zones.js';
 import type { DataType, Position } from './tree.js';
 
 /** A piece of a date pattern: a run of one letter, or text. */
@@ -8,9 +9,6 @@ export interface JsonPath {
   readonly isLax: boolean;
   readonly steps: readonly (string | number)[];
 }
-
-/** An IANA name, or seconds east of UTC. */
-export type ZoneName = string | number;
 
 export interface TypedCall {
   readonly kind: 'call';

@@ -18,8 +18,9 @@ import {
 } from '../calendar.js';
 import { toDecimal } from '../casts.js';
 import { quotient, rescale } from '../decimal.js';
+import { Fault } from '../fault.js';
 import { integerFit } from '../numbers.js';
-import { type Builder, Fault, type Row, type Setting, strictFor } from '../values.js';
+import { type Builder, type Row, type Setting, strictFor } from '../values.js';
 import { type Zone, zoneOf } from '../zone.js';
 import { readDate, writeDate } from './date-patterns.js';
 

@@ -2,8 +2,9 @@ import type { DataType } from '../../sql/expression/tree.js';
 import type { Typed, TypedCall } from '../../sql/expression/typed.js';
 import { castFunction } from '../casts.js';
 import { cellWriter } from '../cells.js';
+import { Fault } from '../fault.js';
 import { floatingText, kindOf } from '../numbers.js';
-import { type Builder, type Evaluate, Fault, type Row, type Setting, strictFor, type Value } from '../values.js';
+import { type Builder, type Evaluate, type Row, type Setting, strictFor, type Value } from '../values.js';
 import { isContainer, type JsonNode, JsonNumber, parseJson, writeJson } from './json-text.js';
 
 const TEXT: DataType = { name: 'VARCHAR' };

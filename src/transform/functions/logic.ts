@@ -1,8 +1,9 @@
 // Comparisons and three-valued logic.
 import type { Typed, TypedCall } from '../../sql/expression/typed.js';
 import { compareDecimals, type Decimal, decimalText } from '../decimal.js';
+import { Fault } from '../fault.js';
 import { kindOf } from '../numbers.js';
-import { type Builder, type Evaluate, Fault, type Row, strict, strictFor, type Value } from '../values.js';
+import { type Builder, type Evaluate, type Row, strict, strictFor, type Value } from '../values.js';
 
 type Compare = (a: Value, b: Value) => number;
 

@@ -1,7 +1,8 @@
 import type { TypedCall } from '../../sql/expression/typed.js';
+import { Fault } from '../fault.js';
 import { BoundedRegex } from '../regex/bounded-regex.js';
 import { TimeLimit } from '../regex/time-limit.js';
-import { type Builder, Fault, strictFor } from '../values.js';
+import { type Builder, strictFor } from '../values.js';
 import { widthAt } from './strings.js';
 
 const ANY_RUN = -1;

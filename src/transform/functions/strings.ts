@@ -1,7 +1,8 @@
 // Positions and lengths count code points, so that no function cuts a character in two.
 import { createHash } from 'node:crypto';
 import { utf8Text } from '../casts.js';
-import { type Builder, checkLength, type Evaluate, Fault, strict, strictFor } from '../values.js';
+import { Fault } from '../fault.js';
+import { type Builder, checkLength, type Evaluate, strict, strictFor } from '../values.js';
 
 const SURROGATE = /[\ud800-\udfff]/;
 

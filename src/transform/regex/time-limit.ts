@@ -1,5 +1,5 @@
 import { type Context, createContext, Script } from 'node:vm';
-import { Fault } from '../values.js';
+import { Fault } from '../fault.js';
 
 /** How long one pattern's slow searches may keep the other sinks, and signals, waiting. */
 const LIMIT_MS = 2000;
