@@ -6,7 +6,7 @@ import type { Address, SaslMechanism } from '../core/broker.js';
 import { sleep, systemClock } from '../core/clock.js';
 import { RelayError } from '../core/errors.js';
 import { MAX_MESSAGE_BYTES, mebibytes } from '../core/limits.js';
-import { brokerFault, type FaultContext, ReplyTooLarge, type Stage } from './faults.js';
+import { brokerFault, type FaultContext, NoAnswer, ReplyTooLarge, type Stage } from './faults.js';
 
 export interface ConnectionOptions {
   readonly topic: string;
@@ -92,7 +92,7 @@ export class Connection {
   private readonly waiting = new Set<(error: Error) => void>();
   private readonly onAbort = (): void => {
     const isThrottled = systemClock.now() < this.throttledUntil;
-    this.fail(new Error(`the call ran out of time${isThrottled ? " while it waited for the broker's quota" : ''}`));
+    this.fail(new NoAnswer(`the call ran out of time${isThrottled ? " while it waited for the broker's quota" : ''}`));
   };
 
   constructor(
@@ -178,7 +178,7 @@ export class Connection {
       if (this.waiting.size > 0) this.socket?.setTimeout(SILENCE_MS);
     } else if (!mayBeHeld || this.heldSilences > 0) {
       // Otherwise the reply came while the other connection was being tried.
-      this.fail(new Error(`no answer within ${SILENCE_MS / 1000} seconds`));
+      this.fail(new NoAnswer(`no answer within ${SILENCE_MS / 1000} seconds`));
     }
   }
 

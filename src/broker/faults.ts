@@ -20,6 +20,9 @@ export interface ProtocolError extends Error {
 
 export class ReplyTooLarge extends Error {}
 
+/** The broker did not answer in time. */
+export class NoAnswer extends Error {}
+
 const CHECK_LOGIN =
   "Check source.user, source.password and source.group against the vendor's console, and source.format, which decides how to log in.";
 

@@ -1,6 +1,6 @@
 // A producer's failures, in the terms of the sink that `key` names.
 import { RelayError, reasonOf } from '../core/errors.js';
-import { type FaultContext, isLoginFault, isTlsFault, type ProtocolError } from './faults.js';
+import { type FaultContext, isLoginFault, isTlsFault, NoAnswer, type ProtocolError } from './faults.js';
 
 const RESUMES = 'Delivery resumes here once the cluster accepts writes.';
 
@@ -30,6 +30,7 @@ export function connectionFault(key: string, cause: unknown, context: FaultConte
     message: `The request to the broker at ${address} failed: ${type ?? reasonOf(cause)}.${hint}`,
     nextStep: `Check ${key}.brokers and ${key}.tls, and that the cluster is up. ${RESUMES}`,
     cause,
+    isTimeout: cause instanceof NoAnswer || undefined,
   });
 }
 
@@ -43,6 +44,8 @@ export function topicFault(topic: string, cause: Error): RelayError {
   const { type, retriable, code } = cause as ProtocolError;
   if (type === 'MESSAGE_TOO_LARGE' || type === 'RECORD_LIST_TOO_LARGE') return tooLarge(topic);
   const message = `The broker answered ${type} (code ${code}) for topic "${topic}".`;
+  if (type === 'REQUEST_TIMED_OUT')
+    return new RelayError('SINK_UNAVAILABLE', { message, nextStep: RESUMES, isTimeout: true });
   if (retriable || type === 'UNKNOWN') return new RelayError('SINK_UNAVAILABLE', { message, nextStep: RESUMES });
   return denied(message, "Check the topic's settings, and that the user may describe it and write to it.");
 }

@@ -26,7 +26,7 @@ export class DynamoStore implements Store {
       ConsistentRead: true,
     });
     const { Item } = await this.connect()
-      .send(command, { abortSignal })
+      .then((client) => client.send(command, { abortSignal }))
       .catch((error) => this.fail(error));
     if (!Item) return undefined;
     try {
@@ -48,7 +48,7 @@ export class DynamoStore implements Store {
       ExpressionAttributeValues: version === undefined ? undefined : { ':version': { N: String(version) } },
     });
     try {
-      await this.connect().send(command, { abortSignal });
+      await (await this.connect()).send(command, { abortSignal });
       return true;
     } catch (error) {
       return (error as Error).name === 'ConditionalCheckFailedException' ? false : this.fail(error);
@@ -60,35 +60,46 @@ export class DynamoStore implements Store {
     this.client = undefined;
   }
 
-  private connect(): DynamoDBClient {
+  private async connect(): Promise<DynamoDBClient> {
     const { region, endpoint } = this.options;
     // The relay retries, since only it knows how much time is left.
     this.client ??= new DynamoDBClient({ region, endpoint, maxAttempts: 1 });
-    return this.client;
+    const { client } = this;
+    await client.config.region().catch(() => {
+      throw this.refused('no region is set', 'Set state.region or AWS_REGION.');
+    });
+    return client;
+  }
+
+  private refused(reason: string, nextStep: string): RelayError {
+    return new RelayError('STATE_REFUSED', {
+      message: `Cannot use DynamoDB table "${this.options.table}": ${reason}.`,
+      nextStep,
+    });
   }
 
   private fail(cause: unknown): never {
-    const { name, message, $fault } = cause as Error & { $fault?: 'client' | 'server' };
+    if (cause instanceof RelayError) throw cause;
+    const { name, $fault } = cause as Error & { $fault?: 'client' | 'server' };
     // Other replies can quote the request, session token and all. For that reason no cause is kept either.
     const said = $fault && !QUOTED.test(name) ? name : `${$fault ? `${name}: ` : ''}${reasonOf(cause)}`;
-    const table = `DynamoDB table "${this.options.table}"`;
-    const refused = (reason: string, nextStep: string): RelayError =>
-      new RelayError('STATE_REFUSED', { message: `Cannot use ${table}: ${reason}.`, nextStep });
 
     if (name === 'ResourceNotFoundException') {
-      throw refused('it does not exist', 'Check state.table and state.region, or create it with the string key "id".');
+      throw this.refused(
+        'it does not exist',
+        'Check state.table and state.region, or create it with the string key "id".',
+      );
     }
     if (name === 'CredentialsProviderError')
-      throw refused('no AWS credentials were found', 'Set AWS_PROFILE or the keys.');
-    if (message === 'Region is missing') throw refused('no region is set', 'Set state.region or AWS_REGION.');
+      throw this.refused('no AWS credentials were found', 'Set AWS_PROFILE or the keys.');
     if ($fault === 'client' && !THROTTLED.test(name)) {
-      throw refused(
+      throw this.refused(
         said,
         'The table needs the string key "id" and no sort key, and the role needs dynamodb:GetItem and dynamodb:PutItem on it.',
       );
     }
     throw new RelayError('STATE_UNAVAILABLE', {
-      message: `Cannot reach ${table}: ${name === 'AbortError' ? 'no answer in time' : said}.`,
+      message: `Cannot reach DynamoDB table "${this.options.table}": ${name === 'AbortError' ? 'no answer in time' : said}.`,
       nextStep: 'Check state.region and state.endpoint. Inside a VPC, the function needs a DynamoDB gateway endpoint.',
     });
   }

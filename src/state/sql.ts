@@ -38,7 +38,10 @@ export class SqlStore implements Store {
       try {
         return (await session.query(sql)).count === 1;
       } catch (error) {
-        if (error instanceof DatabaseError && error.kind === 'data' && error.message.includes('unique')) return false;
+        const isRefusedInsert = version === undefined && error instanceof DatabaseError && error.kind === 'data';
+        // If the row exists now, another call inserted it first.
+        const existing = `SELECT version FROM ${TABLE} WHERE id = '${idOf(key)}'`;
+        if (isRefusedInsert && (await session.query(existing)).rows.length > 0) return false;
         throw error;
       }
     });

@@ -106,9 +106,25 @@ describe.each(KAFKA_VERSIONS)('writing to Kafka %s', (version) => {
   it("finds a topic's own limit, and refuses only the change that is above it", async () => {
     const topic = await createTopic(1, { 'max.message.bytes': '5000' });
     const changes = history(60, { rowOf: (n) => n, noteOf: (n) => 'x'.repeat(n === 50 ? 6000 : 100) });
-    const result = await open({ topic }).write({ changes, epoch: 0, partition: 0 }, never);
-    expect(result).toMatchObject({ durable: 50, isNextRefused: true, error: { code: 'SINK_REFUSED' } });
+    const driver = driverOf(open({ topic }), changes);
+    expect(await driver.offer()).toMatchObject({ code: 'SINK_REFUSED' });
+    expect(driver.done).toBe(50);
     expect((await rowsOf(topic)).map(({ n }) => n)).toEqual([...Array(50).keys()]);
+  });
+
+  it('sends nothing twice while the relay looks for a batch that the topic accepts', async () => {
+    const topic = await createTopic(4, { 'max.message.bytes': '5000' });
+    const changes = history(120);
+    const sink = open({ topic });
+    expect(await driverOf(sink, changes).offer()).toBeUndefined();
+    expect((await rowsOf(topic)).map(({ n }) => n).sort((a, b) => a - b)).toEqual([...changes.keys()]);
+  });
+
+  it("delivers a change whose records fit the topic's limit only one at a time", async () => {
+    const topic = await createTopic(1, { 'max.message.bytes': '5000' });
+    const changes = history(2, { rowOf: () => 1, noteOf: () => 'x'.repeat(3000) });
+    expect(await driverOf(open({ topic, output: 'flink' }), changes).offer()).toBeUndefined();
+    expect((await read(topic)).map(({ payload }) => payload.slice(0, 2))).toEqual(['+I', '-U', '+U']);
   });
 
   it('delivers a large change to a topic that allows it', async () => {

@@ -229,6 +229,7 @@ export function sinkContract(name, traits, start) {
       // Less than any sink's own timeout, so only the signal can have ended it.
       await vi.waitFor(() => expect(settled).toHaveBeenCalled(), 5000);
       expect(settled.mock.calls[0][0]?.code).toBe('SINK_UNAVAILABLE');
+      if (keeps === 'every') expect(settled.mock.calls[0][0].isTimeout).toBe(true);
       expect(driver.done).toBe(count);
       await stall(false);
       expect(await driver.deliver()).toBeUndefined();

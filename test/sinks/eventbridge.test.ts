@@ -4,7 +4,7 @@ import { createSink } from '../../src/sinks/eventbridge/sink.js';
 import { startEventBridge } from './aws/entry-services.js';
 import { entryHarness } from './aws/harness.js';
 import { opened } from './aws/server.js';
-import { contextOf, history, ORDERS, sinkContract } from './contract.js';
+import { contextOf, driverOf, history, ORDERS, sinkContract } from './contract.js';
 
 sinkContract('eventbridge', { limitBytes: 1024 * 1024, failsEntries: true }, async () =>
   entryHarness(await startEventBridge(), createSink, { bus: 'orders' }),
@@ -49,9 +49,12 @@ describe('the eventbridge sink', () => {
   });
 
   it('refuses only a change that is too large alone, where the limit is lower than documented', async () => {
-    const { events, write } = await begin({}, { maxBytes: 256_000 });
+    const { events, sink, write } = await begin({}, { maxBytes: 256_000 });
     const changes = history(6, { rowOf: (n) => n, noteOf: (n) => 'x'.repeat(n === 5 ? 300_000 : 100_000) });
-    expect(await write(changes)).toMatchObject({ durable: 5, isNextRefused: true, error: { code: 'SINK_REFUSED' } });
+    expect(await write(changes)).toMatchObject({ durable: 0, isNextRefused: false, error: { code: 'SINK_REFUSED' } });
+    const driver = driverOf(sink, changes);
+    expect(await driver.offer()).toMatchObject({ code: 'SINK_REFUSED' });
+    expect(driver.done).toBe(5);
     expect(events.stored).toHaveLength(5);
   });
 

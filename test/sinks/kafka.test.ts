@@ -83,7 +83,7 @@ describe("the key of Flink's connectors", () => {
 it('never has a row in flight to two partitions', () => {
   const entry = (partition, rows, change) => ({ record: { headers: {} }, topic: 'cdc', partition, rows, change });
   const entries = [entry(0, ['a'], 0), entry(1, ['b'], 1), entry(0, ['a'], 2), entry(1, ['a', 'c'], 3)];
-  const round = nextRound(entries, () => 10_000);
+  const round = nextRound(entries, 10_000);
   expect(round.map((append) => append.entries.map(({ change }) => change))).toEqual([[0, 2], [1]]);
 });
 

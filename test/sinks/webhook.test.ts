@@ -82,6 +82,17 @@ describe('the webhook sink', () => {
   });
 
   it.each([
+    [408, true],
+    [504, true],
+    [429, undefined],
+    [503, undefined],
+  ])('takes status %i for a timeout: %s', async (status, isTimeout) => {
+    const receiver = await startReceiver();
+    receiver.answer = () => ({ status });
+    await expect(write({ url: receiver.url })).rejects.toMatchObject({ code: 'SINK_UNAVAILABLE', isTimeout });
+  });
+
+  it.each([
     [[408, 429, 500, 503], 'SINK_UNAVAILABLE'],
     [[301, 302, 307, 401, 404, 410], 'SINK_DENIED'],
     [[400, 413, 422], 'SINK_REFUSED'],

@@ -172,6 +172,13 @@ describe("users' text stays text", () => {
     );
     expect(sources.length).toBeGreaterThan(30);
     const runsText = /\beval\b|\bFunction\b|node:vm|\bimport\(|\brequire\(|\.constructor\b/;
-    expect(sources.filter((file) => runsText.test(readFileSync(file, 'utf8')))).toEqual([]);
+    // The time limit for patterns needs one script, whose text is fixed.
+    const timeLimit = join(ROOT, 'src/transform/regex/time-limit.ts');
+    expect(sources.filter((file) => runsText.test(readFileSync(file, 'utf8')))).toEqual([timeLimit]);
+    expect(
+      readFileSync(timeLimit, 'utf8').match(
+        /.*node:vm.*|new Script.*|\beval\b|\bFunction\b|\bimport\(|\brequire\(|\.constructor\b/g,
+      ),
+    ).toEqual(["import { type Context, createContext, Script } from 'node:vm';", "new Script('work()');"]);
   });
 });

@@ -3,7 +3,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { NodeHttpHandler } from '@smithy/node-http-handler';
 import { type Clock, withTimeout } from '../../core/clock.js';
-import { type Destination, faultOf } from './faults.js';
+import { type Destination, denied, faultOf } from './faults.js';
 
 const REQUEST_MS = 15_000;
 const AGENT = { keepAlive: true, maxSockets: 128 };
@@ -13,8 +13,13 @@ interface ClientBasics {
   readonly requestHandler: NodeHttpHandler;
 }
 
+interface SdkClient {
+  readonly config: { region(): Promise<string> };
+  destroy(): void;
+}
+
 /** An SDK client that is made on first use, and again after `close`. */
-export class Connection<Client extends { destroy(): void }> {
+export class Connection<Client extends SdkClient> {
   private open: { client: Client; agents: http.Agent[] } | undefined;
 
   constructor(
@@ -36,7 +41,14 @@ export class Connection<Client extends { destroy(): void }> {
         const giveUp = (): void => reject(new DOMException('Aborted', 'AbortError'));
         if (abortSignal.aborted) return giveUp();
         abortSignal.addEventListener('abort', giveUp);
-        request(this.client(), { abortSignal }).then(resolve, reject);
+        const client = this.client();
+        client.config
+          .region()
+          .then(
+            () => request(client, { abortSignal }),
+            () => this.failOnRegion(),
+          )
+          .then(resolve, reject);
       });
     try {
       return await withTimeout(this.clock, REQUEST_MS, attempt, signal);
@@ -49,6 +61,10 @@ export class Connection<Client extends { destroy(): void }> {
     this.open?.client.destroy();
     for (const agent of this.open?.agents ?? []) agent.destroy();
     this.open = undefined;
+  }
+
+  private failOnRegion(): never {
+    throw denied(this.destination, 'no region is set', 'Set region or AWS_REGION.');
   }
 
   private client(): Client {

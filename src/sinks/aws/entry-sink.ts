@@ -1,7 +1,8 @@
-import { type Change, changeId } from '../../core/change.js';
+import type { Change } from '../../core/change.js';
 import { type RelayError, toRelayError } from '../../core/errors.js';
 import type { Batch, Sink, WriteResult } from '../../core/sink.js';
 import type { OutputMessage } from '../../outputs/output.js';
+import { AcceptedEarly } from '../accepted-early.js';
 import { inParallel } from './connection.js';
 import { type Destination, tooLarge } from './faults.js';
 import { type Encoded, type Encoding, type Entry, requestsOf, roundsOf } from './rounds.js';
@@ -24,18 +25,17 @@ interface EntryService<Payload> extends Encoding<Payload> {
   close(): void;
 }
 
-/** What was accepted beyond the change at which a write failed. */
-interface Ahead {
-  readonly resumesAt: string;
-  readonly ids: Set<string>;
+interface Answer {
+  /** Has one item for each entry, which is undefined if the entry was accepted. */
+  readonly faults: readonly (RelayError | undefined)[];
+  readonly isForWholeRequest: boolean;
 }
 
 export class EntrySink<Payload> implements Sink {
   readonly batchSize: number;
   /** Read anew in each call, so that a raised limit or a deleted destination is seen. */
   private limits: Limits | undefined;
-  /** Without this, every retry under throttling would spend the quota on repeats. */
-  private readonly ahead = new Map<number, Ahead>();
+  private readonly acceptedEarly = new AcceptedEarly();
 
   constructor(private readonly service: EntryService<Payload>) {
     this.batchSize = service.batchSize;
@@ -51,27 +51,31 @@ export class EntrySink<Payload> implements Sink {
       encode: (message, change) => this.encode(message, change, limits.entryBytes),
     });
 
-    const ahead = this.ahead.get(batch.partition);
-    const accepted = ahead?.resumesAt === placeOf(batch, 0) ? ahead.ids : new Set<string>();
+    const accepted = this.acceptedEarly.of(batch);
     let [durable, error] = [count, refusal];
+    let isNextRefused = refusal?.code === 'SINK_REFUSED';
     // After a failure, the changes before it are still sent: the result is then a prefix, and the cause of its end.
     const isWanted = ({ id, change }: Entry<Payload>): boolean => change < durable && !accepted.has(id);
     for (const round of rounds) {
       const requests = requestsOf(round.filter(isWanted), service.requestEntries, limits.requestBytes);
       await inParallel(requests, service.requestsInFlight, async (request) => {
         const entries = request.filter(isWanted);
-        const faults = entries.length > 0 ? await this.send(entries, signal) : [];
+        const { faults, isForWholeRequest } = await this.send(entries, signal);
         entries.forEach(({ id, change }, at) => {
-          if (!faults[at]) accepted.add(id);
-          else if (change < durable) [durable, error] = [change, faults[at]];
+          const fault = faults[at];
+          if (!fault) accepted.add(id);
+          else if (change < durable) {
+            [durable, error] = [change, fault];
+            // A request can be too large although each of its changes fits. The relay then offers fewer.
+            isNextRefused = fault.code === 'SINK_REFUSED' && (!isForWholeRequest || entries.length === 1);
+          }
         });
       });
     }
 
     for (const { id, change } of rounds.flat()) if (change < durable) accepted.delete(id);
-    if (durable === batch.changes.length) this.ahead.delete(batch.partition);
-    else this.ahead.set(batch.partition, { resumesAt: placeOf(batch, durable), ids: accepted });
-    return error ? { durable, error, isNextRefused: error.code === 'SINK_REFUSED' } : { durable };
+    this.acceptedEarly.keep(batch, durable, accepted);
+    return error ? { durable, error, isNextRefused } : { durable };
   }
 
   async check(signal: AbortSignal): Promise<void> {
@@ -80,7 +84,7 @@ export class EntrySink<Payload> implements Sink {
 
   async close(): Promise<void> {
     this.limits = undefined;
-    this.ahead.clear();
+    this.acceptedEarly.clear();
     this.service.close();
   }
 
@@ -90,20 +94,13 @@ export class EntrySink<Payload> implements Sink {
     return tooLarge(this.service.destination, { bytes: encoded.bytes, limit });
   }
 
-  private async send(entries: readonly Entry<Payload>[], signal: AbortSignal): Promise<(RelayError | undefined)[]> {
+  private async send(entries: readonly Entry<Payload>[], signal: AbortSignal): Promise<Answer> {
     const payloads = entries.map(({ payload }) => payload);
     try {
-      return await this.service.send(payloads, signal);
+      return { faults: payloads.length > 0 ? await this.service.send(payloads, signal) : [], isForWholeRequest: false };
     } catch (thrown) {
       const error = toRelayError(thrown);
-      if (error.code !== 'SINK_REFUSED' || entries.length === 1) return entries.map(() => error);
-      // The service's limit is lower than it told us. Only a change that is too large alone is at fault.
-      const half = entries.length >> 1;
-      return [...(await this.send(entries.slice(0, half), signal)), ...(await this.send(entries.slice(half), signal))];
+      return { faults: entries.map(() => error), isForWholeRequest: true };
     }
   }
-}
-
-function placeOf({ changes, epoch }: Batch, index: number): string {
-  return `${epoch} ${changeId(changes[index] as Change)}`;
 }

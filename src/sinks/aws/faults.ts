@@ -1,4 +1,5 @@
 import { RelayError, reasonOf } from '../../core/errors.js';
+import { isTimeoutError, isTimeoutStatus } from '../timeouts.js';
 
 /** How errors speak of a destination. */
 export interface Destination {
@@ -20,12 +21,17 @@ function isPassing(code: string): boolean {
   return PASSING.test(code);
 }
 
-export function unavailable({ label }: Destination, reason: string, cause?: unknown): RelayError {
+export function unavailable(
+  { label }: Destination,
+  reason: string,
+  { cause, isTimeout }: { cause?: unknown; isTimeout?: boolean } = {},
+): RelayError {
   return new RelayError('SINK_UNAVAILABLE', {
     message: `Cannot reach ${label}: ${reason}.`,
     nextStep:
       'If it lasts, check region, endpoint and quotas. Inside a VPC, the function needs a route to the service.',
     cause,
+    isTimeout: isTimeout || undefined,
   });
 }
 
@@ -48,20 +54,21 @@ export function tooLarge(destination: Destination, sizes?: { bytes: number; limi
 /** Never blames a change. A reply's own words are not quoted or kept: they can repeat a row or a session token. */
 export function faultOf(destination: Destination, error: unknown): RelayError {
   if (error instanceof RelayError) return error;
-  const { name, message, $fault, $metadata } = error as SdkError;
+  const { name, $fault, $metadata } = error as SdkError;
   const status = $metadata?.httpStatusCode;
   if (name === 'CredentialsProviderError') {
     return denied(destination, 'no AWS credentials were found', 'Set AWS_PROFILE or the keys.');
   }
-  if (message === 'Region is missing') return denied(destination, 'no region is set', 'Set region or AWS_REGION.');
-  if (name === 'AbortError') return unavailable(destination, 'no answer in time');
-  if (status === undefined) return unavailable(destination, reasonOf(error), error);
+  if (name === 'AbortError') return unavailable(destination, 'no answer in time', { isTimeout: true });
+  if (status === undefined)
+    return unavailable(destination, reasonOf(error), { cause: error, isTimeout: isTimeoutError(error) });
 
   const reason = `it answered ${status}${$fault && !name.startsWith('Unknown') ? ` ${codeText(name)}` : ''}`;
   if (name === 'PublicEndpointForbidden')
     return denied(destination, reason, 'Use https://s3.oss-<region>-internal.aliyuncs.com, from the same region.');
   const mayPass = status < 300 || status >= 500 || PASSING_STATUSES.has(status) || $metadata?.clockSkewCorrected;
-  return mayPass || isPassing(name) ? unavailable(destination, reason) : denied(destination, reason);
+  const isTimeout = isTimeoutStatus(status) || name.startsWith('RequestTimeout');
+  return mayPass || isPassing(name) ? unavailable(destination, reason, { isTimeout }) : denied(destination, reason);
 }
 
 /** For an entry that a reply does not acknowledge, through no fault of its change. */

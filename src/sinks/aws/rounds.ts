@@ -4,6 +4,7 @@ import type { Change } from '../../core/change.js';
 import { RelayError } from '../../core/errors.js';
 import type { Batch } from '../../core/sink.js';
 import { OUTPUTS, type OutputMessage, type OutputName, rowKeysOf } from '../../outputs/output.js';
+import { messageKey } from '../accepted-early.js';
 
 /** These keep one write to about a second, so that the cursor is saved and the call's bound is heeded. */
 const MAX_ROUNDS = 32;
@@ -16,6 +17,7 @@ export interface Encoded<Payload> {
 }
 
 export interface Entry<Payload> extends Encoded<Payload> {
+  /** See `messageKey`. */
   readonly id: string;
   /** The index of its change in the batch. */
   readonly change: number;
@@ -52,7 +54,7 @@ export function roundsOf<Payload>({ changes, epoch }: Batch, encoding: Encoding<
     for (const message of OUTPUTS[encoding.output].messages(change, epoch)) {
       const encoded = encoding.encode(message, change);
       if (encoded instanceof RelayError) return { rounds, count: index, refusal: encoded };
-      entries.push({ ...encoded, id: message.id, change: index });
+      entries.push({ ...encoded, id: messageKey(message), change: index });
     }
     for (const entry of entries) {
       if (round === rounds.length) rounds.push([]);

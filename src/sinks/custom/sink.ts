@@ -4,6 +4,7 @@ import type { Sink, WriteResult } from '../../core/sink.js';
 import { COUNT, parseNumber } from '../../core/values.js';
 import { nativeText } from '../../outputs/native.js';
 import type { SinkContext } from '../catalog.js';
+import { isTimeoutError } from '../timeouts.js';
 import type { CustomSink, CustomWriteResult } from './api.js';
 import { loadModule } from './load.js';
 import type { CustomOptions } from './options.js';
@@ -68,15 +69,15 @@ function withoutValues(reason: string, options: unknown): string {
 function guarded(key: string, method: string, signal: AbortSignal, work: () => unknown): Promise<unknown> {
   let giveUp = (): void => {};
   return new Promise((resolve, reject) => {
-    const fail = (what: string, cause?: unknown): void => {
+    const fail = (what: string, isTimeout: boolean, cause?: unknown): void => {
       const message = `The ${method} of ${key}.module ${what}.`;
       const nextStep = "Check the module and its destination. An error's own text is not shown, as it can hold rows.";
-      reject(new RelayError('SINK_UNAVAILABLE', { message, nextStep, cause }));
+      reject(new RelayError('SINK_UNAVAILABLE', { message, nextStep, cause, isTimeout: isTimeout || undefined }));
     };
-    giveUp = () => fail('did not finish in time');
+    giveUp = () => fail('did not finish in time', true);
     if (signal.aborted) return giveUp();
     signal.addEventListener('abort', giveUp);
-    (async () => work())().then(resolve, (error) => fail(`threw ${kindOf(error)}`, error));
+    (async () => work())().then(resolve, (error) => fail(`threw ${kindOf(error)}`, isTimeoutError(error), error));
   }).finally(() => signal.removeEventListener('abort', giveUp));
 }
 

@@ -29,9 +29,9 @@ export function sizeOf({ key, value, headers }: ProducerRecord): number {
 
 /**
  * The entries, from the first, that can be in flight together. Partitions fail singly, so a row may be in only one
- * of them. A record above its topic's limit goes alone, so that nothing passes it if it is refused.
+ * of them. A record above `maxBatchBytes` goes alone, so that nothing passes it if it is refused.
  */
-export function nextRound(entries: readonly Entry[], limitOf: (topic: string) => number): RoundAppend[] {
+export function nextRound(entries: readonly Entry[], maxBatchBytes: number): RoundAppend[] {
   const appends = new Map<string, RoundAppend>();
   const placeOfRow = new Map<string, string>();
   let total = 0;
@@ -40,7 +40,7 @@ export function nextRound(entries: readonly Entry[], limitOf: (topic: string) =>
     const place = `${topic}/${partition}`;
     const append = appends.get(place) ?? { topic, partition, records: [], entries: [], bytes: 0 };
     const bytes = sizeOf(record);
-    const fits = append.bytes + bytes <= limitOf(topic) && total + bytes <= MAX_ROUND_BYTES;
+    const fits = append.bytes + bytes <= maxBatchBytes && total + bytes <= MAX_ROUND_BYTES;
     if (total > 0 && (!fits || rows.some((row) => (placeOfRow.get(row) ?? place) !== place))) break;
 
     appends.set(place, append);

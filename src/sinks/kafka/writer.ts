@@ -6,6 +6,7 @@ import type { Change } from '../../core/change.js';
 import { toRelayError } from '../../core/errors.js';
 import type { Batch, Sink, WriteResult } from '../../core/sink.js';
 import { rowKeysOf } from '../../outputs/output.js';
+import { AcceptedEarly, messageKey } from '../accepted-early.js';
 import { DEFAULT_BATCH_BYTES, type Entry, nextRound, sizeOf } from './round.js';
 
 export interface TopicRecord extends ProducerRecord {
@@ -31,8 +32,7 @@ export class KafkaWriter implements Sink {
   readonly batchSize = 2000;
   /** One for each source partition, so that one's failure or deadline cuts no other's request. */
   private readonly sessions = new Map<number | 'check', { producer: Producer; end: AbortController }>();
-  /** Learnt from refusals, since asking for a topic's limit takes another permission. */
-  private readonly batchBytes = new Map<string, number>();
+  private readonly acceptedEarly = new AcceptedEarly();
 
   constructor(
     private readonly options: ProducerOptions,
@@ -42,7 +42,15 @@ export class KafkaWriter implements Sink {
   write(batch: Batch, signal: AbortSignal): Promise<WriteResult> {
     return this.using(batch.partition, signal, async (producer) => {
       const { entries, result } = await this.place(producer, batch);
-      return (await this.send(producer, entries)) ?? result;
+      const accepted = this.acceptedEarly.of(batch);
+      const unsent = accepted.size === 0 ? entries : entries.filter((entry) => !accepted.has(keyOf(entry)));
+      const failure = await this.send(producer, unsent, batch.changes.length, accepted);
+      const outcome = failure ?? result;
+      if (accepted.size > 0) {
+        for (const entry of entries) if (entry.change < outcome.durable) accepted.delete(keyOf(entry));
+      }
+      this.acceptedEarly.keep(batch, outcome.durable, accepted);
+      return outcome;
     });
   }
 
@@ -58,7 +66,7 @@ export class KafkaWriter implements Sink {
   async close(): Promise<void> {
     for (const { end } of this.sessions.values()) end.abort();
     this.sessions.clear();
-    this.batchBytes.clear();
+    this.acceptedEarly.clear();
   }
 
   /** Finds the partitions of as many changes as it can. `result` holds once their entries are sent. */
@@ -90,10 +98,16 @@ export class KafkaWriter implements Sink {
     return { entries, result: { durable: count } };
   }
 
-  /** Returns nothing if every entry was taken. */
-  private async send(producer: Producer, entries: readonly Entry[]): Promise<WriteResult | undefined> {
+  /** Returns undefined if every entry was accepted. Otherwise it adds those that were accepted to `accepted`. */
+  private async send(
+    producer: Producer,
+    entries: readonly Entry[],
+    changeCount: number,
+    accepted: Set<string>,
+  ): Promise<WriteResult | undefined> {
+    let maxBatchBytes = DEFAULT_BATCH_BYTES;
     for (let pending = entries; pending.length > 0; ) {
-      const round = nextRound(pending, (topic) => this.batchBytes.get(topic) ?? DEFAULT_BATCH_BYTES);
+      const round = nextRound(pending, maxBatchBytes);
       const failures = await producer.append(round);
       const taken = new Set(round.flatMap((append) => (failures.has(append) ? [] : append.entries)));
       pending = pending.filter((entry) => !taken.has(entry));
@@ -101,10 +115,17 @@ export class KafkaWriter implements Sink {
       // Appends are in the order of their first entries, so this one holds the first entry that is still pending.
       const failed = round.find((append) => failures.has(append));
       if (!failed) continue;
-      const error = failures.get(failed);
-      if (error?.code !== 'SINK_REFUSED' || failed.entries.length === 1)
-        return stoppedAt(pending[0]?.change ?? 0, error);
-      this.batchBytes.set(failed.topic, failed.bytes / 2);
+      const result = stoppedAt(pending[0]?.change ?? 0, failures.get(failed));
+      // A record batch can be too large although each of its records fits. The relay then offers fewer changes.
+      const isBatchTooLarge = result.isNextRefused === true && failed.entries.length > 1;
+      if (isBatchTooLarge && result.durable === changeCount - 1) {
+        // The relay cannot split the one change that is left, so its records are sent one at a time.
+        maxBatchBytes = 0;
+        continue;
+      }
+      const unaccepted = new Set(pending);
+      for (const entry of entries) if (!unaccepted.has(entry)) accepted.add(keyOf(entry));
+      return isBatchTooLarge ? { ...result, isNextRefused: false } : result;
     }
     return undefined;
   }
@@ -128,7 +149,8 @@ export class KafkaWriter implements Sink {
     signal.addEventListener('abort', abort);
     try {
       const result = await work(producer);
-      if (result.error) abort();
+      // After any other error, the connections or the known leaders may be out of date.
+      if (result.error && result.error.code !== 'SINK_REFUSED') abort();
       return result;
     } catch (error) {
       abort();
@@ -137,6 +159,10 @@ export class KafkaWriter implements Sink {
       signal.removeEventListener('abort', abort);
     }
   }
+}
+
+function keyOf({ record }: Entry): string {
+  return messageKey(record.headers);
 }
 
 function stoppedAt(durable: number, cause: unknown): WriteResult {

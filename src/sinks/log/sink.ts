@@ -38,7 +38,7 @@ export function createSink(options: LogOptions, { key, stdout }: SinkContext): S
 function print(stream: NodeJS.WritableStream, label: string, text: Buffer, signal: AbortSignal): Promise<void> {
   return new Promise((resolve, reject) => {
     const onAbort = (): void =>
-      reject(new RelayError('SINK_UNAVAILABLE', { message: `${label} is not being read.`, nextStep }));
+      reject(new RelayError('SINK_UNAVAILABLE', { message: `${label} is not being read.`, nextStep, isTimeout: true }));
     if (signal.aborted) return onAbort();
     signal.addEventListener('abort', onAbort);
     stream.write(text, (cause) => {

@@ -2,13 +2,16 @@ import { isIP } from 'node:net';
 import { createClient, ErrorReply, MultiErrorReply } from '@redis/client';
 import { type Clock, withTimeout } from '../../core/clock.js';
 import { RelayError, reasonOf } from '../../core/errors.js';
+import { isTimeoutError } from '../timeouts.js';
 import type { RedisAddress } from './settings.js';
 
 export type Command = readonly string[];
 
 const TIMEOUT_SECONDS = 15;
-/** READONLY is what a demoted primary answers; a new connection finds its successor. */
-const MAY_PASS = /^(?:LOADING|BUSY|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|NOREPLICAS|READONLY|OOM|MISCONF|ERR max number)/;
+/** These error codes may end by themselves. A demoted primary answers READONLY, and a new connection finds the new one. */
+const TRANSIENT_CODES = /^(?:LOADING|BUSY|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|NOREPLICAS|READONLY|OOM|MISCONF)/;
+/** Redis has no code of its own for a server with too many clients, so only these words identify it. */
+const TOO_MANY_CLIENTS = 'ERR max number';
 
 function clientFor({ host, port, usesTls, database, username, password }: RedisAddress, signal: AbortSignal) {
   // The signal, because the client's own `destroy` misses a socket that is still connecting.
@@ -62,7 +65,7 @@ export class RedisConnection {
     const inTime = (limited: AbortSignal): Promise<T> =>
       new Promise((resolve, reject) => {
         const patience = (): string => (signal.aborted ? 'before the call ended' : `within ${TIMEOUT_SECONDS} seconds`);
-        const giveUp = (): void => reject(new Error(`no answer ${patience()}`));
+        const giveUp = (): void => reject(new DOMException(`no answer ${patience()}`, 'TimeoutError'));
         if (limited.aborted) return giveUp();
         limited.addEventListener('abort', giveUp);
         this.connect().then(work).then(resolve, reject);
@@ -92,12 +95,13 @@ export class RedisConnection {
       return new RelayError('SINK_UNAVAILABLE', {
         message: `The request to Redis at ${address.name} failed: ${reasonOf(cause)}.`,
         nextStep: `Check ${key}.url and that the server is up. Delivery resumes here once it answers.`,
+        isTimeout: isTimeoutError(cause) || undefined,
       });
     }
-    // Only the first word: the rest can repeat the command, with its keys or the password.
+    // The first word is the error's code. The rest can repeat the command, with its keys or the password.
     const word = /^[A-Z]+\b/.exec(reply.message)?.[0] ?? 'with an error';
     const message = `Redis at ${address.name} answered ${word}.`;
-    if (MAY_PASS.test(reply.message)) {
+    if (TRANSIENT_CODES.test(word) || reply.message.startsWith(TOO_MANY_CLIENTS)) {
       const nextStep = 'Check that the server is a primary with memory to spare. Delivery resumes here once it is.';
       return new RelayError('SINK_UNAVAILABLE', { message, nextStep });
     }

@@ -1,4 +1,5 @@
 import { RelayError } from '../../core/errors.js';
+import { isTimeoutStatus } from '../timeouts.js';
 
 /** These say nothing about the changes that were sent, so no other batch would fare better. */
 const ABOUT_THE_ADDRESS = new Set([401, 402, 403, 404, 405, 407, 410, 415]);
@@ -11,6 +12,7 @@ export function faultOfReply(origin: string, status: number, retryAfter: string 
     return new RelayError('SINK_UNAVAILABLE', {
       message,
       nextStep: 'Check the receiver. Delivery resumes here once it answers 2xx.',
+      isTimeout: isTimeoutStatus(status) || undefined,
       retryAfterMs: parseRetryAfter(retryAfter, now),
     });
   }

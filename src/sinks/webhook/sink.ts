@@ -8,6 +8,7 @@ import { COUNT, parseNumber, SECONDS } from '../../core/values.js';
 import { OUTPUTS } from '../../outputs/output.js';
 import type { SinkContext } from '../catalog.js';
 import { type Body, bodyWriter } from '../lines.js';
+import { isTimeoutError } from '../timeouts.js';
 import type { WebhookOptions } from './options.js';
 import { reach } from './reach.js';
 import { faultOfReply } from './replies.js';
@@ -81,6 +82,7 @@ class WebhookSink implements Sink {
         message: `The request to ${url.origin} failed: ${reason}.`,
         nextStep: "Check the sink's url and that the receiver is up. Delivery resumes here once it answers 2xx.",
         cause,
+        isTimeout: isTimeoutError(cause) || undefined,
       });
     }
   }
