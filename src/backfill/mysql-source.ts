@@ -8,13 +8,13 @@ import { identityOf, SERVER_VARIABLES } from '../database/mysql-identity.js';
 import { shownForeignKeys } from '../sql/ddl/constraints.js';
 import { requireCurrent } from './replicas.js';
 
-/** The decoders' own reading of a value that is written as text. */
+/** Converts a value's text into a cell, in the same way as the decoders do. */
 type TextReader = (text: string, type: ColumnType) => Cell;
 
 const KEYS_A_QUERY = 500;
 const NUMBER = /^-?\d+(?:\.\d+)?$/;
 
-/** Only ever reads, in statements of their own: no lock, no transaction and no binlog. */
+/** Reads the source's tables with single statements. It takes no lock, opens no transaction and writes no binlog. */
 export class MysqlSource implements TableSource {
   private checked: Session | undefined;
 
@@ -75,7 +75,7 @@ export class MysqlSource implements TableSource {
 
   chunk(table: Table, after: readonly Cell[] | undefined, limit: number, signal: AbortSignal): Promise<Cell[][]> {
     const key = keyColumns(table);
-    // Spelt out, since some servers use no index for a comparison of tuples.
+    // The comparison is written column by column, because some servers use no index to compare tuples.
     const later =
       after &&
       key.map(

@@ -13,17 +13,17 @@ import {
   type Values,
 } from './replication.js';
 
-/** A replica has a few transactions of its own too, such as those that made its users. */
+/** Even a replica has a few local transactions, such as those that created its users. */
 const FEW_TRANSACTIONS = 20;
-/** So many show an application at work, however much the server replicated before it was promoted. */
+/** This many local transactions show that an application writes here, even if the server was once a replica. */
 const MANY_TRANSACTIONS = 1000;
 const WATCH_MS = 300;
 const MOST_WATCHES = 6;
 
 /**
- * A row read from a replica can be older than a change that the sink already has, and nothing would ever correct it.
- * A replica's own measure of its lag cannot rule that out, so replicas are refused. The primary of a pair replicates
- * from its standby too, so what decides is where a server's writes come from.
+ * Throws if the server may be a replica. A row read from a replica can be older than a change that the sink already
+ * has, and nothing would ever correct it. The lag that a replica reports cannot rule that out. The primary of a pair
+ * also replicates from its standby, so the check looks at where the server's writes come from.
  */
 export async function requireCurrent(session: Session, address: string): Promise<void> {
   const variables = await readGlobals(session, 'VARIABLES');
@@ -32,7 +32,7 @@ export async function requireCurrent(session: Session, address: string): Promise
       message: `The source database at ${address} may be a replica, and so behind the subscription: ${evidence}.`,
       nextStep: `Point backfill.url at the primary.${otherwise}`,
     });
-  // The read nodes of a shared-storage cluster replicate without any status.
+  // The read nodes of a shared-storage cluster show no replication status, but they are read-only.
   if (['read_only', 'innodb_read_only'].some((name) => (variables.get(name) ?? 'OFF') !== 'OFF'))
     throw refusal('it is read-only');
 
@@ -59,14 +59,14 @@ async function replicaEvidence(session: Session, variables: Values): Promise<str
   const wasPrimary =
     local >= Math.min(replicated + FEW_TRANSACTIONS, MANY_TRANSACTIONS) ||
     (local > 0 && (replicated === 0 || clientsChangeRows(status)));
-  // The roles of a pair can have changed, so the writes of this moment count for more than those of the past.
+  // The two servers of a pair may have swapped roles, so current writes count for more than past ones.
   const isPrimary = gtids?.replicated
     ? ((await areNewWritesLocal(session, variables, gtids, wasPrimary ? 1 : MOST_WATCHES)) ?? wasPrimary)
     : wasPrimary;
   return isPrimary ? undefined : 'it has replicated from another server, and nothing shows that clients write to it';
 }
 
-/** Undefined if the server stays idle. */
+/** Watches the server's new transactions. Returns undefined if there are none. */
 async function areNewWritesLocal(
   session: Session,
   variables: Values,

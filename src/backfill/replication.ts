@@ -1,21 +1,21 @@
-// Reads what a MySQL or MariaDB server shows of its replication. All but `listsSource` needs no right at all.
+// Reads the replication state of a MySQL or MariaDB server. Only `listsSource` needs a privilege.
 import { basename } from 'node:path/posix';
 import { DatabaseError, type Row, type Session } from '../database/database.js';
 import { quote } from '../database/mysql.js';
 
-/** Global variables or status counters, by their names in lower case. */
+/** Holds global variables or status counters. The keys are their names in lower case. */
 export type Values = ReadonlyMap<string, string>;
 
-/** Counts of a server's transactions, by where they began. */
+/** Counts a server's transactions by where they began. */
 export interface Origins {
   readonly local: number;
   readonly replicated: number;
 }
 
-/** MariaDB's, which shows every channel; MySQL's since 8.0.22; and the older one. */
+/** The first is MariaDB's and shows every channel. The second needs MySQL 8.0.22. The third is for older servers. */
 const STATUS_STATEMENTS = ['SHOW ALL SLAVES STATUS', 'SHOW REPLICA STATUS', 'SHOW SLAVE STATUS'];
 const USUAL_BINLOG_NAMES = ['binlog', 'mysql-bin'];
-/** MySQL 8 shows no state of replication, but counts the statements that have managed it since the server started. */
+/** MySQL 8 has no status variable for replication, but it counts these statements, which manage replication. */
 const REPLICATION_STATEMENTS = [
   ...['com_change_master', 'com_change_replication_source'],
   ...['com_slave_start', 'com_replica_start', 'com_slave_stop', 'com_replica_stop'],
@@ -27,7 +27,7 @@ export async function readGlobals(session: Session, kind: 'VARIABLES' | 'STATUS'
   return new Map(rows.map((row) => [row.Variable_name?.toLowerCase() ?? '', row.Value ?? '']));
 }
 
-/** Whether the server is set up to replicate. Undefined if the user may not ask. */
+/** Tells whether the server is set up to replicate. Returns undefined if the user lacks the privilege to ask. */
 export async function listsSource(session: Session): Promise<boolean | undefined> {
   for (const sql of STATUS_STATEMENTS) {
     const answer = await ask(session, sql);
@@ -47,14 +47,16 @@ export async function showsSignsOfSource(session: Session, variables: Values, st
   );
 }
 
-/** MySQL counts a request for its binlog among the administrative commands, so it can only prove that there was none. */
+/**
+ * MySQL counts binlog requests together with other administrative commands, so only a count of zero proves anything.
+ */
 export function mayHaveServedBinlog(status: Values): boolean {
   return sum(status, status.has('slave_connections') ? 'slave_connections' : 'com_admin_commands') > 0;
 }
 
-/** Undefined for a server without GTIDs. */
+/** Returns undefined for a server without GTIDs. */
 export async function originsByGtid(session: Session, variables: Values): Promise<Origins | undefined> {
-  // SHOW VARIABLES cuts long values.
+  // SHOW VARIABLES truncates long values, so these are read with SELECT.
   if (isMariaDb(variables)) {
     const [row] = (await session.query('SELECT @@gtid_binlog_state AS logged, @@gtid_slave_pos AS applied')).rows;
     return originsInMariaDb(row?.logged ?? '', row?.applied ?? '', variables.get('server_id'));
@@ -67,13 +69,13 @@ export async function originsByGtid(session: Session, variables: Values): Promis
   return originsInMysql(row?.executed ?? '', ownIds);
 }
 
-/** Bounds, since the server started: at least so many local transactions, and at most so many replicated ones. */
+/** Returns a lower bound for local transactions and an upper bound for replicated ones, since the server started. */
 export function originsByCounters(status: Values): Origins {
   const replicated = statementsOfNoClient(status);
   return { local: sum(status, 'binlog_cache_use') - replicated, replicated };
 }
 
-/** True if rows have changed since the server started, and replication cannot account for most of that. */
+/** Tells whether rows have changed since the server started, and replication cannot explain most of those changes. */
 export function clientsChangeRows(status: Values): boolean {
   const commits = sum(status, 'com_commit');
   // A replicated change of rows counts as a COMMIT, and as two statements or more.
@@ -81,7 +83,7 @@ export function clientsChangeRows(status: Values): boolean {
   return sum(status, ...ROW_STATEMENTS) > 0 && (mostReplicated === 0 || commits > 2 * mostReplicated);
 }
 
-/** A set reads `uuid:1-5:7,uuid:tag:1-2`. */
+/** A GTID set has the form `uuid:1-5:7,uuid:tag:1-2`. */
 export function originsInMysql(gtidSet: string, ownIds: readonly (string | undefined)[]): Origins {
   const origins = { local: 0, replicated: 0 };
   for (const entry of gtidSet.split(',')) {
@@ -95,8 +97,8 @@ export function originsInMysql(gtidSet: string, ownIds: readonly (string | undef
 }
 
 /**
- * A GTID reads `domain-server-number`, and all servers of a domain share one series of numbers. So the local
- * transactions that can be counted are those after the last replicated one.
+ * A GTID has the form `domain-server-number`, and all servers of a domain share one series of numbers. So only the
+ * local transactions after the last replicated one can be counted.
  */
 export function originsInMariaDb(logged: string, applied: string, serverId: string | undefined): Origins {
   const domains = new Map<string, { local: number; replicated: number }>();
@@ -115,8 +117,8 @@ export function originsInMariaDb(logged: string, applied: string, serverId: stri
 }
 
 /**
- * Waits for a place in the source's binlog that has been passed already. The answer is NULL unless replication runs
- * and the binlog's name is guessed. A server with named channels refuses the question.
+ * Asks the server to wait for a binlog position that it has already passed. The answer is NULL unless replication is
+ * running and we guessed the binlog's name. A server with named channels refuses the query.
  */
 async function isApplierRunning(session: Session, variables: Values): Promise<boolean> {
   const names = new Set([basename(variables.get('log_bin_basename') || 'binlog'), ...USUAL_BINLOG_NAMES]);
@@ -129,7 +131,7 @@ async function isApplierRunning(session: Session, variables: Values): Promise<bo
   return false;
 }
 
-/** Those of replication, and also those of stored programs, and pings. */
+/** Counts the statements that no client sent. They come from replication, stored programs and pings. */
 function statementsOfNoClient(status: Values): number {
   return Math.max(sum(status, 'queries') - sum(status, 'questions'), 0);
 }
@@ -142,7 +144,7 @@ function sum(status: Values, ...names: string[]): number {
   return names.reduce((total, name) => total + (Number(status.get(name)) || 0), 0);
 }
 
-/** Returns the server's refusal, where the user lacks a right or the server does not know the statement. */
+/** Returns the server's error, instead of throwing it, if the user lacks a privilege or the statement is unknown. */
 async function ask(session: Session, sql: string): Promise<readonly Row[] | DatabaseError> {
   try {
     return (await session.query(sql)).rows;

@@ -1,5 +1,5 @@
-// Node 20 has only gzip. The JavaScript libraries for the others trust their input: a few false bytes make them loop
-// without end, or return bytes that nobody wrote. The codecs' own checksums are left to the batch's.
+// Node 20 has only gzip, so the other codecs are our own. The JavaScript libraries for them trust their input: a few
+// damaged bytes make them loop for ever or return wrong data. We skip the codecs' checksums, since the batch has one.
 import { gunzipSync } from 'node:zlib';
 import { MAX_MESSAGE_BYTES } from '../core/limits.js';
 import { unlz4 } from './codecs/lz4.js';
@@ -17,7 +17,7 @@ function gunzip(data: Buffer): Buffer {
 
 const CODECS: readonly ((data: Buffer) => Buffer)[] = [(data) => data, gunzip, unsnappy, unlz4, unzstd];
 
-/** `attributes` is a batch's or a message's; its lowest three bits name the codec. */
+/** The lowest three bits of a batch's or a message's `attributes` name the codec. */
 export function decompress(attributes: number, data: Buffer): Buffer {
   const codec = CODECS[attributes & 7];
   if (!codec) throw new Error(`its compression, number ${attributes & 7}, is unknown`);

@@ -13,11 +13,11 @@ export interface ConnectionOptions {
   readonly login?: { readonly mechanism: SaslMechanism; readonly user: string; readonly password: string };
   readonly tls?: { readonly ca?: string };
   readonly maxFetchVersion: number;
-  /** Puts a failure into words. By default they are about the source. */
+  /** Turns a failure into an error for the user. By default the error refers to the source's settings. */
   readonly explain?: (cause: unknown, context: FaultContext) => RelayError;
 }
 
-/** Each request's key and the versions that we send. None but Fetch goes above Kafka 1.0's, whatever is advertised. */
+/** Lists each request's key and the versions that we send. Only Fetch goes above the version of Kafka 1.0. */
 const APIS = {
   Produce: { key: 0, min: 3, max: 5 },
   Fetch: { key: 1, min: 3, max: 10 },
@@ -33,20 +33,20 @@ const APIS = {
 
 type Api = keyof typeof APIS;
 
-/** Takes the place of kafkajs's reading of a reply, or only of its check for errors. */
+/** Replaces kafkajs's decoding of a reply, or only its check for errors. */
 interface OwnReading<Reply> {
   decode?(payload: Buffer, version: number): Reply;
   check?(reply: Reply): Reply;
 }
 
-/** How long the broker may stay silent while we wait for it. A large reply that keeps coming may take longer. */
+/** The broker may stay silent for this long while we wait. A large reply may take longer if bytes keep arriving. */
 const SILENCE_MS = 5000;
 
 /** Before this version, which came with Kafka 2.0, a broker enforces a quota by holding its reply back. */
 const FIRST_FETCH_WITH_EARLY_REPLY = 8;
-/** How often such a broker's silence is borne while it still answers on another connection. */
+/** We accept this many silences in a row from such a broker, as long as it answers on another connection. */
 const MAX_HELD_SILENCES = 10;
-/** Longer than any call, and short enough for a timer. */
+/** This is longer than any call, and short enough for a timer. */
 const MAX_THROTTLE_MS = 24 * 3_600_000;
 
 const NOT_KAFKA = "its answer is not in Kafka's protocol";
@@ -72,8 +72,8 @@ export async function connectToAny(
 }
 
 /**
- * One socket to one broker. kafkajs frames the requests and logs in; its pools, retries and timers are not used,
- * because they reconnect unseen and outlive a call.
+ * Holds one socket to one broker. kafkajs frames the requests and logs in. Its pools, retries and timers are not used,
+ * because they reconnect without telling us and outlive a call.
  */
 export class Connection {
   readonly address: string;
@@ -81,13 +81,13 @@ export class Connection {
   private socket: Socket | undefined;
   private versions: Versions = { [APIS.ApiVersions.key]: { minVersion: 0, maxVersion: 0 } };
   private failure: Error | undefined;
-  /** Aborts with `failure`. */
+  /** This aborts when `failure` is set. */
   private readonly ended = new AbortController();
   private holdsReplies = false;
-  /** It has fetched or written records, which a quota counts. */
+  /** The connection has fetched or written records, so a quota may apply to it. */
   private isMetered = false;
   private heldSilences = 0;
-  /** Over a quota, a broker answers at once and then reads nothing from the connection until this time. */
+  /** When a quota is exceeded, a broker answers at once and then ignores the connection until this time. */
   private throttledUntil = 0;
   private readonly waiting = new Set<(error: Error) => void>();
   private readonly onAbort = (): void => {
@@ -113,7 +113,7 @@ export class Connection {
       enforceRequestTimeout: false,
       socketFactory: ({ onConnect }) => this.createSocket(host, port, onConnect),
     });
-    // Left alone, kafkajs re-arms a 1 ms timer for as long as it is connected. We wait out throttles ourselves.
+    // By default kafkajs restarts a 1 ms timer for as long as it is connected. We handle throttling ourselves.
     this.kafka.requestQueue.scheduleCheckPendingRequests = ignore;
     this.kafka.requestQueue.maybeThrottle = ignore;
   }
@@ -161,7 +161,7 @@ export class Connection {
     if (throttleTime > 0 && !this.holdsReplies) this.throttledUntil = systemClock.now() + throttleTime;
   }
 
-  /** A request that was sent earlier would lie unread, and could be carried out after we have given it up. */
+  /** The broker would not read a request during the throttle, and might execute it after we have given up. */
   private async waitOutThrottle(): Promise<void> {
     const ms = this.throttledUntil - systemClock.now();
     if (ms <= 0) return;
@@ -177,7 +177,7 @@ export class Connection {
     if (isThrottled || (mayBeHeld && (await this.answersAnother()))) {
       if (this.waiting.size > 0) this.socket?.setTimeout(SILENCE_MS);
     } else if (!mayBeHeld || this.heldSilences > 0) {
-      // Otherwise the reply came while the other connection was being tried.
+      // A count of 0 would mean that the reply arrived while we were trying the other connection.
       this.fail(new NoAnswer(`no answer within ${SILENCE_MS / 1000} seconds`));
     }
   }
@@ -229,7 +229,7 @@ export class Connection {
     socket.on('error', (error) => this.fail(error));
     socket.on('end', () => this.fail(new Error('it closed the connection')));
     socket.on('timeout', () => void this.onSilence());
-    // kafkajs reads in its own listener, where a false length would throw out of every promise or fill the memory.
+    // kafkajs parses replies in its own listener, where a wrong length would crash the process or fill the memory.
     const processData = this.kafka.processData.bind(this.kafka);
     this.kafka.processData = (data) => {
       try {
@@ -269,12 +269,12 @@ export class Connection {
 
   private fail(error: Error): void {
     if (this.failure) return;
-    // A reply that is too large is the oldest request's. The others have only lost their connection.
+    // A reply that is too large belongs to the oldest request. The other requests have only lost their connection.
     this.failure = error instanceof ReplyTooLarge ? new Error('another reply on its connection was too large') : error;
     this.signal.removeEventListener('abort', this.onAbort);
     this.ended.abort();
     for (const [i, reject] of [...this.waiting].entries()) reject(i === 0 ? error : this.failure);
-    // With an error, so that kafkajs drops its requests and its connect timer.
+    // Passing an error makes kafkajs drop its requests and its connect timer.
     this.socket?.destroy(error);
   }
 }

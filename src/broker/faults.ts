@@ -1,6 +1,6 @@
 import { RelayError, reasonOf } from '../core/errors.js';
 
-/** How far a connection had come when it failed. */
+/** Says how far a connection had come when it failed. */
 export type Stage = 'connect' | 'greeting' | 'login' | 'metadata' | 'request';
 
 export interface FaultContext {
@@ -11,7 +11,7 @@ export interface FaultContext {
   readonly usesTls: boolean;
 }
 
-/** What kafkajs adds to an error that the broker answered with. */
+/** kafkajs adds these fields to an error that came from the broker. */
 export interface ProtocolError extends Error {
   type?: string;
   retriable?: boolean;
@@ -32,7 +32,7 @@ export function brokerFault(cause: unknown, context: FaultContext): RelayError {
   const { type, retriable, code } = cause as ProtocolError;
 
   if (isLoginFault(cause, context)) {
-    // The broker's own words are left out: they can repeat what we sent.
+    // The broker's message is left out, because it can repeat what we sent.
     const reason = type === undefined ? 'the user name or password is wrong' : `it answered ${type}`;
     return new RelayError('BROKER_LOGIN_FAILED', {
       message: `The broker at ${address} refused the login of "${user}": ${reason}.`,

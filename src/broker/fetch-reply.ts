@@ -3,20 +3,20 @@ import { ByteReader } from '../core/byte-reader.js';
 import type { AbortedTransaction } from './record-batches.js';
 
 export interface FetchReply {
-  /** In milliseconds. */
+  /** The unit is milliseconds. */
   readonly throttleTime: number;
   /** A broker leaves the partition out when its records would exceed a quota. */
   readonly log?: FetchedLog;
 }
 
 export interface FetchedLog {
-  /** Records from here on may belong to a transaction that is still open. */
+  /** Records from this offset on may belong to a transaction that is still open. */
   readonly end: number;
   readonly aborted: AbortedTransaction[];
   readonly data: Buffer;
 }
 
-/** Reads the reply, of versions 3 to 10, to a fetch from one partition. */
+/** Reads the reply to a fetch from one partition, in versions 3 to 10. */
 export function readFetchReply(payload: Buffer, version: number): FetchReply {
   const reader = new ByteReader(payload);
   const checkErrorCode = (): void => {

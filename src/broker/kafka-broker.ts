@@ -8,12 +8,12 @@ export interface BrokerOptions extends ConnectionOptions {
   readonly addresses: readonly Address[];
 }
 
-/** Brokers can disagree for a moment about who leads, and would send us back and forth. */
+/** Brokers can briefly disagree about the leader, and would then redirect us back and forth. */
 const MAX_LEADER_MOVES = 1;
 
 /** Reads one topic by assignment. It joins no group, and holds no connection between its operations. */
 export class KafkaBroker implements Broker {
-  /** The last answer, so that the partitions of one call need not each ask who leads them. */
+  /** The last answer is kept, so that the partitions of one call need not each ask for their leader. */
   private metadata: Metadata | undefined;
 
   constructor(private readonly options: BrokerOptions) {}
@@ -30,7 +30,7 @@ export class KafkaBroker implements Broker {
     for (let moves = 0; leader && moves <= MAX_LEADER_MOVES; moves++) {
       const connection = new Connection(leader, this.options, signal);
       try {
-        // Asked on the connection that will read, since only that answer says which cluster the records come from.
+        // We ask on the connection that will read, since only that answer says which cluster the records come from.
         const metadata = await this.describe(await connection.open());
         const current = leaderOf(metadata, partition);
         if (current?.nodeId === leader.nodeId) {

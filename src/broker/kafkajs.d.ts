@@ -1,4 +1,4 @@
-// The parts of kafkajs 2.2.4 that we use. They are not its public API, which is why its version is exact.
+// Declares the parts of kafkajs 2.2.4 that we use. They are not its public API, which is why its version is pinned.
 
 declare module 'kafkajs/src/network/connection.js' {
   import type { Socket } from 'node:net';

@@ -24,7 +24,7 @@ export function describeTopic(
   faultOf: (cause: Error) => Error = (cause) => cause,
 ): Promise<Metadata> {
   const fields = { topics: [topic], allowAutoTopicCreation: false };
-  // kafkajs's own check would fail every partition for the trouble of one.
+  // kafkajs's own check would fail every partition if one of them had an error.
   return connection.request<Metadata>('Metadata', fields, {
     check(reply) {
       const code = reply.topicMetadata[0]?.topicErrorCode ?? UNKNOWN_TOPIC;

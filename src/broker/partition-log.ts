@@ -11,7 +11,7 @@ const END = -1;
 const MIN_QUOTA_BYTES = 1024;
 
 export class KafkaPartitionLog implements PartitionLog {
-  /** The most to ask for at once, as far as the broker's quota has shown. */
+  /** A fetch asks for at most this many bytes. The value is learnt from the broker's quota. */
   private quotaBytes = Number.POSITIVE_INFINITY;
 
   constructor(
@@ -45,7 +45,7 @@ export class KafkaPartitionLog implements PartitionLog {
       const first = batches.next();
       if (!first.done) return { end, batches: startingWith(first.value, batches), next: claimedEnd(data) };
       if (offset >= end) return { end, batches };
-      // Below the end, no whole batch means that the next is larger than we asked for. It never means "caught up".
+      // Before the log's end, a reply with no whole batch means that the next batch is larger than we asked for.
       if (bytes === MAX_MESSAGE_BYTES)
         throw this.notServing(`it sends nothing at offset ${offset}, below its end at ${end}`);
     }
@@ -56,8 +56,8 @@ export class KafkaPartitionLog implements PartitionLog {
   }
 
   /**
-   * A reply that is larger than the quota allows in its whole window is withheld every time, so each refusal halves
-   * the size and each success lets it grow a little. The connection waits between the tries.
+   * A broker always withholds a reply that is larger than its quota allows in a whole window. So each refusal halves
+   * the fetch size, and each success lets it grow a little. The connection waits between the attempts.
    */
   private async fetchWithinQuota(offset: number, maxBytes: number): Promise<FetchedLog> {
     for (;;) {

@@ -1,7 +1,7 @@
 const SEED = 0x9747b28c;
 const MIX = 0x5bd1e995;
 
-/** Where Java's producer puts a key: its 32-bit MurmurHash2, without the sign. */
+/** Chooses the same partition as Java's producer, which uses the key's 32-bit MurmurHash2 without its sign. */
 export function partitionOfKey(key: Buffer, partitionCount: number): number {
   const whole = key.length & ~3;
   let hash = SEED ^ key.length;

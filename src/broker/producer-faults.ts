@@ -1,4 +1,4 @@
-// A producer's failures, in the terms of the sink that `key` names.
+// Turns a producer's failures into errors that refer to the sink's settings. `key` is the path of those settings.
 import { RelayError, reasonOf } from '../core/errors.js';
 import { type FaultContext, isLoginFault, isTlsFault, NoAnswer, type ProtocolError } from './faults.js';
 
@@ -8,11 +8,11 @@ export function connectionFault(key: string, cause: unknown, context: FaultConte
   const { address, stage, user } = context;
   const { type, code } = cause as ProtocolError;
   if (cause instanceof RelayError) {
-    // The one error that a connection makes itself is about versions.
+    // The only error that a connection raises itself is about protocol versions.
     return cause.code === 'BROKER_REFUSED' ? denied(cause.message, 'Write to Kafka 0.11 or later.') : cause;
   }
   if (isLoginFault(cause, context)) {
-    // The broker's own words are left out: they can repeat what we sent.
+    // The broker's message is left out, because it can repeat what we sent.
     const reason = type === undefined ? 'the user name or password is wrong' : `it answered ${type}`;
     return denied(
       `The broker at ${address} refused the login of "${user}": ${reason}.`,
@@ -39,7 +39,7 @@ export function missingTopicFault(key: string, topic: string, cause: Error): Rel
   return denied(`The cluster has no topic "${topic}".`, `Create it, or correct ${key}.topic. The relay creates none.`);
 }
 
-/** Only a size is blamed on the records: whatever else a broker objects to would hold for the next ones too. */
+/** Only a size error is blamed on the records. Any other error would also happen with the next records. */
 export function topicFault(topic: string, cause: Error): RelayError {
   const { type, retriable, code } = cause as ProtocolError;
   if (type === 'MESSAGE_TOO_LARGE' || type === 'RECORD_LIST_TOO_LARGE') return tooLarge(topic);

@@ -7,18 +7,18 @@ import { connectionFault, leaderless, missingTopicFault, topicFault } from './pr
 
 export interface ProducerOptions extends Pick<ConnectionOptions, 'login' | 'tls'> {
   readonly addresses: readonly Address[];
-  /** The settings' place in the configuration, for errors. */
+  /** This is the path of the settings in the configuration. Errors name it. */
   readonly key: string;
 }
 
 export interface ProducerRecord {
   readonly key: Buffer | null;
-  /** Null for a tombstone. */
+  /** A tombstone has the value null. */
   readonly value: Buffer | null;
   readonly headers: Readonly<Record<string, string>>;
 }
 
-/** One record batch, which its partition takes whole or not at all. */
+/** A partition accepts all the records of one append, or none. */
 export interface Append {
   readonly topic: string;
   readonly partition: number;
@@ -30,13 +30,13 @@ interface ProduceReply {
 }
 
 const ALL_REPLICAS = -1;
-/** Less than a connection waits in silence, so that the broker can say what held it up. */
+/** This is shorter than the connection's own timeout, so that the broker has time to report the cause. */
 const REPLICATION_TIMEOUT_MS = 4000;
 const UNKNOWN_ERROR = -1;
 
 /**
- * Writes to a cluster until `signal` aborts, which cuts every connection. It never retries or reconnects, and never
- * asks twice who leads a partition: after a failure, make another.
+ * Writes to a cluster until `signal` aborts, which closes every connection. It never retries, reconnects or looks up a
+ * partition's leader again. After a failure, create a new producer.
  */
 export class Producer {
   private readonly options: ConnectionOptions;
@@ -56,7 +56,7 @@ export class Producer {
     this.options = { login, tls, explain, topic: '', maxFetchVersion: 0 };
   }
 
-  /** Logs in and makes a request: a broker that wants a login hangs up only then. */
+  /** Logs in and makes a request, because a broker that requires a login disconnects only at the first request. */
   async reach(): Promise<void> {
     const fields = { topics: [], allowAutoTopicCreation: false };
     await (await this.anyBroker()).request('Metadata', fields, { decode: () => ({}) });
@@ -72,7 +72,9 @@ export class Producer {
     return count;
   }
 
-  /** Returns those that failed. Their topics must have been counted, and no two may be for one partition. */
+  /**
+   * Returns the appends that failed. Call `partitionCount` for each topic first. Give at most one append per partition.
+   */
   async append(appends: readonly Append[]): Promise<Map<Append, RelayError>> {
     const failures = new Map<Append, RelayError>();
     const shares = new Map<number, { leader: BrokerNode; share: Append[] }>();

@@ -1,4 +1,4 @@
-// kafkajs's own reading of a fetch checks no checksum, lets aborted records through, and can skip past a cut-off batch.
+// Reads record batches. kafkajs's reader verifies no checksum, returns aborted records, and can skip a truncated batch.
 import type { KafkaRecord, RecordBatch } from '../core/broker.js';
 import { ByteReader } from '../core/byte-reader.js';
 import { crc32, crc32c } from '../core/checksum.js';
@@ -13,7 +13,7 @@ export interface AbortedTransaction {
 }
 
 interface Batch extends RecordBatch {
-  /** Set where the batch is part of a transaction. */
+  /** This is set if the batch is part of a transaction. */
   readonly producer?: bigint;
   readonly marker?: 'abort' | 'other';
 }
@@ -46,7 +46,7 @@ export function* readBatches(
     try {
       batch = readBatch(offset, data.subarray(frames.skip(length), frames.position));
     } catch (error) {
-      // The following batch's own offset is more to be trusted than what the damaged one says.
+      // The offset of the following batch is more reliable than the header of the damaged one.
       const after =
         frames.remaining >= FRAME_BYTES
           ? Number(data.readBigInt64BE(frames.position))
@@ -66,7 +66,7 @@ export function* readBatches(
   }
 }
 
-/** The offset after the last whole batch, by their headers alone. */
+/** Returns the offset after the last whole batch. It reads only the headers, and verifies nothing. */
 export function claimedEnd(data: Buffer): number | undefined {
   const frames = new ByteReader(data);
   let end: number | undefined;
@@ -153,7 +153,7 @@ function headerName(reader: ByteReader): string {
   return recurringText(reader.buffer, from, reader.position) ?? reader.buffer.toString('utf8', from, reader.position);
 }
 
-/** Formats 0 and 1, from before Kafka 0.11. A compressed message wraps others, and bears the offset of the last. */
+/** Reads formats 0 and 1, from before Kafka 0.11. A compressed message wraps others, and has the offset of the last. */
 function readLegacyMessage(offset: number, body: Buffer, isWrapped: boolean): KafkaRecord[] {
   const reader = new ByteReader(body);
   const checksum = reader.int32() >>> 0;

@@ -8,13 +8,13 @@ export interface Member {
 }
 
 /**
- * PolarDB-X 1.0 has a topic, a group and a login for each of its instances. Like partitions, they have no order between
- * them, so each is read as the partition of its place in the list.
+ * PolarDB-X 1.0 has a topic, a group and a login for each of its instances. Like partitions, these topics have no order
+ * between them. So each topic is read as one partition, whose number is its index in the list.
  */
 export class TopicSet implements Broker {
   constructor(private readonly members: readonly Member[]) {}
 
-  /** Asks nobody, so that one instance's outage holds back only its own partition. */
+  /** This contacts no broker, so that an outage of one instance delays only its own partition. */
   async partitions(): Promise<number[]> {
     return [...this.members.keys()];
   }

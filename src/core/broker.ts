@@ -1,24 +1,24 @@
 export interface KafkaRecord {
   readonly offset: number;
-  /** The record's own, in milliseconds. It is not the source's time. */
+  /** This is Kafka's timestamp in milliseconds. It is not the time of the change in the source. */
   readonly timestamp: number;
   readonly headers: Readonly<Record<string, string>>;
   readonly value: Buffer | null;
 }
 
 export interface RecordBatch {
-  /** Committed data records only; may be empty. */
+  /** Holds only committed data records, so it may be empty. */
   readonly records: readonly KafkaRecord[];
-  /** The offset after the batch. */
+  /** This is the offset after the batch. */
   readonly next: number;
 }
 
 export interface Fetched {
-  /** The offset after the last committed record of the log. */
+  /** This is the offset after the last committed record of the log. */
   readonly end: number;
-  /** Checked and decompressed one at a time, so it can throw after the sound ones. Empty only at the log's end. */
+  /** Batches are verified and decompressed one at a time, so iterating can throw. It is empty only at the log's end. */
   readonly batches: IterableIterator<RecordBatch>;
-  /** Where the last of them says that it ends, before any is checked. Good only for fetching ahead. */
+  /** The last batch claims to end at this offset. The claim is not verified, so use it only to fetch ahead. */
   readonly next?: number;
 }
 
@@ -28,14 +28,14 @@ export interface OffsetRange {
 }
 
 /**
- * One connection to a partition's leader. It never reconnects, so all of its answers come from one cluster: after
- * a transient error the caller opens another and proves its position again.
+ * Holds one connection to a partition's leader. It never reconnects, so all its answers come from one cluster. After a
+ * transient error, the caller opens another and verifies its position again.
  */
 export interface PartitionLog {
   readonly partition: number;
   readonly cluster: string | null;
   range(): Promise<OffsetRange>;
-  /** What the broker's time index answers, in whatever unit it keeps. */
+  /** Asks the broker's time index. `time` is in the unit that the broker uses. */
   offsetForTime(time: number): Promise<number | undefined>;
   fetch(offset: number, maxBytes: number): Promise<Fetched>;
   close(): void;
@@ -46,7 +46,7 @@ export interface GroupOffset {
   readonly metadata: string;
 }
 
-/** One topic of a Kafka-protocol broker. Aborting a signal cuts the connections that were opened with it. */
+/** Reads one topic of a Kafka-protocol broker. Aborting a signal closes the connections that were opened with it. */
 export interface Broker {
   partitions(signal: AbortSignal): Promise<number[]>;
   open(partition: number, signal: AbortSignal): Promise<PartitionLog>;
@@ -62,7 +62,7 @@ export interface Address {
   readonly port: number;
 }
 
-/** A record as a capture holds it, with its line break. */
+/** Writes a record as one line of a capture file, with its line break. */
 export function captureLine(partition: number, { offset, timestamp, headers, value }: KafkaRecord): string {
   return `${JSON.stringify({ partition, offset, timestamp, headers, value: value?.toString('base64') ?? null })}\n`;
 }

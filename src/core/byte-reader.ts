@@ -1,4 +1,6 @@
-/** Reads the primitives of Kafka's protocol, whose varints are also Avro's. Throws a RangeError rather than read past the end. */
+/**
+ * Reads the primitive types of Kafka's protocol. Avro has the same varints. Reading past the end throws a RangeError.
+ */
 export class ByteReader {
   position = 0;
 
@@ -20,12 +22,12 @@ export class ByteReader {
     return this.buffer.readInt32BE(this.skip(4));
   }
 
-  /** Exact up to 2^53. */
+  /** The result is exact up to 2^53. */
   int64(): number {
     return this.int32() * 2 ** 32 + (this.int32() >>> 0);
   }
 
-  /** Seven bits a byte, lowest first. Exact up to 2^53. */
+  /** Each byte holds seven bits, lowest first. The result is exact up to 2^53. */
   uvarint(): number {
     const byte = this.buffer[this.position] as number;
     if (!(byte < 0x80)) return this.longUvarint();
@@ -33,7 +35,7 @@ export class ByteReader {
     return byte;
   }
 
-  /** Zigzag-coded, and exact up to 2^52. */
+  /** Reads a zigzag-coded number. The result is exact up to 2^52. */
   varint(): number {
     const byte = this.buffer[this.position] as number;
     if (!(byte < 0x80)) return this.longVarint();
@@ -46,7 +48,7 @@ export class ByteReader {
     return length === -1 ? null : this.buffer.subarray(this.skip(length), this.position);
   }
 
-  /** Null reads as empty. */
+  /** A null is read as an empty string. */
   text(length: number): string {
     return length === -1 ? '' : this.buffer.toString('utf8', this.skip(length), this.position);
   }
@@ -55,7 +57,7 @@ export class ByteReader {
     return this.text(this.int16());
   }
 
-  /** Null reads as empty. */
+  /** A null is read as an empty array. */
   array<T>(readItem: () => T): T[] {
     const items: T[] = [];
     for (let count = this.int32(); count > 0; count--) items.push(readItem());

@@ -1,6 +1,8 @@
 import { viewOf } from './words.js';
 
-/** Builds a CRC that takes sixteen bytes a step. Node has no CRC-32C, and gained CRC-32 only late in version 20. */
+/**
+ * Builds the table for a CRC that reads sixteen bytes per step. Node has no CRC-32C, and early Node 20 has no CRC-32.
+ */
 function tableFor(polynomial: number): Int32Array {
   const table = new Int32Array(16 * 256);
   for (let byte = 0; byte < 256; byte++) {
@@ -18,7 +20,7 @@ function tableFor(polynomial: number): Int32Array {
 const CASTAGNOLI = tableFor(0x82f63b78);
 const IEEE = tableFor(0xedb88320);
 
-/** What a word adds to the CRC, where `later` bytes of the step follow it. */
+/** Returns a word's contribution to the CRC. `later` is the number of bytes that follow it in the step. */
 function fold(table: Int32Array, word: number, later: number): number {
   return (
     (table[256 * (later + 3) + (word & 0xff)] as number) ^
@@ -33,7 +35,7 @@ function crcOf(table: Int32Array, bytes: Uint8Array): number {
   let at = bytes.byteOffset | 0;
   const end = (at + bytes.length) | 0;
   let crc = -1;
-  // The odd bytes go first: V8 compiles a long loop while it runs, and would give that up at code it has not yet seen.
+  // The leftover bytes go first. V8 optimises a long loop while it runs, and would undo that at new code after it.
   for (let odd = bytes.length & 15; odd > 0; odd--)
     crc = (table[(crc ^ view.getUint8(at++)) & 0xff] as number) ^ (crc >>> 8);
   for (; at < end; at += 16) {

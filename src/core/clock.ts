@@ -1,5 +1,5 @@
 export interface Clock {
-  /** Wall time in Unix milliseconds: leases are compared between machines. */
+  /** Returns Unix milliseconds. It must be the wall clock, because leases are compared between machines. */
   now(): number;
   /** Runs `action` after `ms`. Returns a function that cancels it. */
   after(ms: number, action: () => void): () => void;

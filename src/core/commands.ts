@@ -1,22 +1,24 @@
-// Messages suggest commands in double quotes, as in "dts-relay skip --partition 0". Whoever writes such a message knows
-// neither the configuration's path nor the sinks concerned, so those are filled in here.
+// Messages suggest commands in double quotes, as in "dts-relay skip --partition 0". The code that writes a message
+// knows neither the configuration's path nor the sinks concerned, so they are filled in here.
 
-/** A whole command with its double quotes. An argument in single quotes may hold a double quote. */
+/** Matches a whole command with its double quotes. An argument in single quotes may contain a double quote. */
 export const PRINTED_COMMAND = /"dts-relay ([a-z]+)((?: (?:'[^']*'|\\'|[^"'])*)?)"/g;
 
 const TAKES_SINKS = new Set(['seek', 'skip', 'skipped', 'pause', 'resume', 'redrive', 'claim', 'backfill', 'verify']);
 const TAKES_FILE = new Set([...TAKES_SINKS, 'status', 'doctor']);
 
-/** One argument, as a POSIX shell reads it. */
+/** Quotes one argument for a POSIX shell. */
 export function shellWord(text: string): string {
   return /^[\w./=:+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-/** Makes each command in the text run as printed. One that names its configuration already is left alone. */
+/**
+ * Completes each command in the text, so that it runs as printed. A command that names its configuration is unchanged.
+ */
 export function completeCommands(text: string, file: string, sinks: readonly string[]): string {
   return text.replace(PRINTED_COMMAND, (command, name: string, flags: string) => {
     if (!TAKES_FILE.has(name) || !/^(?: --(?!help)|$)/.test(flags)) return command;
-    // Only the operator can say where to, so the text refers to the command and suggests no move.
+    // Only the operator can choose where to seek, so the text points to the help.
     if (name === 'seek' && flags === '') return '"dts-relay seek --help"';
     const path = shellWord(file.startsWith('-') ? `./${file}` : file);
     const chosen = TAKES_SINKS.has(name) ? sinks.map((sink) => ` --sink ${shellWord(sink)}`) : [];
@@ -25,7 +27,7 @@ export function completeCommands(text: string, file: string, sinks: readonly str
   });
 }
 
-/** For a relay without `backfill.url`, where the commands that read the source would be refused. */
+/** Removes the commands that read the source, which a relay without `backfill.url` would refuse. */
 export function withoutSourceCommands(text: string): string {
   return text.replace(PRINTED_COMMAND, (command, name: string, flags: string) => {
     if (name !== 'backfill' && name !== 'verify') return command;

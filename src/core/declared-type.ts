@@ -18,7 +18,7 @@ const TYPE_NAMES: readonly [RegExp, ColumnType][] = [
   [/^timestamp$/, 'timestamp'],
 ];
 
-/** Of a MySQL declaration such as `int(11) unsigned`. */
+/** Returns the type of a MySQL declaration such as `int(11) unsigned`. */
 export function typeOfDeclaration(declared: string): ColumnType {
   const name = /[a-z0-9]+/.exec(declared.toLowerCase())?.[0] ?? '';
   return TYPE_NAMES.find(([pattern]) => pattern.test(name))?.[1] ?? 'unknown';

@@ -1,11 +1,11 @@
-// The kinds of setting that `relay.yaml` and the sinks' options are made of. Every YAML scalar arrives as text, so a
-// password of digits or a topic named "no" stays as it was typed.
+// Defines the kinds of field in `relay.yaml` and in the sinks' options. Every YAML scalar arrives as text, so a
+// password made of digits, or a topic named "no", stays as it was typed.
 import * as z from 'zod';
 import { RelayError } from './errors.js';
 import { hasVariable } from './plan.js';
 import { type NumberRule, parseNumber } from './values.js';
 
-/** Stands for the setting's name in a check's error, until its path is known. */
+/** A check's error has this placeholder for the setting's name, until the setting's path is known. */
 export const THIS_KEY = '\0key';
 
 export const text = z.string().min(1);
@@ -22,7 +22,7 @@ export function passing<T>(check: (value: T, key: string) => unknown): (value: T
   };
 }
 
-/** Text that is checked now or, if it holds a variable, when the relay runs. */
+/** Defines a text field that is checked now. If it holds a variable, it is checked when the relay runs. */
 export function checkedText(check: (value: string, key: string) => unknown): z.ZodString {
   return text.superRefine(passing((value, key) => hasVariable(value) || check(value, key)));
 }

@@ -1,4 +1,4 @@
-/** The number with the fewest digits that is the same 32-bit float. */
+/** Returns the number with the fewest digits that rounds to the same 32-bit float. */
 export function shortestFloat(value: number): number {
   if (value === 0 || !Number.isFinite(value)) return value;
   const isPowerOfTwo = Number.isInteger(Math.log2(Math.abs(value)));
@@ -14,14 +14,14 @@ export function shortestFloat(value: number): number {
   return Number(value.toPrecision(9));
 }
 
-/** `Double.toString` and `Float.toString`, as Java 19 and later define them. */
+/** Formats a number as `Double.toString` and `Float.toString` do in Java 19 and later. */
 export function javaNumber(value: number, type: 'float' | 'double'): string {
   if (!Number.isFinite(value)) return String(value);
   if (value === 0) return Object.is(value, -0) ? '-0.0' : '0.0';
   const size = Math.abs(value);
   if (size >= 1e-3 && size < 1e7) return Number.isInteger(value) ? `${value}.0` : String(value);
   const shortest = value.toExponential();
-  // Java writes two digits at least, and takes the nearest two: the least double is 4.9E-324, not 5.0E-324.
+  // Java writes at least two digits, and picks the nearest two: the smallest double is 4.9E-324, not 5.0E-324.
   const text = shortest.includes('.') ? shortest : (type === 'float' ? Math.fround(value) : value).toExponential(1);
   return text.replace(/e\+?/, 'E');
 }

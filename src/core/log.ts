@@ -1,4 +1,4 @@
-/** For facts about the relay itself. Rows and secrets never go here. */
+/** Logs facts about the relay itself. Never log rows or secrets. */
 export interface Logger {
   info(message: string): void;
   warn(message: string): void;

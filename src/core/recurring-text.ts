@@ -7,14 +7,14 @@ let misses = 0;
 const seen = new Array<{ readonly bytes: Words; readonly text: string } | undefined>(SLOTS).fill(undefined);
 
 /**
- * For UTF-8 that comes again in message after message, such as a table's name: comparing bytes is much quicker than
- * making a string. Undefined if the text is long or may be invalid. `view` is `viewOf(buffer)`.
+ * Decodes UTF-8 that recurs in many messages, such as a table's name. Comparing bytes is much faster than making a new
+ * string. Returns undefined if the text is long or may be invalid. `view` must be `viewOf(buffer)`.
  */
 export function recurringText(buffer: Buffer, from: number, to: number, view = viewOf(buffer)): string | undefined {
   const length = to - from;
   if (length === 0) return '';
   if (length > MAX_BYTES) return undefined;
-  // Names that are alike mostly differ at the end.
+  // Similar names mostly differ at the end.
   let hash = 31 * length + (buffer[from + (length >> 1)] as number);
   for (let at = Math.max(from, to - 3); at < to; at++) hash = 37 * hash + (buffer[at] as number);
   const slot = hash % SLOTS;
@@ -23,7 +23,7 @@ export function recurringText(buffer: Buffer, from: number, to: number, view = v
 
   const text = buffer.toString('utf8', from, to);
   if (text.includes('\ufffd')) return undefined;
-  // Two names that share a slot would otherwise both pay for a copy, every time.
+  // Replacing the entry is rare, or two names that share a slot would replace each other all the time.
   if (!known || ++misses % EVICT_EVERY === 0) seen[slot] = { bytes: new Words(buffer.subarray(from, to)), text };
   return text;
 }

@@ -1,21 +1,21 @@
-// A route that no table of its sink can take is misspelt or misplaced, and the rows that it was written for pass unshaped.
+// Finds routes that can never apply. Such a route is misspelt or misplaced, and its rows would pass untransformed.
 import { configError } from './errors.js';
 import { ANY, parseTablePattern, splitPattern } from './table-pattern.js';
 import { workTableOf } from './work-tables.js';
 
-/** A pattern as one run of characters and wildcards, with `DOT` between its two names. */
+/** Holds a pattern as one list of characters and wildcards, with `DOT` between its two names. */
 interface Glob {
   readonly excludes: boolean;
   readonly items: readonly (string | typeof ANY)[];
 }
 
 const DOT = 'dot';
-/** Stands for every character that no pattern has. */
+/** Stands for every character that appears in no pattern. */
 const OTHER = 'other';
-/** Patterns with very many wildcards could need more steps than this. Their route is then taken to be reachable. */
+/** Patterns with very many wildcards could need more steps than this. Their route is then assumed to be reachable. */
 const MAX_STEPS = 300_000;
 
-/** Throws for the first route that cannot match. `key` is the sink's place in the configuration. */
+/** Throws for the first route that cannot match. `key` is the sink's path in the configuration. */
 export function checkReach(
   tables: readonly string[],
   routes: readonly { readonly tables: readonly string[] }[],
@@ -63,10 +63,12 @@ function ownerOf({ excludes, items }: Glob): Glob[][] {
   return owner ? [[{ excludes, items: [...items.slice(0, -table.length), ...owner.name] }]] : [];
 }
 
-/** Whether some name is selected by each list of `all` and by no list of `none`. It tries names a character at a time. */
+/**
+ * Tells whether some name is selected by each list of `all` and by no list of `none`. It builds names letter by letter.
+ */
 function hasTable(all: readonly (readonly Glob[])[], none: readonly (readonly Glob[])[]): boolean {
   const globs = [...all, ...none].flatMap((list, owner) => list.map((glob) => ({ ...glob, owner })));
-  /** A glob's index, and how many of its items the name so far has used. */
+  /** Holds a glob's index, and how many of its items the name has matched so far. */
   type Place = readonly [glob: number, used: number];
   const globAt = ([glob]: Place): (typeof globs)[number] => globs[glob] as (typeof globs)[number];
   const nextItem = (place: Place): Glob['items'][number] | undefined => globAt(place).items[place[1]];

@@ -2,18 +2,22 @@ import { configError, type RelayError } from './errors.js';
 
 export type Start =
   | { readonly at: 'group' | 'earliest' | 'latest' }
-  /** `latest`, unless the group has offsets: then a running job is being replaced, and `latest` would leave a gap. */
+  /**
+   * Means `latest`, unless the group has offsets. Then a running job is being replaced, and `latest` would leave a gap.
+   */
   | { readonly at: 'cutover' }
   | {
       readonly at: 'time';
-      /** Unix seconds. */
+      /** The unit is Unix seconds. */
       readonly time: number;
-      /** For a reader that only looks: begin at the oldest message, with a warning, if the time has expired. */
+      /**
+       * If the time has expired, begin at the oldest message with a warning. This is for commands that only display.
+       */
       readonly orEarliest?: boolean;
     }
   | { readonly at: 'offsets'; readonly offsets: Readonly<Record<string, number>> };
 
-/** As users write it: a word or a time, or an offset for each partition. */
+/** Users write a word, a time, or an offset for each partition. */
 export type StartSetting = string | Readonly<Record<string, string>>;
 
 const DATE_TIME =

@@ -2,14 +2,14 @@ import type { TableName } from './change.js';
 import { configError } from './errors.js';
 
 export interface TablePattern {
-  /** As the user wrote it. */
+  /** This is the pattern as the user wrote it. */
   readonly text: string;
   readonly excludes: boolean;
   readonly database: RegExp;
   readonly table: RegExp;
 }
 
-/** Reads `database.table`: `*` is any run of characters, a leading `!` excludes, and `\` makes the next one literal. */
+/** Reads `database.table`. `*` matches any characters, a leading `!` excludes, and `\` escapes the next character. */
 export function parseTablePattern(text: string, key: string): TablePattern {
   const excludes = text.startsWith('!');
   const body = text.slice(excludes ? 1 : 0).trim();
@@ -29,7 +29,7 @@ export const ANY: unique symbol = Symbol('any characters');
 
 type NameItems = (string | typeof ANY)[];
 
-/** The names between a pattern's dots, each as its characters. */
+/** Splits a pattern at its dots, and each name into its characters. */
 export function splitPattern(text: string): NameItems[] {
   const parts: NameItems[] = [[]];
   for (const [token] of text.trim().matchAll(/\\.|\*+|./gsu)) {
@@ -61,13 +61,13 @@ export function isExcluded(patterns: readonly TablePattern[], table: TableName):
   return patterns.some((pattern) => pattern.excludes && matches(pattern, table));
 }
 
-/** Exclusions aside. A list with nothing but exclusions includes every table. */
+/** Ignores the exclusions. A list that has only exclusions includes every table. */
 export function isIncluded(patterns: readonly TablePattern[], table: TableName): boolean {
   const inclusions = patterns.filter(({ excludes }) => !excludes);
   return inclusions.length === 0 || inclusions.some((pattern) => matches(pattern, table));
 }
 
-/** Whether a pattern includes the table by its whole name, with no `*` in it. */
+/** Tells whether a pattern includes the table by its exact name, without a `*`. */
 export function isNamed(patterns: readonly TablePattern[], table: TableName): boolean {
   return patterns.some(
     (pattern) => !pattern.excludes && !pattern.table.source.includes('.*') && matches(pattern, table),

@@ -1,6 +1,6 @@
 import type { Cell, Table, TableName } from './change.js';
 
-/** What a foreign key makes the source do to a child row. The source logs none of it. */
+/** Says what a foreign key makes the source do to a child row. The source logs none of these actions. */
 export type ReferentialAction = 'cascade' | 'set null' | 'none';
 
 export type ForeignKey = {
@@ -10,31 +10,33 @@ export type ForeignKey = {
   readonly parentColumns: readonly string[];
   readonly onDelete: ReferentialAction;
   readonly onUpdate: ReferentialAction;
-  /** The server may have ignored it, or dropped it since. */
+  /** The server may have ignored this foreign key, or dropped it since. */
   readonly isUncertain?: true;
 };
 
 export interface SourceTable extends Table {
-  /** The server's guess at its rows. */
+  /** This is the server's estimate of the number of rows. */
   readonly estimate: number;
-  /** Changes when another table takes its name. */
+  /** This changes when another table takes the name. */
   readonly createdAt: string;
-  /** Why it cannot be read in key order. */
+  /** If the table cannot be read in key order, this says why. */
   readonly unusable?: string;
   readonly foreignKeys: readonly ForeignKey[];
 }
 
-/** The source database itself. Rows have the cells that the stream would give; a key is its columns' cells, in order. */
+/**
+ * Reads the source database itself. Rows have the same cells as in the stream. A key is a list of its columns' cells.
+ */
 export interface TableSource {
-  /** Throws unless it can be reached, and is current. */
+  /** Throws unless the source can be reached and is not a replica. */
   check(signal: AbortSignal): Promise<void>;
-  /** What tells this server from any other. */
+  /** Returns text that distinguishes this server from any other. */
   identify(signal: AbortSignal): Promise<string>;
   list(signal: AbortSignal): Promise<TableName[]>;
   describe(table: TableName, signal: AbortSignal): Promise<SourceTable | undefined>;
-  /** The next rows in the source's key order. */
+  /** Reads the next rows in the source's key order. */
   chunk(table: Table, after: readonly Cell[] | undefined, limit: number, signal: AbortSignal): Promise<Cell[][]>;
-  /** Those that exist. The source's collation may also give rows whose keys are only alike. */
+  /** Reads the rows that have these keys. The source's collation may also match keys that differ, as in letter case. */
   rows(table: Table, keys: readonly (readonly Cell[])[], signal: AbortSignal): Promise<Cell[][]>;
   /** Reads a key that another database has written as text. */
   parseKey(table: Table, texts: readonly string[]): Cell[];
@@ -45,7 +47,7 @@ export function keyCells({ key }: Table, row: readonly Cell[]): Cell[] {
   return key?.map((index) => row[index]) ?? [];
 }
 
-/** Equal for equal keys, however many zeros a decimal ends in. */
+/** Returns the same text for equal keys. Trailing zeros of a decimal are ignored. */
 export function keyId({ columns, key }: Table, cells: readonly Cell[]): string {
   const isDecimal = (i: number): boolean => columns[key?.[i] ?? -1]?.type === 'decimal';
   return JSON.stringify(

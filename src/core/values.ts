@@ -1,5 +1,5 @@
-// Checks of single settings. They run when a file is read and again once its variables are filled in, where a function
-// has no schema library. None repeats the value, which may be a secret in the wrong place.
+// Checks single settings. The checks run when a file is read, and again in the function once variables are filled in.
+// No error repeats the value, because it may be a secret in the wrong place.
 import type { Address } from './broker.js';
 import { configError } from './errors.js';
 
@@ -15,7 +15,7 @@ export const COUNT: NumberRule = { min: 1, max: Number.MAX_SAFE_INTEGER, whole: 
 export function parseNumber(setting: string, key: string, { min, max, whole }: NumberRule): number {
   const digits = setting.trim().replace(/(?<=\d)_(?=\d)/g, '');
   const value = /^\+?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i.test(digits) ? Number(digits) : Number.NaN;
-  // "1.000" is a thousand to some and one to others.
+  // "1.000" means a thousand in some countries and one in others.
   const isWhole = Number.isInteger(value) && !/\.\d{3}$/.test(digits);
   if (value >= min && value <= max && (isWhole || !whole)) return value;
   const range = max === Number.MAX_SAFE_INTEGER ? `of ${min} or more` : `from ${min} to ${max}`;
@@ -25,7 +25,7 @@ export function parseNumber(setting: string, key: string, { min, max, whole }: N
   );
 }
 
-/** One `host:port`, or several joined by commas. */
+/** Reads one `host:port`, or several joined by commas. */
 export function parseAddresses(setting: string, key: string): Address[] {
   const entries = setting.split(/[\s,;]+/).filter(Boolean);
   return (entries.length > 0 ? entries : ['']).map((entry) => {
@@ -44,7 +44,7 @@ export function checkTopic(topic: string, key: string): string {
   throw configError(`${key} is not a Kafka topic name.`, 'Use only letters, digits, ".", "_" and "-".');
 }
 
-/** Of a relay or a sink. It becomes part of keys in the state, and of commands in error messages. */
+/** Checks the name of a relay or a sink. It becomes part of keys in the state, and of commands in error messages. */
 export function checkName(name: string, key: string): string {
   if (/^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,99}$/u.test(name)) return name;
   throw configError(
@@ -65,7 +65,7 @@ export function isLoopback(host: string): boolean {
   return /^(?:localhost|127(?:\.\d+){3}|::1|\[::1\])$/i.test(host);
 }
 
-/** Without the brackets that a URL puts around an IPv6 address. */
+/** Removes the brackets that a URL puts around an IPv6 address. */
 export function bareHost(hostname: string): string {
   return hostname.replace(/^\[|\]$/g, '');
 }

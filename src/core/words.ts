@@ -1,9 +1,9 @@
-// Checksums and comparisons are several times quicker a word at a time than a byte at a time.
+// Reads bytes as 32-bit words, which makes checksums and comparisons several times faster.
 
 let last = new DataView<ArrayBufferLike>(new ArrayBuffer(0));
 let lastMemory = last.buffer;
 
-/** A view of all the memory that `bytes` is part of, so they begin at `bytes.byteOffset`. A fetch's records share one. */
+/** Returns a view of the whole buffer behind the bytes, so add their `byteOffset`. A fetch's records share one view. */
 export function viewOf({ buffer }: Uint8Array): DataView {
   if (buffer !== lastMemory) {
     lastMemory = buffer;
@@ -12,7 +12,7 @@ export function viewOf({ buffer }: Uint8Array): DataView {
   return last;
 }
 
-/** Bytes that are compared or copied again and again. The last word is filled up with zeros. */
+/** Holds bytes that are compared or copied often. The last word is padded with zeros. */
 export class Words {
   readonly length: number;
   readonly words: Int32Array;

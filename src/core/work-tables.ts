@@ -4,10 +4,10 @@ import type { TableName } from './change.js';
 export type SchemaTool = 'gh-ost' | 'pt-online-schema-change' | 'DMS';
 
 export interface WorkTable {
-  /** The table that is being changed. */
+  /** This is the table that is being changed. */
   readonly owner: TableName;
   readonly tool: SchemaTool;
-  /** `copy` takes the owner's place, `old` is the owner after that, and `log` holds the tool's own notes. */
+  /** `copy` replaces the owner, `old` is the owner after that, and `log` holds the tool's own records. */
   readonly role: 'copy' | 'old' | 'log';
 }
 
@@ -15,7 +15,7 @@ const NAMES: readonly (readonly [RegExp, SchemaTool, WorkTable['role']])[] = [
   [/^_(.+)_gho$/is, 'gh-ost', 'copy'],
   [/^_(.+?)(?:_\d{14})?_del$/is, 'gh-ost', 'old'],
   [/^_(.+)_gh[ck]$/is, 'gh-ost', 'log'],
-  // It puts more underscores in front for as long as the name is taken.
+  // This tool adds underscores in front until it finds a free name.
   [/^_+(.+)_new$/is, 'pt-online-schema-change', 'copy'],
   [/^_+(.+)_old$/is, 'pt-online-schema-change', 'old'],
   [/^tp_\d+_ogt_(.+)$/is, 'DMS', 'copy'],
@@ -23,10 +23,10 @@ const NAMES: readonly (readonly [RegExp, SchemaTool, WorkTable['role']])[] = [
   [/^tp_\d+_ogl_(.+)$/is, 'DMS', 'log'],
 ];
 
-/** The names that people give a copy when they swap tables by hand. */
+/** People use these names for a copy when they swap tables by hand. */
 const COPY_BY_HAND = /^(?:(.+)_(?:new|tmp|temp|shadow)|(?:new|tmp|temp)_(.+))$/is;
 
-/** What the name suggests. A name alone proves nothing about the table's rows. */
+/** Recognises a work table by its name. A name alone proves nothing about the table's rows. */
 export function workTableOf({ database, name }: TableName): WorkTable | undefined {
   for (const [pattern, tool, role] of NAMES) {
     const owner = pattern.exec(name)?.[1];
@@ -35,7 +35,7 @@ export function workTableOf({ database, name }: TableName): WorkTable | undefine
   return undefined;
 }
 
-/** The table whose place this one may take, going by its name. */
+/** Returns the table that this one may replace, judging by its name. */
 export function replacedBy(table: TableName): TableName | undefined {
   const work = workTableOf(table);
   if (work) return work.role === 'copy' ? work.owner : undefined;

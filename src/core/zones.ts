@@ -1,6 +1,6 @@
 // Reads the names of time zones, and looks up their offsets. No other file uses the runtime's zone database.
 
-/** An IANA name, or a fixed offset in seconds east of UTC. */
+/** A zone is an IANA name, or a fixed offset in seconds east of UTC. */
 export type ZoneName = string | number;
 
 /** Gives a zone's offset at an instant, in milliseconds east of UTC. */

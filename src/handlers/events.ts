@@ -1,20 +1,20 @@
-/** All that an event can ask for. Nothing in one can change a setting or move a cursor. */
+/** Lists all that an event can ask for. An event cannot change a setting or move a cursor. */
 export interface Wish {
   readonly chooses?: (partition: number) => boolean;
   readonly isDoctor?: boolean;
   readonly testsAlerts?: boolean;
 }
 
-/** Where each platform puts the user's own part: EventBridge, SQS, Function Compute's timer and SCF's. */
+/** EventBridge, SQS, and the timers of Function Compute and SCF put the user's data in these fields. */
 const WRAPPERS = ['detail', 'body', 'payload', 'Message'];
 const MAX_DEPTH = 3;
 
-/** Whatever cannot be read as a wish wakes every partition. */
+/** An event that cannot be read as a request runs every partition. */
 export function wishOf(event: unknown, depth = 0): Wish {
   const value = parsed(event);
   if (typeof value !== 'object' || value === null || depth > MAX_DEPTH) return {};
   const { doctor, partitions, share, of, Records: records, ...rest } = value as Record<string, unknown>;
-  // Only at the top, where it takes the right to invoke the function: a queue's message must still wake it.
+  // Only a direct invocation may ask for the doctor. A queue's message must always cause a normal call.
   if (doctor === true && depth === 0) return { isDoctor: true, ...(rest.testAlert === true && { testsAlerts: true }) };
   if (Array.isArray(partitions) && partitions.length > 0 && partitions.every(Number.isInteger)) {
     return { chooses: (partition) => partitions.includes(partition) };

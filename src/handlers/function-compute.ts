@@ -4,14 +4,14 @@ import { invoke } from './invoke.js';
 
 export interface FunctionComputeContext {
   readonly requestId?: string;
-  /** In seconds. */
+  /** The timeout is in seconds. */
   readonly function: { readonly timeout: number };
 }
 
-/** The platform tells only the whole timeout, some of which has gone before the handler is entered. */
+/** The platform gives only the whole timeout. We assume that this much has passed before the handler starts. */
 const ENTRY_MS = 500;
 
-/** For Alibaba Function Compute, whose event is a Buffer. It answers with the report as JSON text. */
+/** Creates a handler for Alibaba Function Compute, whose event is a Buffer. It returns the report as JSON text. */
 export function createFunctionComputeHandler(
   plan: Plan,
   surroundings: Surroundings = {},

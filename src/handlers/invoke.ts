@@ -7,7 +7,7 @@ import { jsonLogger, logLine } from './json-log.js';
 
 export type Outcome = Report | { readonly checks: readonly Check[] };
 
-/** Fails the invocation, so that the platform counts it. What could be delivered has been. */
+/** Fails the invocation, so that the platform counts the failure. Everything deliverable has been delivered by then. */
 export class CallFailed extends Error {
   constructor(
     readonly problems: readonly Problem[],
@@ -25,10 +25,10 @@ export interface Invocation {
   readonly requestId: string | undefined;
 }
 
-/** For returning the report. */
+/** This much time is reserved for returning the report. */
 const RETURN_MS = 100;
 
-/** One invocation, on any platform. It throws nothing but `CallFailed`. */
+/** Handles one invocation, on any platform. It throws only `CallFailed`. */
 export async function invoke(
   plan: Plan,
   surroundings: Surroundings,

@@ -1,6 +1,6 @@
 import type { Logger } from '../core/log.js';
 
-/** One JSON object a line, on standard error: standard output belongs to `log` sinks. */
+/** Writes one JSON object per line to standard error, because `log` sinks use standard output. */
 export function logLine(level: 'INFO' | 'WARN' | 'ERROR', message: string, fields: object): void {
   process.stderr.write(`${JSON.stringify({ level, message, ...fields })}\n`);
 }

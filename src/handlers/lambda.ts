@@ -14,7 +14,7 @@ export interface LambdaContext {
 export type LambdaHandler = (event: unknown, context: LambdaContext) => Promise<Report>;
 
 export function createLambdaHandler(plan: Plan, surroundings: Surroundings = {}): LambdaHandler {
-  // Straight to standard output: Lambda's JSON log format would wrap a console.log, and so hide the metrics.
+  // Metrics go straight to standard output. Lambda's JSON log format would wrap a console.log, which would hide them.
   const measure = (problems: readonly Problem[], report: Report | undefined): void => {
     if (!surroundings.logger)
       process.stdout.write(metricsLine(report?.relay ?? plan.name, problems, report, Date.now()));

@@ -1,7 +1,7 @@
 import { faultKind, type Problem } from '../core/errors.js';
 import type { Report } from '../runtime/call.js';
 
-/** One line in CloudWatch's embedded metric format. A figure that the call could not learn is left out, not zero. */
+/** Returns one line in CloudWatch's embedded metric format. A figure that is unknown is left out, not set to zero. */
 export function metricsLine(
   relay: string,
   problems: readonly Problem[],

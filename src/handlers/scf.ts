@@ -8,7 +8,7 @@ export interface ScfContext {
   getRemainingTimeInMillis?(): number;
 }
 
-/** For Tencent SCF. */
+/** Creates a handler for Tencent SCF. */
 export function createScfHandler(
   plan: Plan,
   surroundings: Surroundings = {},

@@ -6,11 +6,11 @@ import type { NativeChange } from '../sinks/custom/api.js';
 import { loadFormat } from '../sources/formats.js';
 import { RecordDecoder } from '../sources/record-decoder.js';
 
-/** As Kafka clients give it; those of kafkajs fit once `partition` is added. */
+/** Describes a record as Kafka clients give it. A kafkajs message fits once `partition` is added. */
 export interface RawRecord {
   readonly partition: number;
   readonly offset: number | string | bigint;
-  /** In milliseconds. */
+  /** The unit is milliseconds. */
   readonly timestamp: number | string | bigint;
   readonly headers?: Readonly<Record<string, unknown>>;
   readonly value: Uint8Array | null;
@@ -21,7 +21,7 @@ export interface ChangeDecoder {
   decode(record: RawRecord): NativeChange[];
 }
 
-/** For programs that read Kafka themselves. It keeps fragments in memory, and stores nothing. */
+/** Creates a decoder for programs that read Kafka themselves. It keeps fragments in memory, and stores nothing. */
 export async function createDecoder(format: FormatName, logger: Logger = stderrLogger): Promise<ChangeDecoder> {
   const decoder = new RecordDecoder(await loadFormat(format), logger);
   return {

@@ -3,7 +3,7 @@ import type { CustomSink } from '../sinks/custom/api.js';
 import { sinkOf } from '../sinks/custom/sink.js';
 import { PROGRAM, planFor, type SubscriptionOptions } from './options.js';
 
-/** An AWS Lambda handler whose sink is `write`. It has the meaning of a custom sink's. */
+/** Creates an AWS Lambda handler whose sink is `write`, which follows the same rules as a custom sink's `write`. */
 export function createHandler(options: SubscriptionOptions, write: CustomSink['write']): LambdaHandler {
   let handler: LambdaHandler | undefined;
   return async (event, context) => {

@@ -11,14 +11,16 @@ interface Offer {
   settle(): void;
 }
 
-/** A slow loop still gets its cursor saved about this often. */
+/** A write returns after about this long, so that the cursor is saved even when the loop is slow. */
 const SETTLE_MS = 1000;
 
-/** A sink whose destination is a `for await` loop. A change counts as delivered when the loop asks for the next. */
+/** This sink's destination is a `for await` loop. A change counts as delivered when the loop asks for the next. */
 export class Handover implements Sink {
   readonly batchSize = 500;
   private readonly offers: Offer[] = [];
-  /** For each partition, a change that the loop finished after its call had ended. The next call offers it again. */
+  /**
+   * Remembers, per partition, a change that the loop finished after its call had ended. The next call offers it again.
+   */
   private readonly finishedLate = new Map<number, string>();
   private wake: (() => void) | undefined;
   private isClosed = false;

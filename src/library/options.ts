@@ -5,7 +5,7 @@ import { configError } from '../core/errors.js';
 import type { Logger } from '../core/log.js';
 import { literally, type MasksPlan, type Plan } from '../core/plan.js';
 
-/** The keys of a `relay.yaml` with one sink, side by side. Text is taken as it is: `${NAME}` is not filled in. */
+/** Has the keys of a `relay.yaml` with one sink, in one flat object. Text is literal: `${NAME}` is not filled in. */
 export interface SubscriptionOptions {
   /** Names the cursors. Two programs with one name and state share the changes between them. */
   name: string;
@@ -20,7 +20,7 @@ export interface SubscriptionOptions {
   tls?: boolean | { ca?: string };
   start?: string | number | Date | Readonly<Record<number, number>>;
   commit?: boolean;
-  /** By default a file under `.dts-relay/` in the working directory. */
+  /** The default is a file under `.dts-relay/` in the working directory. */
   state?:
     | { type: 'dynamodb'; table: string; region?: string; endpoint?: string }
     | { type: 'postgres' | 'mysql'; url: string }
@@ -37,11 +37,11 @@ export interface SubscriptionOptions {
   mask?: MasksPlan['mask'];
   maskKey?: string;
   unmask?: readonly string[];
-  /** For warnings; by default, standard error. */
+  /** Receives warnings. By default they go to standard error. */
   logger?: Logger;
 }
 
-/** The sink type that stands for the program itself. */
+/** This sink type stands for the calling program. */
 export const PROGRAM = 'program';
 
 export async function planFor({
@@ -73,11 +73,11 @@ export async function planFor({
   return { ...plan, sinks: plan.sinks.map((sink) => ({ ...sink, type: PROGRAM })) };
 }
 
-/** As YAML would give them: every scalar is text. */
+/** Turns every scalar into text, as the YAML reader does. */
 function asSettings(options: object): unknown {
   const json = JSON.stringify(options, (key, value) => {
     if (typeof value === 'object' || value === undefined) return value;
-    // Those two are SQL, in which a variable is refused.
+    // These two hold SQL, where variables are refused, so they need no escaping.
     return key === 'where' || key === 'select' ? value : literally(String(value));
   });
   return JSON.parse(json);

@@ -10,8 +10,9 @@ import { PROGRAM, planFor, type SubscriptionOptions } from './options.js';
 const FAILING_PAUSE_MS = 1000;
 
 /**
- * The subscription's changes, for ever or until `signal` aborts. A change is acknowledged when the next is asked for, so
- * one at which the loop throws or breaks comes again. Outages are waited out; a halt or a refused login throws.
+ * Yields the subscription's changes until `signal` aborts. A change is acknowledged when the loop asks for the next, so
+ * a change at which the loop throws or breaks is delivered again. Outages are retried. A halt or a refused login
+ * throws.
  */
 export async function* subscribe({
   signal,
@@ -45,7 +46,7 @@ export async function* subscribe({
   if (failure) throw new RelayError(failure.code, failure);
 }
 
-/** Returns the problem that ended it, if one did. */
+/** Returns the problem that ended the loop, if there was one. */
 async function callUntilStopped(relay: Relay, stop: AbortSignal): Promise<Problem | undefined> {
   if (stop.aborted) return undefined;
   const calls = callRepeatedly(relay, { stop, linger: true, failingPauseMs: FAILING_PAUSE_MS });

@@ -1,19 +1,20 @@
-// Cuts any statement into clauses, keeping each token's place. Masks need this even for DDL that no parser can read.
+// Splits any statement into clauses, and keeps each token's position. Masks need this even for DDL that cannot be
+// parsed.
 import type { DdlChange } from '../core/change.js';
 
 export interface Piece {
   /** `quoted` is in double quotes, which hold a name or a string, depending on the session's SQL mode. */
   readonly kind: 'word' | 'name' | 'quoted' | 'string' | 'number' | 'symbol' | 'comment';
-  /** A name is without its quotes. */
+  /** For a name, this excludes the quotes. */
   readonly text: string;
-  /** A word or a symbol, in upper case. Otherwise empty. */
+  /** For a word or a symbol, this is its text in upper case. Otherwise it is empty. */
   readonly keyword: string;
   readonly start: number;
   readonly end: number;
 }
 
 export interface Clauses {
-  /** The pieces between the commas of an ALTER TABLE or a CREATE TABLE. Any other statement is one clause. */
+  /** An ALTER TABLE or a CREATE TABLE is split at its commas. Any other statement is one clause. */
   readonly clauses: readonly (readonly Piece[])[];
   readonly comments: readonly Piece[];
   readonly verb: 'ALTER TABLE' | 'CREATE TABLE' | 'RENAME' | undefined;
@@ -91,7 +92,7 @@ function closingQuote(sql: string, opening: number, hasEscapes: boolean): number
   return sql.length;
 }
 
-/** In a CREATE TABLE, what stands before and after the list of columns is a clause each. */
+/** In a CREATE TABLE, the text before the column list is one clause, and so is the text after it. */
 function split(pieces: readonly Piece[], isCreate: boolean): Piece[][] {
   const clauses: Piece[][] = [[]];
   let depth = 0;

@@ -11,54 +11,58 @@ import { definitionsIn, likelyTables } from './statements.js';
 
 export type Facts = LineageFacts &
   LayoutFacts & {
-    /** Short hashes of the tables, with their columns, for whose first row the other partitions have been read. */
+    /**
+     * Lists the tables for whose first row the other partitions have been read. Each is a hash of its name and columns.
+     */
     readonly familiar: readonly string[];
   };
 
-/** A table that is forgotten only makes the relay read the other partitions once more. */
+/** Forgetting a table is safe: the relay only reads the other partitions once more. */
 const MAX_FAMILIAR = 10_000;
-/** Renames of tables that have no mask are kept up to this many, since a mask may yet reach those tables. */
+/** This many renames of unmasked tables are kept, since a mask may apply to those tables later. */
 const MAX_IDLE_FACTS = 5000;
 
-/** Follows the stream, and tells a sink's masks under which names their columns go on. */
+/** Follows renames in the stream, so that a sink's masks stay on their columns under the new names. */
 export class Follower {
   private readonly layouts: Layouts;
   private familiar = new Set<string>();
   private readonly signatures = new WeakMap<Table, string>();
-  /** For each table that has a mask, the signature of the row that was looked at last. */
+  /** For each table that has a mask, this holds the signature of the row that was examined last. */
   private readonly lastSeen = new Map<string, string>();
 
   constructor(
     private readonly masks: Masks,
-    /** Is told of each column that gets a mask although no statement has renamed it. */
+    /** This is called for each column that gets a mask although no statement has renamed it. */
     private readonly onSuspect: (table: TableName, column: string, replaces: readonly string[]) => void,
   ) {
     this.layouts = new Layouts(masks.lineage, (table, column) => masks.maskOf(table, column) !== undefined);
   }
 
-  /** Rises with each new fact. */
+  /** This increases with each new fact. */
   get version(): number {
     return this.masks.lineage.version + this.layouts.version + this.familiar.size;
   }
 
-  /** Whether a statement that has not been read yet could change the masks of this change. */
+  /** Tells whether a statement that has not been read yet could change the masks of this change. */
   isUnfamiliar(change: Change): boolean {
     if (change.op === 'ddl') return true;
     return !this.familiar.has(this.signatureOf(change.table)) || this.layouts.hasMaskedTwin(change.table);
   }
 
-  /** `own` are changes of one partition, in order. `others` are what came before them in the rest, if there are any. */
+  /**
+   * `own` are changes of one partition, in order. `others` are earlier changes from the other partitions, if any exist.
+   */
   learn(own: readonly Change[], others?: readonly Change[]): void {
     const all = [...(others ?? []), ...own];
     for (const change of all) if (change.op === 'ddl') this.readStatement(change);
     const rows = all.filter((change) => change.op !== 'ddl');
-    // Within one second, the rows that still have their masked columns are taken to be the earlier.
+    // Within one second, the rows that still have their masked columns are assumed to be the earlier ones.
     if (others) rows.sort((a, b) => a.origin.time - b.origin.time || this.maskCount(b) - this.maskCount(a));
     for (const row of rows) this.readRow(row);
     if (others) for (const change of own) if (change.op !== 'ddl') this.familiar.add(this.signatureOf(change.table));
   }
 
-  /** For a row that may not have come through the stream, such as a loaded one. */
+  /** Learns from a row that may not have come through the stream, such as a backfilled one. */
   meet(row: RowChange): void {
     if (!this.signatures.has(row.table)) this.readRow(row);
   }
@@ -92,7 +96,7 @@ export class Follower {
     }
     const clauses = clausesOf(change);
     if (!renamings && clauses.verb) {
-      // Which way the rows went is not known, so each table that it names takes the masks of all.
+      // We do not know which way the rows moved, so each table in the statement gets the masks of all the others.
       const [first, ...rest] = likelyTables(clauses, change.database);
       for (const other of rest) {
         lineage.addParent(other, first as TableName);
@@ -104,7 +108,7 @@ export class Follower {
     if (target?.name === undefined) return;
     const table = { database: target.database, name: target.name };
     for (const { column, isAdded, inputs } of definitionsIn(clauses)) {
-      // A copy is filled after its DDL, and perhaps with the values of any column of its original.
+      // A copy is filled after its DDL, so its new column may get the values of any column of the original.
       if (isAdded && !replacedBy(table)) this.layouts.noteAdded(table, column);
       for (const input of inputs) if (this.masks.maskOf(table, input)) lineage.addAlias(table, column, input);
     }

@@ -1,23 +1,23 @@
 import type { Table, TableName } from '../core/change.js';
 import { type Lineage, tableId, tableOfId } from './lineage.js';
 
-/** The columns that the rows of a table have had, in lower case. */
+/** Lists the columns that a table's rows have had, in lower case. */
 type Layout = {
-  /** Those of the newest rows. */
+  /** The newest rows have these columns. */
   readonly columns: readonly string[];
-  /** When the first such row was logged, in Unix seconds. */
+  /** The first row with these columns was logged at this time, in Unix seconds. */
   readonly time: number;
-  /** Those that only other rows had. */
+  /** Only older rows had these columns. */
   readonly former: readonly string[];
 };
 
 export type LayoutFacts = {
   readonly layouts: readonly (readonly [tableId: string, Layout])[];
-  /** The columns that a statement has added, each after its table's id. */
+  /** Lists the columns that a statement has added. Each entry begins with its table's id. */
   readonly added: readonly string[];
 };
 
-/** A column that may hold the values of masked ones, because it came as they went. */
+/** This column may hold the values of masked columns, because it appeared when they disappeared. */
 export interface Suspect {
   readonly column: string;
   readonly replaces: readonly string[];
@@ -28,11 +28,11 @@ const MAX_ADDED = 5000;
 
 /** Remembers the columns of tables that have a mask, to notice a rename whose DDL the stream does not show. */
 export class Layouts {
-  /** Rises with each new fact. */
+  /** This increases with each new fact. */
   version = 0;
   private readonly layouts = new Map<string, Layout>();
   private added = new Set<string>();
-  /** For each list of columns, those that are masked in some table which has that list. */
+  /** For each list of columns, this holds the ones that are masked in some table with that list. */
   private readonly maskedByColumns = new Map<string, Set<string>>();
   private indexedVersion = -1;
 
@@ -41,7 +41,7 @@ export class Layouts {
     private readonly isMasked: (table: TableName, column: string) => boolean,
   ) {}
 
-  /** A statement has added the column to this very table, so it is no other column under a new name. */
+  /** Notes that a statement has added the column to this table, so it is not another column under a new name. */
   noteAdded(table: TableName, column: string): void {
     const id = `${tableId(table)}\0${column.toLowerCase()}`;
     if (!this.added.has(id)) this.version++;
@@ -53,7 +53,7 @@ export class Layouts {
     const id = tableId(table);
     const columns = namesIn(table);
     const own = this.layouts.get(id);
-    // Partitions have no order within a second, so only a later row can have a former column anew.
+    // Partitions have no order within a second, so a former column counts as new only in a row of a later second.
     const known = new Set([...(own?.columns ?? []), ...(own && time <= own.time ? own.former : [])]);
     const fresh = columns.filter((column) => !known.has(column) && !this.added.has(`${id}\0${column}`));
     const baselines = fresh.length === 0 ? [] : [...(own ? [own] : []), ...this.originalsOf(table, columns)];
@@ -68,7 +68,7 @@ export class Layouts {
     });
   }
 
-  /** Whether another table has the same columns and masks more of them. It could take this table's name unnoticed. */
+  /** Tells whether another table has the same columns and more masks. It could take this table's name unnoticed. */
   hasMaskedTwin(table: Table): boolean {
     const version = this.version + this.lineage.version;
     if (this.indexedVersion !== version) this.index();

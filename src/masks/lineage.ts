@@ -1,17 +1,17 @@
 import type { TableName } from '../core/change.js';
 import { replacedBy, workTableOf } from '../core/work-tables.js';
 
-/** In lower case, as every name here is. */
+/** Like every name in this file, these are in lower case. */
 type Name = readonly [database: string, table: string];
 
 export type LineageFacts = {
-  /** A table, and one whose rows it may hold. */
+  /** Each entry has a table, and then a table whose rows it may hold. */
   readonly parents: readonly (readonly [...Name, ...Name])[];
-  /** A table, its column, and a column whose values that one may hold. */
+  /** Each entry has a table, its column, and a column whose values that one may hold. */
   readonly aliases: readonly (readonly [...Name, column: string, earlier: string])[];
 };
 
-/** Equal for names that differ only in letter case. */
+/** Names that differ only in letter case have the same id. */
 export function tableId({ database, name }: TableName): string {
   return `${database}\0${name}`.toLowerCase();
 }
@@ -22,11 +22,11 @@ export function tableOfId(id: string): TableName {
 }
 
 /**
- * Where the values of each table and column may have come from. Facts are only added and have no order, so a
+ * Records where the values of each table and column may have come from. Facts are only added and have no order, so a
  * statement that is read twice, late, or by another call gives the same result.
  */
 export class Lineage {
-  /** Rises with each new fact. */
+  /** This increases with each new fact. */
   version = 0;
   private readonly parents = new Map<string, Set<string>>();
   private readonly aliases = new Map<string, Map<string, Set<string>>>();
@@ -42,7 +42,7 @@ export class Lineage {
     this.add(columns, column.toLowerCase(), earlier.toLowerCase());
   }
 
-  /** The tables, and all whose rows they may hold. */
+  /** Lists the given tables, and every table whose rows they may hold. */
   ancestorsOf(tables: readonly TableName[]): TableName[] {
     const ids = new Set(tables.map(tableId));
     for (const id of ids) for (const parent of this.parentsOf(tableOfId(id))) ids.add(tableId(parent));
@@ -54,12 +54,12 @@ export class Lineage {
     return [...this.provenParentsOf(table), ...(byHand ? [byHand] : [])];
   }
 
-  /** Those that a statement or a schema tool's naming shows, and not only a name such as `orders_new`. */
+  /** Lists the parents that a statement or a schema tool's naming shows. A name such as `orders_new` is not enough. */
   provenParentsOf(table: TableName): TableName[] {
     return [...[...(this.parents.get(tableId(table)) ?? [])].map(tableOfId), ...ownersOf(table)];
   }
 
-  /** The column's name, and those of all columns whose values it may hold. */
+  /** Lists the column's name, and the names of all columns whose values it may hold. */
   namesOf(ancestors: readonly TableName[], column: string): string[] {
     const aliases = ancestors.flatMap((table) => this.aliases.get(tableId(table)) ?? []);
     const names = new Set([column.toLowerCase()]);

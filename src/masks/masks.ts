@@ -22,14 +22,14 @@ import { createMasks } from './values.js';
 /** Gives the rules for a column of some table. */
 type RuleFinder = (column: string) => readonly MaskRule[];
 
-/** Far above any real subscription. It only keeps a stream of ever new names from filling memory. */
+/** No real subscription has this many tables. The limit only keeps endless new names from filling the memory. */
 const MAX_CACHED_TABLES = 20_000;
 
-/** One sink's `omit` and `mask`, under every name that its lineage has for a column. */
+/** Applies one sink's `omit` and `mask` to a column under every name that the column has had. */
 export class Masks {
   readonly lineage = new Lineage();
   readonly rules: readonly MaskRule[];
-  /** Changes when a setting is edited. It does not reveal the key. */
+  /** This changes when a setting is edited. It does not reveal the key. */
   readonly id: string;
   private readonly unmasked: readonly ColumnPattern[];
   private readonly byKind: Readonly<Record<MaskKind, ColumnMask>>;
@@ -37,7 +37,7 @@ export class Masks {
   private findersVersion = 0;
   private readonly tables = new WeakMap<Table, { version: number; masked: MaskedTable | undefined }>();
 
-  /** `key` is the sink's place in the configuration, for errors. */
+  /** `key` is the sink's path in the configuration. Errors name it. */
   constructor(plan: MasksPlan, key: string) {
     this.rules = parseRules(plan, key);
     this.unmasked = (plan.unmask ?? []).map((text) => parseColumnPattern(text, `${key}.unmask`));
@@ -46,7 +46,7 @@ export class Masks {
     this.id = createHash('sha256').update(JSON.stringify(settings)).digest('hex').slice(0, 16);
   }
 
-  /** Whether a column of the table could have a mask. */
+  /** Tells whether a column of the table could have a mask. */
   concerns(table: TableName): boolean {
     return this.finderOf(table) !== undefined;
   }
@@ -64,7 +64,7 @@ export class Masks {
     return this.byKind[kind];
   }
 
-  /** Undefined if no column has a mask. It is the same object for as long as the masks are the same. */
+  /** Returns undefined if no column has a mask. It returns the same object for as long as the masks stay the same. */
   tableOf(table: Table): MaskedTable | undefined {
     const { version } = this.lineage;
     const known = this.tables.get(table);
@@ -104,7 +104,7 @@ export class Masks {
     const rules = covering(this.rules, ancestors);
     if (rules.length === 0) return undefined;
     const renamed = ancestors.filter((table) => this.lineage.hasAliases(table));
-    // A copy must come out as the table that it will replace does.
+    // A copy must get the same masks as the table that it will replace.
     const selves = tables.flatMap((table) => [table, workTableOf(table)?.owner ?? replacedBy(table) ?? table]);
     const unmasked = covering(this.unmasked, selves);
     return (column) => {

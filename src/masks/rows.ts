@@ -21,7 +21,7 @@ export function maskedTable(source: Table, masks: readonly (ColumnMask | undefin
   };
 }
 
-/** Every mask but `hash` gives different values the same result. */
+/** Every mask except `hash` can give the same result for different values. */
 export function tellsRowsApart(mask: ColumnMask | undefined): boolean {
   return mask === undefined || mask.kind === 'hash';
 }

@@ -1,4 +1,4 @@
-// The settings `omit`, `mask` and `unmask`, as rules.
+// Parses the settings `omit`, `mask` and `unmask` into rules.
 import type { TableName } from '../core/change.js';
 import { configError } from '../core/errors.js';
 import { hasVariable, type MasksPlan } from '../core/plan.js';
@@ -8,7 +8,7 @@ import { namePattern, splitPattern } from '../core/table-pattern.js';
 export type MaskKind = ColumnMask['kind'];
 
 export interface ColumnPattern {
-  /** As the user wrote it. */
+  /** This is the pattern as the user wrote it. */
   readonly text: string;
   readonly database: RegExp;
   readonly table: RegExp;
@@ -19,7 +19,7 @@ export interface MaskRule extends ColumnPattern {
   readonly kind: MaskKind;
 }
 
-/** What pasting leaves behind. The pattern would look right and match nothing, so its column would be delivered raw. */
+/** Pasted text can contain these. The pattern would look right and match nothing, so its column would not be masked. */
 const LOOKALIKE = /[`"'“”‘’＊．。，\p{Cf}]|\s\.|(?<!\\)\.\s/u;
 
 const STRICTEST_FIRST: readonly MaskKind[] = ['omit', 'redact', 'hash', 'partial'];

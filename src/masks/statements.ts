@@ -1,13 +1,13 @@
-// What masks need from a statement besides its renames.
+// Reads what masks need from a statement, apart from its renames.
 import type { DdlChange, TableName } from '../core/change.js';
 import { type Clauses, isName, type Piece } from './clauses.js';
 import { HIDDEN } from './values.js';
 
-/** A column that an ALTER TABLE or a CREATE TABLE defines. */
+/** Describes a column that an ALTER TABLE or a CREATE TABLE defines. */
 interface Definition {
   readonly column: string;
   readonly isAdded: boolean;
-  /** The names in the expression that generates it, or that gives its default. */
+  /** Lists the names in the expression that generates the column or gives its default. */
   readonly inputs: readonly string[];
 }
 
@@ -44,7 +44,7 @@ function inputsIn(definition: readonly Piece[]): string[] {
   return inputs;
 }
 
-/** For a statement that cannot be read: the names that stand where a table's would. */
+/** For a statement that cannot be parsed, lists the names that follow a keyword such as TABLE or FROM. */
 export function likelyTables({ clauses }: Clauses, database: string): TableName[] {
   const pieces = clauses.flat();
   return pieces.flatMap((piece, i) =>
@@ -56,7 +56,7 @@ export function likelyTables({ clauses }: Clauses, database: string): TableName[
   );
 }
 
-/** For a statement that cannot be read: every name in it, taken as a table's. */
+/** For a statement that cannot be parsed, lists every name in it as if it were a table's. */
 export function possibleTables({ clauses }: Clauses, database: string): TableName[] {
   const pieces = clauses.flat();
   return pieces.flatMap((_, i) => tableAt(pieces, i, database));
@@ -72,7 +72,7 @@ function tableAt(pieces: readonly Piece[], at: number, database: string): TableN
   ];
 }
 
-/** The statement without the values in any clause that names a masked column: defaults, ENUM labels, checks, comments. */
+/** Hides the values in every clause that names a masked column: defaults, ENUM labels, checks and comments. */
 export function hideValues(
   change: DdlChange,
   { clauses, comments }: Clauses,
@@ -90,7 +90,7 @@ export function hideValues(
   return { ...change, sql: parts.join('') + change.sql.slice(hidden.at(-1)?.end ?? 0) };
 }
 
-/** The size of a type and the length of an index's prefix are no values. */
+/** The size of a type and the length of an index prefix do not count as values. */
 function valuesIn(clause: readonly Piece[]): Piece[] {
   let isInSize = false;
   let isInIndex = false;

@@ -1,4 +1,4 @@
-// What each kind of mask makes of a value. Users store and join the results, so they must never change.
+// Defines what each kind of mask does to a value. Users store and join the results, so they must never change.
 import { createHmac } from 'node:crypto';
 import type { Cell, ColumnType } from '../core/change.js';
 import type { ColumnMask } from '../core/shaping.js';
@@ -32,7 +32,7 @@ function partial(text: string): string {
   return characters.slice(0, head).join('') + HIDDEN + characters.slice(-tail).join('');
 }
 
-/** One text for a value, whichever vendor sent it and whichever type of number holds it. */
+/** Returns the same text for a value, whichever vendor sent it and whichever numeric type holds it. */
 function textOf(cell: NonNullable<Cell>, type: ColumnType): string {
   if (typeof cell === 'boolean') return cell ? '1' : '0';
   if (type === 'decimal') return plainDecimal(String(cell));

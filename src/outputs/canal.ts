@@ -3,7 +3,7 @@ import { javaNumber } from '../core/floats.js';
 import { type Label, objectText, perTable, quote, relayMember, type Value } from './json-parts.js';
 import { imageOf } from './rows.js';
 
-/** Canal's `java.sql.Types` number for each MySQL type. */
+/** Gives the `java.sql.Types` number that Canal uses for each MySQL type. */
 const SQL_TYPES: readonly (readonly [RegExp, number])[] = [
   [/^bit/, -7],
   [/^bool/, 16],
@@ -22,7 +22,7 @@ const SQL_TYPES: readonly (readonly [RegExp, number])[] = [
 ];
 const [VARCHAR, BLOB] = [12, 2004];
 
-/** For an integer type: the first unsigned value that it cannot hold, and the type that Canal then names. */
+/** For each integer type, gives the first unsigned value that it cannot hold, and the type that Canal then reports. */
 const WIDER = new Map<number, readonly [bigint, number]>([
   [-6, [2n ** 7n, 5]],
   [5, [2n ** 15n, 4]],
@@ -30,7 +30,7 @@ const WIDER = new Map<number, readonly [bigint, number]>([
   [-5, [2n ** 63n, 3]],
 ]);
 
-/** Where the vendor sends no declaration. */
+/** These names are used when the vendor sends no declaration. */
 const TYPE_NAMES: Partial<Record<ColumnType, string>> = {
   integer: 'int',
   text: 'varchar',
@@ -64,7 +64,7 @@ export function canalText(change: RowChange, label: Label): string {
 
 function sqlTypeOf(type: ColumnType, declaration: string): number {
   if (type === 'binary' || type === 'geometry') return BLOB;
-  // Canal has the number of an ENUM or SET and we have its text, which a reader must not bind as a number.
+  // Canal has the number of an ENUM or SET, but we have its text. A reader must not bind that text as a number.
   if (/^(?:enum|set)/.test(declaration)) return VARCHAR;
   return SQL_TYPES.find(([pattern]) => pattern.test(declaration))?.[1] ?? VARCHAR;
 }

@@ -8,7 +8,10 @@ function holdsDate(type: ColumnType): boolean {
   return type === 'date' || type === 'datetime' || type === 'timestamp';
 }
 
-/** MySQL can store `0000-00-00`, `2026-00-05` and `2026-02-30`, which no calendar has. Other sources' `infinity`, and years without four digits, count too. */
+/**
+ * MySQL can store `0000-00-00`, `2026-00-05` and `2026-02-30`, which are not real dates. `infinity` from other sources,
+ * and years without four digits, also count as impossible.
+ */
 export function isImpossibleDate(cell: Cell, type: ColumnType): boolean {
   if (typeof cell !== 'string' || !holdsDate(type)) return false;
   if (SURELY_REAL.test(cell)) return false;

@@ -1,5 +1,5 @@
-// Rows as Flink's own JSON formats write them, byte for byte: a Kafka key that differed would land in another partition
-// than the Flink job's did, and would not replace its record.
+// Writes rows exactly as Flink's JSON formats do. A Kafka key that differed by one byte would go to another partition
+// than the Flink job's key, and would not replace its record.
 
 import type { Cell, ColumnType } from '../core/change.js';
 import { javaNumber } from '../core/floats.js';
@@ -17,7 +17,7 @@ interface JsonStyle {
 interface Field {
   readonly name: string;
   readonly type: ColumnType;
-  /** Its place in the row. */
+  /** This is the field's index in the row. */
   readonly at: number;
 }
 
@@ -35,7 +35,7 @@ export function flinkObject(fields: readonly Field[], style: JsonStyle): (cells:
   };
 }
 
-/** Flink writes an update as a delete and an insert, so its envelopes know only those two. */
+/** Flink writes an update as a delete and an insert, so its envelopes have only those two operations. */
 export function flinkEnvelope(format: FlinkFormat, row: string, isRemoved: boolean, { omitNulls }: JsonStyle): string {
   if (format === 'json') return row;
   if (format === 'canal-json') return `{"data":[${row}],"type":"${isRemoved ? 'DELETE' : 'INSERT'}"}`;
@@ -65,7 +65,7 @@ function valueText(cell: Value, type: ColumnType, { timestamps, plainDecimals }:
   }
 }
 
-/** Java's `stripTrailingZeros().toString()`, under which 100.00 is `1E+2`. */
+/** Formats like Java's `stripTrailingZeros().toString()`, which writes 100.00 as `1E+2`. */
 function strippedDecimal(text: string): string {
   const [whole = '', fraction = ''] = text.replace('-', '').split('.');
   const unscaled = (whole + fraction).replace(/^0+/, '');

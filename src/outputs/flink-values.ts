@@ -1,4 +1,4 @@
-// Values as Java prints them, which is what Flink's `print` connector writes.
+// Formats values as Java prints them, which is what Flink's `print` connector writes.
 
 import type { Cell, ColumnType } from '../core/change.js';
 import { javaNumber } from '../core/floats.js';
@@ -6,7 +6,7 @@ import { isImpossibleDate } from './dates.js';
 
 const TIME_OF_DAY = /^(?:[01]\d|2[0-3]):/;
 
-/** Unquoted and unescaped. A date or time that Java cannot hold keeps its native text. */
+/** The result has no quotes or escapes. A date or time that Java cannot hold keeps its native text. */
 export function flinkValue(cell: Cell, type: ColumnType): string {
   if (cell === null || cell === undefined) return 'null';
   if (typeof cell === 'boolean') return String(cell);

@@ -5,8 +5,8 @@ import { imageOf, type Side } from './rows.js';
 export const BRACKETS = ['square', 'round'] as const;
 
 /**
- * A row as Flink's `print` connector writes it, or with round brackets as Tencent's `logger` does. `half` picks one of
- * the two lines of an update.
+ * Formats a row as Flink's `print` connector does, or with round brackets as Tencent's `logger` does. `half` picks one
+ * of the two lines of an update.
  */
 export function flinkLine(
   change: RowChange,
@@ -17,6 +17,6 @@ export function flinkLine(
   const image = imageOf(change, half ?? 'after');
   const values = change.table.columns.map(({ type }, at) => flinkValue(image[at], type));
   const row = brackets === 'square' ? `[${values.join(', ')}]` : `(${values.join(',')})`;
-  // Flink leaves line breaks in, and a value could then pass for a row of its own.
+  // Flink does not escape line breaks. We do, so that part of a value cannot look like another row.
   return kind + row.replaceAll('\n', '\\n').replaceAll('\r', '\\r');
 }

@@ -1,4 +1,4 @@
-// What the Debezium and Canal outputs share. Like native output they are built as text, so any column name is safe.
+// Holds what the Debezium and Canal outputs share. They build JSON as text, so any column name is safe.
 import type { Cell, Column, RowChange, Table } from '../core/change.js';
 import { isImpossibleDate } from './dates.js';
 
@@ -11,7 +11,7 @@ export type Value = NonNullable<Cell>;
 
 export const quote: (value: unknown) => string = JSON.stringify;
 
-/** Works something out once for each shape of a table. */
+/** Caches the result of `compute` for each version of a table. */
 export function perTable<T>(compute: (table: Table) => T): (table: Table) => T {
   const known = new WeakMap<Table, T>();
   return (table) => {
@@ -23,7 +23,9 @@ export function perTable<T>(compute: (table: Table) => T): (table: Table) => T {
 
 const labelsOf = perTable(({ columns }) => columns.map(({ name }) => `${quote(name)}:`));
 
-/** An object of the cells that are present. A date that readers would fail on is null; `relayMember` keeps it. */
+/**
+ * Writes an object of the cells that are present. An impossible date becomes null, and `relayMember` keeps its text.
+ */
 export function objectText(
   table: Table,
   cells: readonly Cell[],
@@ -40,7 +42,7 @@ export function objectText(
   return `{${text}}`;
 }
 
-/** What the original formats have no place for. Their readers pass over a member that they do not know. */
+/** Writes the facts that the original formats have no field for. Their readers ignore an unknown member. */
 export function relayMember(
   { table, origin }: RowChange,
   { id, sequence }: Label,

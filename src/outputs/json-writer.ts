@@ -1,7 +1,7 @@
 import type { Cell } from '../core/change.js';
 import { Words } from '../core/words.js';
 
-/** Longer text is quicker through the runtime's own encoder. */
+/** For longer text, the runtime's own encoder is faster. */
 const SHORT_TEXT = 160;
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
@@ -14,7 +14,7 @@ export function literal(text: string): Words {
   return new Words(Buffer.from(text));
 }
 
-/** Writes JSON straight into bytes, as `JSON.stringify` would spell it. Joining strings and encoding them costs more. */
+/** Writes the same JSON as `JSON.stringify`, straight into bytes. Joining strings and encoding them is slower. */
 export class JsonWriter {
   length = 0;
   private buffer: Buffer;
@@ -25,7 +25,7 @@ export class JsonWriter {
     this.view = new DataView(this.buffer.buffer);
   }
 
-  /** Valid until more is written. */
+  /** The result is valid until more is written. */
   get bytes(): Buffer {
     return this.buffer.subarray(0, this.length);
   }
@@ -34,7 +34,7 @@ export class JsonWriter {
     return this.buffer.toString('utf8', 0, this.length);
   }
 
-  /** One ASCII character, by its code. */
+  /** Writes one ASCII character, given by its code. */
   char(code: number): void {
     this.reserve(1);
     this.buffer[this.length++] = code;
@@ -47,7 +47,7 @@ export class JsonWriter {
     this.length = at + length;
   }
 
-  /** Writes again what was written between two lengths. */
+  /** Writes again the bytes between two earlier values of `length`. */
   repeat(from: number, to: number): void {
     this.reserve(to - from + 3);
     const { view, length: at } = this;
@@ -56,14 +56,14 @@ export class JsonWriter {
     this.length = at + to - from;
   }
 
-  /** Makes an object of what has been written since `start`: members that each begin with a comma. */
+  /** Puts braces around the members written since `start`. Each member must begin with a comma. */
   enclose(start: number): void {
     if (this.length === start) this.char(OPEN_BRACE);
     else this.buffer[start] = OPEN_BRACE;
     this.char(CLOSE_BRACE);
   }
 
-  /** As it is, with no quotes or escapes. */
+  /** Writes the text as it is, with no quotes or escapes. */
   text(text: string): void {
     this.reserve(text.length > 65_536 ? Buffer.byteLength(text) : 3 * text.length);
     this.length += this.buffer.write(text, this.length);
@@ -82,7 +82,7 @@ export class JsonWriter {
     if (length > SHORT_TEXT || !this.shortString(text, length)) this.text(JSON.stringify(text));
   }
 
-  /** A whole number that is not negative, with zeros before it up to `width`. */
+  /** Writes a non-negative integer, padded with zeros to `width`. */
   digits(value: number, width: number): void {
     if (value > 0x7fffffff) {
       this.digits(Math.floor(value / 1e9), width - 9);
@@ -100,7 +100,7 @@ export class JsonWriter {
     while (at > start) buffer[--at] = ZERO;
   }
 
-  /** As `toString(36)` writes a whole number that is not negative. */
+  /** Writes a non-negative integer as `toString(36)` does. */
   base36(value: number): void {
     // The last five digits are worked out as a small integer, which is much quicker.
     const high = Math.floor(value / 36 ** 5);
@@ -120,14 +120,14 @@ export class JsonWriter {
     for (let i = 0; i < text.length; i++) this.char(text.charCodeAt(i));
   }
 
-  /** Writes nothing, and answers false, if the text has a control character or a surrogate. */
+  /** Writes nothing and returns false if the text has a control character or a surrogate. */
   private shortString(text: string, length: number): boolean {
     this.reserve(3 * length + 2);
     const { buffer } = this;
     let at = this.length;
     buffer[at++] = QUOTE;
     for (let i = 0; i < length; i++) {
-      // Cells are strings of many inner kinds, on which V8 would look the method up for each character.
+      // V8 has many internal kinds of string, so `text.charCodeAt` would be looked up again for each character.
       const code = String.prototype.charCodeAt.call(text, i);
       if (code < 0x80) {
         if (code < 0x20) return false;
@@ -164,12 +164,12 @@ const NULL = literal('null');
 const SCRATCH_BYTES = 64 * 1024;
 let scratch: JsonWriter | undefined;
 
-/** The text that `write` writes. */
+/** Returns the text that `write` writes. */
 export function textOf(write: (out: JsonWriter) => void): string {
   const out = scratch ?? new JsonWriter(SCRATCH_BYTES);
   out.length = 0;
   write(out);
-  // One that has grown is not kept.
+  // A writer that has grown is dropped, to free its memory.
   scratch = out.length > SCRATCH_BYTES ? undefined : out;
   return out.toString();
 }

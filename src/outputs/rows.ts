@@ -1,11 +1,11 @@
-// Which row a change concerns, and what the row held on each side of it.
+// Finds which row a change concerns, and what the row held before and after it.
 import type { Cell, Change, RowChange } from '../core/change.js';
 
 export type Side = 'before' | 'after';
 
 /**
- * An image with all that the other one proves about it: an update leaves out of `after` only what it did not change,
- * and a key that is not in `before` has not changed. A cell that is still unknown stays `undefined`.
+ * Returns one image, with its gaps filled from the other. An update leaves out of `after` only what it did not change,
+ * and a key column that is not in `before` has not changed. A cell that is still unknown stays `undefined`.
  */
 export function imageOf({ op, table, before, after }: RowChange, side: Side): readonly Cell[] {
   if (op !== 'update') return (op === 'insert' ? after : before) ?? [];
@@ -30,7 +30,7 @@ export function rowKeyOf(change: Change, side: Side): string {
   return JSON.stringify([...names, key.map((column) => image[column])]);
 }
 
-/** Every row key that a change touches: two for an update that changes its key, the old one first. */
+/** Lists the row keys that a change touches. An update that changes its key has two, and the old one is first. */
 export function rowKeysOf(change: Change): readonly string[] {
   const key = rowKeyOf(change, 'after');
   return change.op !== 'ddl' && changesKey(change) ? [rowKeyOf(change, 'before'), key] : [key];

@@ -9,7 +9,7 @@ import type { Surroundings } from './wire.js';
 const SEND_MS = 10_000;
 const TEST_ALERT = { kind: 'test', message: 'This is a test from doctor. Nothing is wrong.' } as const;
 
-/** Sends one alert the way that a call would, as a check of `doctor`. */
+/** Sends a test alert in the same way as a call would. This is one of the checks of `doctor`. */
 export async function testAlerts(plan: Plan, surroundings: Surroundings = {}): Promise<Check> {
   const { environment = process.env, clock = systemClock } = surroundings;
   const { name, alerts = {} } = await fillSettings({ name: plan.name, alerts: plan.alerts }, environment);

@@ -19,7 +19,7 @@ export function wireAlerts(settings: AlertsPlan, relay: string, clock: Clock): A
 
 class Webhook implements AlertChannel {
   private readonly url: URL;
-  /** Undefined for the format `json`. */
+  /** This is undefined for the format `json`. */
   private readonly service: ChatService | undefined;
   private readonly secret: string | undefined;
   private readonly title: string;

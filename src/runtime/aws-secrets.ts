@@ -15,7 +15,7 @@ export async function fetchSecret(name: string, { service, id, member }: SecretR
     });
 
   const text = await withTimeout(systemClock, TIMEOUT_MS, (signal) => fetchText(service, id, signal)).catch((error) => {
-    // An answer from AWS can quote the request; its name says enough.
+    // An error from AWS can quote the request, so only its name is used.
     const reason = error.name === 'AbortError' ? 'no answer in time' : error.$fault ? error.name : reasonOf(error);
     throw unavailable(
       reason,

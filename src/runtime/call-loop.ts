@@ -11,7 +11,7 @@ const LONG_CALL_MS = 5000;
 
 export interface LoopOptions extends CallOptions {
   readonly stop: AbortSignal;
-  /** How long to wait after a call in which every sink failed. */
+  /** The loop waits this long after a call in which every sink failed. */
   readonly failingPauseMs?: number;
 }
 

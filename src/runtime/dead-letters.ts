@@ -18,7 +18,7 @@ export async function wireDeadLetters(
   return {
     async keep(change, epoch, reason, signal) {
       const id = changeId(change);
-      // A mirror gets DDL with its values, which a letter must not show.
+      // A mirror gets DDL with its values unmasked, and a dead letter must not show them.
       const shown = (change.op === 'ddl' && masking?.masks.hideValuesIn(change)) || change;
       const masked = change.op === 'ddl' ? undefined : masking?.appliedTo(change);
       await store.put(id, writeLetter({ relay, sink, topic }, clock.now(), reason, shown, epoch, masked), signal);

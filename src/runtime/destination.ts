@@ -18,8 +18,8 @@ const CREDENTIAL =
 const PLACE_OPTION = /url|uri|host|port$|endpoint|address|bucket|topic|queue|stream|database|table|index|path|file/i;
 
 /**
- * For each type, the settings that say where its changes end up. A mirror's `into` is not among them, because the
- * mirror itself notices when that changes. A type that is not listed has one destination.
+ * For each sink type, lists the settings that say where its changes go. A mirror's `into` is left out, because the
+ * mirror itself notices when that changes. A type that is not listed has only one destination.
  */
 const PLACES: Readonly<Record<string, (options: Options) => unknown[]>> = {
   webhook: ({ url }) => [webAddress(url)],
@@ -45,7 +45,7 @@ const PLACES: Readonly<Record<string, (options: Options) => unknown[]>> = {
   custom: ({ module, options }) => [basename(String(module)), placesAmong(options, 'options')],
 };
 
-/** Tells the place that a sink writes to from any other. Logins and other settings do not change it. */
+/** Returns a hash that identifies where a sink writes. Logins and other settings do not change it. */
 export function destinationOf({ type, options }: SinkPlan): string {
   const place = JSON.stringify([type, own(PLACES, type)?.(options)]);
   return createHash('sha256').update(place).digest('hex').slice(0, 16);
@@ -58,7 +58,7 @@ function webAddress(setting: unknown): string | undefined {
   return `${origin}${pathname}?${new URLSearchParams(parameters.sort())}`;
 }
 
-/** The host, the port and the database. */
+/** Returns the host, the port and the database. */
 function serverAddress(setting: unknown): string {
   const text = String(setting).replace(/^\s*jdbc:|\?.*/gis, '');
   if (!URL.canParse(text)) return '';
@@ -70,7 +70,7 @@ function awsResource(name: unknown, { region = process.env.AWS_REGION, endpoint 
   return [name, String(name).startsWith('arn:') ? undefined : region, webAddress(endpoint)];
 }
 
-/** A custom sink's options are the user's own, so this goes by their names and by what looks like a URL. */
+/** A custom sink's options are unknown to us, so they are chosen by their names and by whether they look like URLs. */
 function placesAmong(value: unknown, name: string): unknown[] {
   if (CREDENTIAL.test(name)) return [];
   if (Array.isArray(value)) return value.flatMap((item) => placesAmong(item, name));

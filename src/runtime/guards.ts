@@ -1,4 +1,4 @@
-// Changes that a sink would take without complaint, and that would leave its readers with wrong rows.
+// Stops changes that a sink would accept, but that would leave its readers with wrong rows.
 import type { Change, RowChange } from '../core/change.js';
 import { RelayError } from '../core/errors.js';
 import type { SinkPlan } from '../core/plan.js';

@@ -18,7 +18,7 @@ interface Letter extends Sender {
   readonly format: number;
   /** With the columns' types, the change can be rebuilt for any output. */
   readonly table?: { readonly columns: readonly Column[]; readonly key: readonly number[] | null };
-  /** The columns whose values are masked. */
+  /** Lists the columns whose values are masked. */
   readonly masked?: AppliedMasks;
   readonly change: NativeChange;
 }
@@ -43,7 +43,7 @@ export function writeLetter(
   return `${head.slice(0, -1)},"change":${nativeText(change, epoch)}}`;
 }
 
-/** The change comes back with its id and sequence, marked as out of order. */
+/** The change keeps its id and sequence, and is marked as out of order. */
 export function readLetter(
   text: string,
 ): Sender & Pick<Letter, 'masked'> & { readonly change: Change; readonly epoch: number } {

@@ -4,18 +4,18 @@ import type { Facts, Follower } from '../masks/follower.js';
 import { FORMAT, Slot, type StateHome, type Stored } from '../relay/documents.js';
 import type { MaskMemory } from '../relay/parts.js';
 
-/** `facts` is gzipped JSON in base64, so that thousands of like tables fit into one DynamoDB item. */
+/** `facts` is gzipped JSON in base64, so that thousands of similar tables fit into one DynamoDB item. */
 type MasksDocument = { readonly format: number; readonly facts: string };
 
-/** Keeps what a sink's masks have learnt in the state. Calls that run side by side add to one document. */
+/** Saves what a sink's masks have learnt in the state store. Concurrent calls add to one document. */
 export class StoredMaskMemory implements MaskMemory {
   private readonly slot: Slot<MasksDocument>;
-  /** The follower's version when all that it knew was last in the store. */
+  /** This was the follower's version when everything that it knew was last saved. */
   private savedVersion = 0;
-  /** What was read last. */
+  /** This is the document that was read last. */
   private stored: Stored<MasksDocument> | undefined;
   private queue: Promise<unknown> = Promise.resolve();
-  /** A read that has not begun yet, and so serves everyone who asks meanwhile. */
+  /** This read has not begun yet, so all who ask for one in the meantime can share it. */
   private nextRead: Promise<void> | undefined;
 
   constructor(
@@ -54,7 +54,7 @@ export class StoredMaskMemory implements MaskMemory {
     return this.savedVersion === this.follower.version;
   }
 
-  /** One operation at a time, or the partitions of a call would only make each other try again. */
+  /** Runs one operation at a time. Otherwise the partitions of a call would keep conflicting with each other. */
   private enqueue(work: () => Promise<void>): Promise<void> {
     const done = this.queue.then(work);
     this.queue = done.catch(() => {});

@@ -9,7 +9,7 @@ import { parseKeyTemplate } from '../sinks/redis/settings.js';
 
 type ByTable = Readonly<Record<string, readonly string[]>>;
 
-/** The output columns that the options of the sink's type make a key. */
+/** Lists the output columns that the sink's own options use as a key. */
 export function keyInOptions({ type, options }: SinkPlan, table: TableName, hasOwnKey: boolean): readonly string[] {
   const matching = (lists: unknown): (readonly string[])[] =>
     Object.entries((lists ?? {}) as ByTable).flatMap(([text, list]) =>
@@ -38,7 +38,7 @@ export function keyNames({ key, columns }: Table): string[] {
   return key?.flatMap((index) => columns[index]?.name ?? []) ?? [];
 }
 
-/** `columns` are those of the source that a key is made from. `key` is the sink's place in the configuration. */
+/** `columns` are the source columns that a key is made from. `key` is the sink's path in the configuration. */
 export function checkKey(masks: Masks, table: TableName, columns: readonly string[], key: string): void {
   const column = columns.find((name) => !tellsRowsApart(masks.maskOf(table, name)));
   if (column === undefined) return;

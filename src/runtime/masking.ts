@@ -1,4 +1,4 @@
-// Puts a sink's masks together with its other settings.
+// Combines a sink's masks with its other settings.
 import type { Change, RowChange, Table, TableName } from '../core/change.js';
 import { own } from '../core/json.js';
 import type { Logger } from '../core/log.js';
@@ -12,23 +12,23 @@ import type { RowTransform } from '../transform/row-transform.js';
 import type { TableSelection } from '../transform/table-selection.js';
 import { checkKey, keyInOptions, keyNames } from './masked-keys.js';
 
-/** The masks that a delivered row has been through, by output column. */
+/** Records which mask was applied to each output column of a delivered row. */
 export type AppliedMasks = Readonly<Record<string, MaskKind>>;
 
 interface MaskingParts {
   readonly plan: SinkPlan;
-  /** The sink's place in the configuration. */
+  /** This is the sink's path in the configuration. */
   readonly key: string;
   readonly tables: TableSelection;
   readonly rows: RowTransform | undefined;
-  /** For a sink that follows DDL and shows its text to no one. */
+  /** This is true for a sink that applies DDL and never shows its text. */
   readonly keepsDdl: boolean;
   readonly logger: Logger;
 }
 
 export class Masking {
   readonly follower: Follower;
-  /** Tables of the source, masked or not, and of the output, whose keys have been found fit. */
+  /** Holds the source tables and output tables whose keys have passed the check. */
   private readonly checked = new WeakSet<Table>();
 
   constructor(
@@ -47,7 +47,7 @@ export class Masking {
     });
   }
 
-  /** Masks a change, and applies the sink's `where`, `select` and their kin. */
+  /** Masks a change, and then applies the sink's `where`, `select` and similar settings. */
   transform(change: Change): Change | undefined {
     const { rows, keepsDdl } = this.parts;
     if (change.op === 'ddl') {
@@ -63,14 +63,14 @@ export class Masking {
     }
     const output = (rows ? rows.transform(change, masked) : masked.apply(change)) as RowChange | undefined;
     if (output && !this.checked.has(output.table)) {
-      // `select` may have dropped the table's own key, and so brought in the one for tables that have none.
+      // `select` may have dropped the table's own key. The key that is configured for keyless tables then applies.
       this.checkOptions(output.table, output.table.key !== null);
       this.checked.add(output.table);
     }
     return output;
   }
 
-  /** Notes the rules that match the source's table, and throws if one of them spoils a key. */
+  /** Notes the rules that match the source's table, and throws if one of them makes a key ambiguous. */
   inspect(table: Table): void {
     const { tables, rows, key } = this.parts;
     for (const { name } of table.columns) tables.log.note('masks', this.masks.rulesOf(table, name));
@@ -84,7 +84,7 @@ export class Masking {
     return Object.fromEntries(kinds.filter(([, kind]) => kind !== undefined));
   }
 
-  /** For a dead letter, which may be older than a mask. What has been masked already is not masked twice. */
+  /** Masks a dead letter, which may be older than a mask. A value that is already masked is not masked twice. */
   remask(change: Change, applied: AppliedMasks): Change {
     if (change.op === 'ddl') return this.masks.hideValuesIn(change);
     const { table } = change;

@@ -6,11 +6,11 @@ import { type Environment, fillVariables } from './variables.js';
 export interface SecretReference {
   readonly service: 'ssm' | 'secretsmanager';
   readonly id: string;
-  /** Of a secret that is a JSON object. */
+  /** If the secret is a JSON object, this names the member to use. */
   readonly member: string | undefined;
 }
 
-/** So that a warm function does not pay for a fetch in every call, and a replaced secret is soon seen. */
+/** Secrets are cached this long, so a warm function rarely fetches one but still sees a new value soon. */
 const KEEP_MS = 300_000;
 const fetched = new Map<string, { readonly value: string; readonly at: number }>();
 
@@ -23,7 +23,7 @@ export async function fillSettings<T>(settings: T, environment: Environment): Pr
   return fillVariables(settings, { ...environment, ...Object.fromEntries(values) });
 }
 
-/** After a login has been refused: the secret may have been replaced. */
+/** Call this after a refused login, because the secret may have been replaced. */
 export function forgetSecrets(): void {
   fetched.clear();
 }

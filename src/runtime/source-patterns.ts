@@ -1,4 +1,4 @@
-// The check of `doctor` that holds a sink's routes and masks against the tables of the source.
+// This check of `doctor` compares a sink's routes and masks with the tables of the source.
 import { configError } from '../core/errors.js';
 import type { TableSource } from '../core/table-source.js';
 import type { Inspector, Route } from '../relay/parts.js';
@@ -6,7 +6,9 @@ import type { Inspector, Route } from '../relay/parts.js';
 /** Each table costs a few queries, and a check has ten seconds. */
 const ENOUGH_TABLES = 200;
 
-/** Throws for a pattern that matches nothing, and for a mask that spoils a key. Returns what it found. */
+/**
+ * Throws for a pattern that matches nothing, and for a mask that makes a key ambiguous. Returns a summary otherwise.
+ */
 export async function checkPatterns(
   { name, tables }: Route,
   inspector: Inspector,

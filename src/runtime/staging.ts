@@ -5,14 +5,14 @@ import type { TableSelection } from '../transform/table-selection.js';
 type Transform = (change: Change) => Change | undefined;
 
 /**
- * A staged copy may not fit its owner's settings, and may never take its owner's place, so that is no reason to halt.
- * In place of such rows the mirror gets a statement on the copy that it cannot read, after which it will not trust it.
+ * A staged copy may not fit its owner's settings. It may also never replace its owner, so the sink does not halt.
+ * Instead of such rows, the mirror gets an unreadable statement about the copy, and then no longer trusts the copy.
  */
 export function sparingStagedCopies(transform: Transform, tables: TableSelection): Transform {
   let reported = new WeakSet<Table>();
   return (change) => {
     if (change.op === 'ddl') {
-      // The statement may have made the copy afresh.
+      // The statement may have recreated the copy.
       reported = new WeakSet();
       return transform(change);
     }

@@ -1,4 +1,4 @@
-// A sink keeps its tables' states in its destination. This copy in the state lets `status` show them without it.
+// A sink keeps its tables' states in its destination. This copy in the state store lets `status` show them.
 import type { TableStatus } from '../core/table-state.js';
 import { FORMAT, Slot, type StateHome } from '../relay/documents.js';
 
@@ -8,11 +8,11 @@ type Group = Omit<TableStatus, 'table'> & { readonly tables: readonly (readonly 
 type ReportDocument = {
   readonly format: number;
   readonly groups: readonly Group[];
-  /** How many tables did not fit. */
+  /** This many tables did not fit. */
   readonly more: number;
 };
 
-/** Well under DynamoDB's 400 KB an item. */
+/** This is well under DynamoDB's limit of 400 KB per item. */
 const MAX_BYTES = 300_000;
 
 function slotOf(home: StateHome, sink: string): Slot<ReportDocument> {

@@ -13,18 +13,18 @@ export interface TransformSettings extends RouteSettings {
 }
 
 export interface TransformContext {
-  /** The sink's place in the configuration, such as `sinks.orders`. */
+  /** This is the sink's path in the configuration, such as `sinks.orders`. */
   readonly key: string;
   readonly topics: readonly string[];
-  /** For a sink that follows DDL and shows its text to no one. */
+  /** This is true for a sink that applies DDL and never shows its text. */
   readonly keepsDdl?: boolean;
-  /** In Unix milliseconds, for NOW() and its kin. */
+  /** Gives the time for NOW() and similar functions, in Unix milliseconds. */
   readonly now?: () => number;
   readonly log?: MatchLog;
   readonly stagedFor?: (table: TableName) => TableName | undefined;
 }
 
-/** Checks a sink's `where`, `select` and their kin, and builds what applies them. */
+/** Checks a sink's `where`, `select` and similar settings, and builds the transform that applies them. */
 export function wireTransform(settings: TransformSettings, context: TransformContext): RowTransform {
   const { key, topics, keepsDdl = false, now = Date.now, log, stagedFor } = context;
   const { routes = [], ...shared } = settings;

@@ -4,7 +4,7 @@ import { VARIABLE } from '../core/plan.js';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-/** Fills in every `${NAME}` of a plan or a part of one. What a variable holds is never read for more variables. */
+/** Fills in every `${NAME}` in a plan or a part of one. A variable's value is not searched for more variables. */
 export function fillVariables<T>(settings: T, environment: Environment): T {
   const missing = new Set<string>();
   const fill = (text: string): string =>

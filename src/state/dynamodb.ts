@@ -10,10 +10,10 @@ export interface DynamoOptions {
 }
 
 const THROTTLED = /Throttl|ProvisionedThroughput|RequestLimit|TransactionConflict/;
-/** These name the role or the key at fault. */
+/** The messages of these errors are quoted, because they name the role or the key at fault. */
 const QUOTED = /^(?:AccessDenied|Validation)Exception$/;
 
-/** One item a document: `id` (the table's only key), `version`, and `document` as JSON text. */
+/** Stores each document as one item, with `id` (the table's only key), `version`, and `document` as JSON text. */
 export class DynamoStore implements Store {
   private client: DynamoDBClient | undefined;
 
@@ -81,7 +81,7 @@ export class DynamoStore implements Store {
   private fail(cause: unknown): never {
     if (cause instanceof RelayError) throw cause;
     const { name, $fault } = cause as Error & { $fault?: 'client' | 'server' };
-    // Other replies can quote the request, session token and all. For that reason no cause is kept either.
+    // Other errors can quote the request with its session token, so neither their message nor the cause is kept.
     const said = $fault && !QUOTED.test(name) ? name : `${$fault ? `${name}: ` : ''}${reasonOf(cause)}`;
 
     if (name === 'ResourceNotFoundException') {

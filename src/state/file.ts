@@ -12,10 +12,9 @@ type Documents = Record<string, Versioned>;
 const STALE_LOCK_MS = 2000;
 
 /**
- * All documents in one JSON file, which processes on one machine can share.
- *
- * The lock is a folder with one draft in it, and a write ends by renaming that draft over the file. Breaking a lock
- * deletes the draft, so a holder that was only frozen cannot write when it wakes.
+ * Stores all documents in one JSON file, which processes on one machine can share. The lock is a folder that holds one
+ * draft, and a write ends by renaming that draft over the file. Breaking a lock deletes the draft, so a process that
+ * was only frozen cannot write when it resumes.
  */
 export class FileStore implements Store {
   private readonly lock: string;
@@ -57,7 +56,9 @@ export class FileStore implements Store {
     }
   }
 
-  /** Returns the draft's path. A folder can be renamed only onto none or an empty one, which makes this exclusive. */
+  /**
+   * Takes the lock and returns the draft's path. Renaming a folder fails if the target has files, so only one succeeds.
+   */
   private async acquire(signal: AbortSignal): Promise<string> {
     const name = randomUUID();
     const candidate = `${this.lock}-${name}`;
@@ -95,7 +96,7 @@ export class FileStore implements Store {
       )
         return documents;
     } catch {
-      // Reported below, without the parser's quotation of the file.
+      // The error is thrown below, because the parser's own message quotes the file.
     }
     throw new RelayError('STATE_UNREADABLE', {
       message: `The state file ${this.path} is damaged, from a newer dts-relay, or not a state file.`,

@@ -1,7 +1,7 @@
 import type { Json } from '../core/json.js';
 import type { Store, Versioned } from '../core/store.js';
 
-/** For trials and tests. Documents are kept as text, so they behave as they do in every other store. */
+/** This store is for trials and tests. It keeps documents as text, so they behave as in every other store. */
 export class MemoryStore implements Store {
   private readonly documents = new Map<string, { version: number; text: string }>();
 

@@ -6,7 +6,10 @@ import { type Database, DatabaseError, type Session } from '../database/database
 
 const TABLE = '_dts_relay_state';
 
-/** One row a document, in a table that is made on first use. `id` is a hash of the key, so no collation can join two. */
+/**
+ * Stores each document as one row, in a table that is created on first use. `id` is a hash of the key, so that no
+ * collation can treat two keys as equal.
+ */
 export class SqlStore implements Store {
   constructor(
     private readonly database: Database,

@@ -5,7 +5,7 @@ export class LittleEndianReader extends ByteReader {
     return this.buffer[this.skip(1)] as number;
   }
 
-  /** Exact up to 2^53. */
+  /** The result is exact up to 2^53. */
   unsigned(bytes: number): number {
     const start = this.skip(bytes);
     let value = 0;
@@ -17,7 +17,9 @@ export class LittleEndianReader extends ByteReader {
     return this.buffer.subarray(this.skip(length), this.position);
   }
 
-  /** Reads the next frame's magic number. LZ4 and zstd share a kind of frame that holds no data: false for those. */
+  /**
+   * Reads the next frame's magic number. Returns false for a skippable frame, which holds no data, and moves past it.
+   */
   opensFrame(magic: number, codec: string): boolean {
     const found = this.unsigned(4);
     if (found === magic) return true;

@@ -3,7 +3,7 @@ import { Output } from './output.js';
 
 const MAGIC = 0x184d2204;
 const Flag = { INDEPENDENT: 0x20, BLOCK_CHECKSUM: 0x10, CONTENT_SIZE: 0x08, CONTENT_CHECKSUM: 0x04 } as const;
-/** The version's two bits, a reserved one and that of a dictionary. */
+/** The mask covers the two version bits, a reserved bit and the dictionary bit. */
 const FIXED_FLAGS = { mask: 0xc3, value: 0x40 } as const;
 const STORED = 2 ** 31;
 const SHORTEST_MATCH = 4;
@@ -33,7 +33,7 @@ function readFrame(reader: LittleEndianReader, output: Output): void {
     if (flags & Flag.BLOCK_CHECKSUM) reader.skip(4);
   }
   if (flags & Flag.CONTENT_CHECKSUM) reader.skip(4);
-  // A size of 0 stands for an unknown one.
+  // A size of 0 means that the size is unknown.
   if (claimed > 0) output.expectLength(start, claimed);
 }
 

@@ -1,8 +1,8 @@
 import { MAX_MESSAGE_BYTES, mebibytes } from '../../core/limits.js';
 
-/** Below this, a loop is faster than a native copy. */
+/** For fewer bytes than this, a loop is faster than a native copy. */
 const SHORT_COPY = 48;
-/** Memory that is never written costs nothing, and fewer steps leave less behind. */
+/** The buffer grows in large steps, because untouched memory costs nothing and fewer steps leave less garbage. */
 const GROWTH = 4;
 const SMALLEST_BUFFER = 1024;
 
@@ -10,14 +10,16 @@ export function tooLarge(): Error {
   return new Error(`it decompresses to more than ${mebibytes(MAX_MESSAGE_BYTES)}`);
 }
 
-/** The sizes lead up to the limit, so that the last step copies a quarter of it and no more. */
+/** Each size is the limit divided by a power of `GROWTH`, so the last growth copies at most a quarter of the limit. */
 function allocate(needed: number): Buffer {
   let size = MAX_MESSAGE_BYTES;
   while (size > SMALLEST_BUFFER && size / GROWTH >= needed) size /= GROWTH;
   return Buffer.allocUnsafe(size);
 }
 
-/** What a codec has written. It grows with the bytes that really come, never with a size that a header claims. */
+/**
+ * Collects a codec's output. It grows with the bytes that are really written, never with a size that a header claims.
+ */
 export class Output {
   length = 0;
   private bytes: Buffer;
@@ -39,7 +41,9 @@ export class Output {
     this.bytes.fill(byte, at, at + count);
   }
 
-  /** Copies from `distance` back, which may overlap the copy itself but not lie before `floor`. */
+  /**
+   * Copies `count` bytes from `distance` bytes back. The source may overlap the copy, but may not begin before `floor`.
+   */
   repeat(distance: number, count: number, floor: number): void {
     const from = this.length - distance;
     if (distance < 1 || from < floor) throw new Error('its compressed data refers to bytes that it does not hold');
@@ -64,7 +68,7 @@ export class Output {
     return this.bytes.subarray(0, this.length);
   }
 
-  /** Returns the length from before. */
+  /** Makes room for `count` more bytes, and returns the position where they go. */
   private extend(count: number): number {
     const at = this.length;
     if (at + count > this.bytes.length) {

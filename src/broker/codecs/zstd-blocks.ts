@@ -5,7 +5,9 @@ import { BackwardBits, codedWeights, HuffmanTable, plainWeights, StateTable, uns
 const Literals = { RAW: 0, REPEATED_BYTE: 1, NEW_TREE: 2 } as const;
 const Mode = { STANDARD: 0, ONE_SYMBOL: 1, DESCRIBED: 2 } as const;
 
-/** How one of a sequence's three numbers is coded: a symbol picks a base, and extra bits are added to that. */
+/**
+ * Describes how one of a sequence's three numbers is coded: a symbol selects a base, and extra bits are added to it.
+ */
 interface Code {
   readonly maxAccuracy: number;
   readonly standard: StateTable;
@@ -100,7 +102,7 @@ export class ZstdBlocks {
     return literalCount;
   }
 
-  /** Each sequence appends some literals and then repeats earlier bytes. Returns how many literals they took. */
+  /** Each sequence appends some literals and then repeats earlier bytes. Returns how many literals were used. */
   private runSequences(block: LittleEndianReader, count: number, literals: Buffer, end: number): number {
     const { output } = this;
     const modes = block.byte();
@@ -151,7 +153,7 @@ export class ZstdBlocks {
     return table;
   }
 
-  /** Offsets 1 to 3 name a recent distance. After no literals the latest is no choice, and they shift by one. */
+  /** Offsets 1 to 3 select a recent distance. In a sequence without literals, they start at the second most recent. */
   private distance(offset: number, literalCount: number): number {
     const { distances } = this;
     const recent = offset > 3 ? undefined : offset - (literalCount > 0 ? 1 : 0);

@@ -1,4 +1,4 @@
-// The two entropy codes of zstd (RFC 8878, section 4): finite state entropy and Huffman.
+// Decodes the two entropy codes of zstd (RFC 8878, section 4): finite state entropy and Huffman.
 import type { LittleEndianReader } from './little-endian-reader.js';
 
 const MAX_HUFFMAN_BITS = 11;
@@ -12,7 +12,7 @@ function highestBit(value: number): number {
   return 31 - Math.clz32(value);
 }
 
-/** Up to 24 bits, from bit `position` on. Those outside the bytes read as 0. */
+/** Reads up to 24 bits, starting at bit `position`. Bits outside the buffer read as 0. */
 function bitsAt(bytes: Buffer, position: number, count: number): number {
   if (position < 0) return count + position > 0 ? bitsAt(bytes, 0, count + position) << -position : 0;
   const at = position >> 3;
@@ -23,7 +23,7 @@ function bitsAt(bytes: Buffer, position: number, count: number): number {
 
 /** Reads from the last set bit towards the first byte. */
 export class BackwardBits {
-  /** Negative once more has been read than there was. */
+  /** This becomes negative when more bits have been read than the stream has. */
   left: number;
 
   constructor(private readonly bytes: Buffer) {
@@ -53,7 +53,7 @@ export class StateTable {
   private readonly widths: Uint8Array;
   private readonly bases: Uint16Array;
 
-  /** `shares` add up to 2^accuracy, where -1 counts as 1 and marks a rarer symbol still. */
+  /** `shares` add up to 2^accuracy. A share of -1 counts as 1, and marks a symbol that is even rarer. */
   constructor(
     readonly accuracy: number,
     shares: readonly number[],
@@ -120,10 +120,10 @@ export class StateTable {
 
 export class HuffmanTable {
   private readonly maxBits: number;
-  /** For each value of the next `maxBits` bits, a symbol and above it the length of its code. */
+  /** The index is the next `maxBits` bits. The low byte is the symbol, and the high byte is the length of its code. */
   private readonly codes: Uint16Array;
 
-  /** The last symbol's weight is left out: it is what completes the tree. */
+  /** `weights` lacks the last symbol's weight, which is the value that completes the tree. */
   constructor(weights: number[]) {
     const total = weights.reduce((sum, weight) => sum + ((1 << weight) >> 1), 0);
     this.maxBits = highestBit(total) + 1;
@@ -153,7 +153,7 @@ export class HuffmanTable {
   }
 }
 
-/** Four bits each. */
+/** Each weight takes four bits. */
 export function plainWeights(reader: LittleEndianReader, count: number): number[] {
   const bytes = reader.take(Math.ceil(count / 2));
   return Array.from({ length: count }, (_, i) => ((bytes[i >> 1] as number) >> (i & 1 ? 0 : 4)) & 15);

@@ -9,7 +9,7 @@ const Flag = { SINGLE_SEGMENT: 0x20, RESERVED: 0x08, CHECKSUM: 0x04 } as const;
 const Block = { RAW: 0, REPEATED_BYTE: 1, COMPRESSED: 2 } as const;
 const MAX_BLOCK_BYTES = 128 * 1024;
 
-/** RFC 8878, without dictionaries, which Kafka does not use. */
+/** Decompresses zstd (RFC 8878). Dictionaries are not supported, since Kafka does not use them. */
 export function unzstd(data: Buffer): Buffer {
   const output = new Output(data.length);
   const reader = new LittleEndianReader(data);

@@ -1,4 +1,4 @@
-// Posts an alert and reads the answer. The robots of DingTalk, WeCom and Feishu refuse inside an HTTP 200.
+// Posts an alert and reads the reply. DingTalk, WeCom and Feishu report errors in the body of an HTTP 200.
 import { request as requestHttp } from 'node:http';
 import { request as requestHttps } from 'node:https';
 import type { ChatService } from './services.js';
@@ -10,7 +10,7 @@ export interface Reply {
 
 const MAX_REPLY_BYTES = 16_384;
 const MAX_QUOTED_CHARACTERS = 200;
-/** Shorter parts of an address are words such as `hook`, and no token. */
+/** A shorter part of a URL is an ordinary word such as `hook`, not a token. */
 const MIN_TOKEN_CHARACTERS = 6;
 
 export function post(url: URL, body: object, signal: AbortSignal): Promise<Reply> {
@@ -18,7 +18,7 @@ export function post(url: URL, body: object, signal: AbortSignal): Promise<Reply
     const options = { method: 'POST', headers: { 'content-type': 'application/json' }, agent: false, signal };
     const request = (url.protocol === 'https:' ? requestHttps : requestHttp)(url, options, (reply) => {
       let received = Buffer.alloc(0);
-      // From here on the status is known, so a body that is cut off is judged as it stands.
+      // The status is known from here on, so a truncated body is used as it is.
       request.off('error', reject).on('error', () => {});
       reply.on('error', () => {});
       reply.on('data', (chunk: Buffer) => {
@@ -41,7 +41,7 @@ function parsed(text: string): Reply['body'] {
   return text.trim();
 }
 
-/** Why the alert does not count as sent, if it does not. Without a service, the receiver is the user's own. */
+/** Returns the reason if the alert does not count as sent. `service` is undefined for the user's own receiver. */
 export function refusalIn({ status, body }: Reply, service: ChatService | undefined): string | undefined {
   const error = errorIn(body);
   const isSuccess = status >= 200 && status < 300;
@@ -56,14 +56,14 @@ export function refusalIn({ status, body }: Reply, service: ChatService | undefi
 function errorIn(body: Reply['body']): string | undefined {
   if (typeof body === 'string') return undefined;
   const { errcode, errmsg, code = body.StatusCode, msg = body.StatusMessage, ok, error } = body;
-  // Receivers of the user's own often answer with a code of 200, or with {"code":20000,"msg":"success"}.
+  // Users' own receivers often report success with a code of 200, or with {"code":20000,"msg":"success"}.
   if (Number(errcode) && Number(errcode) !== 200) return `error ${errcode}: ${errmsg ?? ''}`;
   const isFailure = Number(code) >= 400 && typeof msg === 'string' && !/^(?:ok\b|success)|成功/i.test(msg);
   if (isFailure) return `error ${code}: ${msg}`;
   return ok === false ? `error: ${error ?? ''}` : undefined;
 }
 
-/** A receiver may quote the request, whose address is its password. */
+/** A receiver may quote the request, and the request's URL contains its password. */
 export function withoutSecrets(text: string, url: URL, secrets: readonly (string | undefined)[]): string {
   const parts = [...url.pathname.split('/'), ...url.searchParams.values(), ...url.search.split(/[?&=]/)];
   const tokens = parts.filter((part) => part.length >= MIN_TOKEN_CHARACTERS);

@@ -1,4 +1,4 @@
-// What each chat service's incoming webhook takes, and how it answers.
+// Describes what each chat service's incoming webhook accepts, and how it replies.
 import { createHmac } from 'node:crypto';
 import type { AlertsPlan } from '../../core/plan.js';
 import { escapedForSlack, withoutMarkup } from './text.js';
@@ -7,19 +7,19 @@ export type AlertFormat = NonNullable<AlertsPlan['format']>;
 
 export interface Signing {
   readonly secret: string | undefined;
-  /** Unix milliseconds. */
+  /** The unit is Unix milliseconds. */
   readonly now: number;
 }
 
 export interface ChatService {
   readonly hosts: readonly string[];
   readonly signs: boolean;
-  /** The most bytes of text in one message, as JSON writes it. It leaves room for the rest of the body. */
+  /** Limits the text of one message, measured as JSON. It leaves room for the rest of the body. */
   readonly maxBytes: number;
   /** Makes a line plain text for this service. */
   plain(line: string): string;
   request(text: string, signing: Signing): { readonly query?: Record<string, string>; readonly body: object };
-  /** Whether the body of a 2xx reply says that the message was posted. */
+  /** Tells whether the body of a 2xx reply confirms that the message was posted. */
   confirms(reply: Readonly<Record<string, unknown>> | string): boolean;
 }
 
@@ -76,7 +76,7 @@ export const CHAT_SERVICES: Readonly<Record<Exclude<AlertFormat, 'json'>, ChatSe
 export function formatOf({ hostname, pathname }: URL): AlertFormat {
   const host = hostname.replace(/\.$/, '');
   const [format = 'json'] = Object.entries(CHAT_SERVICES).find(([, { hosts }]) => hosts.includes(host)) ?? [];
-  // A Slack workflow is no incoming webhook: it takes the fields that its author has chosen.
+  // A Slack workflow is not an incoming webhook: it takes the fields that its author has chosen.
   return /^\/(?:workflows|triggers)\//.test(pathname) ? 'json' : (format as AlertFormat);
 }
 

@@ -1,7 +1,7 @@
-// An alert names tables, and whoever can create a table chooses its name. It must stay text in a chat.
+// Alerts contain table names, which anyone who can create a table controls. A chat must show them as plain text.
 import { PRINTED_COMMAND } from '../../core/commands.js';
 
-/** What begins a tag, a mention or a link, with a stand-in that no service acts on. */
+/** Each key can begin a tag, a mention or a link. Its value looks similar, but no service acts on it. */
 const STAND_INS: Readonly<Record<string, string>> = {
   '<': '‹',
   '@': '＠',
@@ -10,7 +10,7 @@ const STAND_INS: Readonly<Record<string, string>> = {
   'www.': 'www[.]',
 };
 const MARKUP = /<|@|:\/\/|\]\(|www\./gi;
-/** The same without `<`, which Slack has an escape for. */
+/** This leaves out `<`, because Slack has an escape for it. */
 const SLACK_MARKUP = /@|:\/\/|\]\(|www\./gi;
 const OMISSION = ' … ';
 
@@ -26,7 +26,7 @@ export function escapedForSlack(line: string): string {
   return disarmed(line, SLACK_MARKUP).replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 }
 
-/** A command must still run as printed. There the markup is split by `''`, which a shell reads as nothing. */
+/** A command must still run as printed, so markup inside one is split with `''`, which a shell ignores. */
 function disarmed(line: string, markup: RegExp): string {
   const inText = (text: string): string => text.replace(markup, (found) => STAND_INS[found.toLowerCase()] ?? '');
   const oneLine = line.replace(/[\p{Cc}\u2028\u2029]/gu, ' ');
@@ -38,12 +38,12 @@ function disarmed(line: string, markup: RegExp): string {
   return result + inText(oneLine.slice(end));
 }
 
-/** As JSON writes it, which is never less than the text itself. */
+/** Measures the text as JSON, which is never shorter than the text itself. */
 export function bytesOf(text: string): number {
   return Buffer.byteLength(JSON.stringify(text));
 }
 
-/** Cuts a line that is too long. The sentences with its commands, which come last, are kept whole where they fit. */
+/** Shortens a line that is too long. The last sentences, which hold the commands, are kept whole if they fit. */
 export function shortened(line: string, maxBytes: number): string {
   if (bytesOf(line) <= maxBytes) return line;
   const command = line.search(PRINTED_COMMAND);
