@@ -1,7 +1,7 @@
 import type { LoggedCell, SourceColumn } from './events.js';
 import { type Declaration, readDeclaration, textEncoder } from './mysql-source.js';
 
-/** One branch of the cell union, wrapped as avsc wants it. */
+/** Holds one branch of the cell union, wrapped as avsc expects. */
 type AvroCell = object | null;
 
 export interface AlibabaColumn {
@@ -10,7 +10,7 @@ export interface AlibabaColumn {
   write(cell: LoggedCell): AvroCell;
 }
 
-/** MySQL's binlog type codes. */
+/** These are MySQL's binlog type codes. */
 const TYPE_NUMBERS: readonly [RegExp, number][] = [
   [/^(?:tinyint|bool)/, 1],
   [/^smallint/, 2],
@@ -101,7 +101,7 @@ function dateParts(text: string): number[] {
   return [Number(text.slice(0, 4)), Number(text.slice(5, 7)), Number(text.slice(8, 10))];
 }
 
-/** A negative time negates each of its parts. */
+/** In a negative time, every part is negative. */
 function clockParts(text: string): number[] {
   const [clock = '', fraction = ''] = text.replace('-', '').split('.');
   const parts = [...clock.split(':').map(Number), microseconds(fraction)];

@@ -9,9 +9,9 @@ import { Slab } from './slab.js';
 
 const SCHEMA_FILE = createRequire(import.meta.url).resolve('#proto/alibaba.avsc');
 const RECORD = avro.Type.forSchema(JSON.parse(readFileSync(SCHEMA_FILE, 'utf8')), { wrapUnions: true });
-/** MySQL's OPTION_NO_FOREIGN_KEY_CHECKS. */
+/** This is MySQL's OPTION_NO_FOREIGN_KEY_CHECKS. */
 const NO_FOREIGN_KEY_CHECKS = 0x04000000;
-/** A record bears the time at which DTS wrote it, so a reader that takes this for the source's time is found out. */
+/** A record's timestamp is when DTS wrote it. This lag exposes a reader that mistakes it for the source's time. */
 const READER_LAG_MS = 1250;
 const scratch = Buffer.allocUnsafe(64 * 1024);
 
@@ -82,7 +82,7 @@ export class AlibabaEncoder implements Encoder {
       sourceTimestamp: time,
       sourcePosition: `${position}@${SERVER.binlogNumber}`,
       safeSourcePosition: `${this.transactionStart ?? position}@${SERVER.binlogNumber}`,
-      // As in every record seen from a real MySQL source.
+      // Every record seen from a real MySQL source has 0 here.
       sourceTxid: '0',
       source: { sourceType: 'MySQL', version: serverVersion },
       operation,
@@ -118,7 +118,7 @@ function escapeDots(name: string): string {
   return name.replaceAll('.', '\\u002E');
 }
 
-/** The result lasts until the next call. That spares a million small records an allocation each. */
+/** The result is valid only until the next call. Reusing the buffer saves an allocation for each record. */
 function encodeBriefly(record: object): Buffer {
   const length = RECORD.encode(record, scratch);
   return length < 0 ? RECORD.toBuffer(record) : scratch.subarray(0, length);

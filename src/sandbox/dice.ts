@@ -1,4 +1,4 @@
-/** Random choices that one seed repeats. */
+/** Makes random choices that are the same for the same seed. */
 export class Dice {
   private state: number;
 
@@ -6,9 +6,9 @@ export class Dice {
     this.state = seed | 0;
   }
 
-  /** From 0 up to, and without, `bound`. */
+  /** Returns an integer that is at least 0 and less than `bound`. */
   below(bound: number): number {
-    // A counter, scrambled by MurmurHash3's last step.
+    // The state is a counter, which the last step of MurmurHash3 scrambles.
     this.state = (this.state + 0x9e3779b9) | 0;
     let bits = Math.imul(this.state ^ (this.state >>> 16), 0x85ebca6b);
     bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
@@ -23,7 +23,7 @@ export class Dice {
     return items[this.below(items.length)] as T;
   }
 
-  /** Up to `count` different items. */
+  /** Picks up to `count` different items. */
   pickSome<T>(items: readonly T[], count: number): T[] {
     return [...new Set(Array.from({ length: Math.min(count, items.length) }, () => this.pick(items)))];
   }

@@ -4,11 +4,11 @@ import type { Encoder } from './events.js';
 import { TencentEncoder } from './tencent-encoder.js';
 
 export interface EncoderOptions {
-  /** Tencent only: Alibaba never cuts a message. */
+  /** This applies only to Tencent, since Alibaba never splits a message. */
   readonly fragmentBytes?: number;
 }
 
-/** Each partition needs its own. */
+/** Each partition needs its own encoder. */
 export function createEncoder(format: FormatName, { fragmentBytes }: EncoderOptions = {}): Encoder {
   return format === 'alibaba-avro' ? new AlibabaEncoder() : new TencentEncoder(fragmentBytes);
 }

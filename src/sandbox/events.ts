@@ -2,13 +2,13 @@ import type { Cell } from '../core/change.js';
 
 export interface SourceColumn {
   readonly name: string;
-  /** MySQL's declaration, such as `bigint unsigned` or `decimal(10,2)`. */
+  /** This is MySQL's declaration, such as `bigint unsigned` or `decimal(10,2)`. */
   readonly declared: string;
-  /** MySQL's name for it. The default is utf8mb4. */
+  /** This is MySQL's name for the charset. The default is utf8mb4. */
   readonly charset?: string;
 }
 
-/** Encoders cache their work on the object, so a table that changes its shape needs a new one. */
+/** Encoders cache their work on this object, so a table whose columns change needs a new object. */
 export interface SourceTable {
   readonly database: string;
   readonly name: string;
@@ -16,10 +16,10 @@ export interface SourceTable {
   readonly key: readonly string[];
 }
 
-/** Cells as native output writes them. A missing column is absent from the image. */
+/** Holds cells as native output writes them. A missing column is absent from the image. */
 export type Row = Readonly<Record<string, Cell>>;
 
-/** A cell, or text as a binlog holds it: bytes that are already in the column's charset. */
+/** A Buffer is text as a binlog holds it, already encoded in the column's charset. */
 export type LoggedCell = Cell | Buffer;
 
 export interface RowImages {
@@ -39,18 +39,18 @@ export type EventBody =
   | { readonly kind: 'ddl'; readonly database: string; readonly sql: string }
   | { readonly kind: 'begin' | 'commit' | 'heartbeat' };
 
-/** What a source database logged, before either vendor has encoded it. */
+/** Describes what a source database logged, before either vendor has encoded it. */
 export type SourceEvent = EventBody & {
-  /** Unix seconds. */
+  /** The unit is Unix seconds. */
   readonly time: number;
-  /** A rising offset in the binlog. */
+  /** This is an offset in the binlog, which increases with each event. */
   readonly position: number;
   readonly transaction?: number;
-  /** The default is the sandbox's own. */
+  /** The default is the sandbox's own server id. */
   readonly serverId?: number;
-  /** As `SELECT VERSION()` gives it. It tells whether the bits of `sqlMode` are MySQL's, the default, or MariaDB's. */
+  /** This is what `SELECT VERSION()` gives. It tells whether `sqlMode` has MySQL's bits (the default) or MariaDB's. */
   readonly serverVersion?: string;
-  /** The binlog's bit mask. Only Alibaba sends this and the next, on BEGIN and DDL. */
+  /** This is the binlog's bit mask. Only Alibaba sends this field and the next, on BEGIN and DDL. */
   readonly sqlMode?: bigint;
   readonly skipsForeignKeys?: boolean;
   /** Only Alibaba sends it, on DDL. */
@@ -66,8 +66,8 @@ export interface NewRecord {
 /** Keeps the counters of one partition. */
 export interface Encoder {
   /**
-   * The records for these events, in order. Alibaba: one for each row or mark. Tencent: one message that holds them
-   * all, cut into fragments, with `ps` counted for each shard.
+   * Encodes the events in order. Alibaba makes one record for each row, BEGIN or COMMIT. Tencent makes one message for
+   * all of them, splits it into fragments, and counts `ps` for each shard.
    */
   encode(events: readonly SourceEvent[], shard?: string): NewRecord[];
 }

@@ -1,7 +1,7 @@
 import type { KafkaRecord } from '../core/broker.js';
 import type { TimeIndex } from './time-index.js';
 
-/** The default of Kafka's own producer. */
+/** This is the default of Kafka's own producer. */
 const BATCH_BYTES = 16 * 1024;
 const RECORD_FRAMING_BYTES = 16;
 
@@ -9,7 +9,7 @@ interface StoredBatch {
   readonly records: KafkaRecord[];
   next: number;
   bytes: number;
-  /** Of its indexed times. Worked out at the first seek. */
+  /** This is the range of the batch's indexed times. It is computed at the first seek. */
   span?: { readonly oldest: number; readonly newest: number };
 }
 
@@ -17,7 +17,7 @@ export function recordBytes(record: KafkaRecord): number {
   return RECORD_FRAMING_BYTES + (record.value?.length ?? 0);
 }
 
-/** One partition's records, in the batches that a broker would have stored. */
+/** Holds one partition's records, in the batches that a broker would have stored. */
 export class MemoryLog {
   earliest: number;
   end: number;
@@ -31,7 +31,7 @@ export class MemoryLog {
     this.end = firstOffset;
   }
 
-  /** The offsets must rise from `end`. A log that has never held a record begins at the first of them. */
+  /** The offsets must increase from `end`. A log that has never held a record begins at the first of them. */
   add(records: readonly KafkaRecord[]): void {
     if (this.end === 0) this.earliest = records[0]?.offset ?? 0;
     let batch: StoredBatch | undefined;
@@ -48,7 +48,7 @@ export class MemoryLog {
     }
   }
 
-  /** The first may begin before `offset`. */
+  /** The first batch may begin before `offset`. */
   *batchesFrom(offset: number): Generator<readonly KafkaRecord[]> {
     for (let index = this.indexOf(offset); index < this.batches.length; index++) {
       yield (this.batches[index] as StoredBatch).records;
@@ -71,7 +71,7 @@ export class MemoryLog {
     this.batches[0] = { ...first, records, span: undefined };
   }
 
-  /** Of the first batch that ends after `offset`. */
+  /** Returns the index of the first batch that ends after `offset`. */
   private indexOf(offset: number): number {
     let low = 0;
     for (let high = this.batches.length; low < high; ) {

@@ -1,10 +1,10 @@
-// What both encoders need to know about the MySQL server that they pretend to read.
+// Describes the imaginary MySQL server that both encoders read.
 import iconv from 'iconv-lite';
 import type { ColumnType } from '../core/change.js';
 import { typeOfDeclaration } from '../core/declared-type.js';
 import type { SourceColumn } from './events.js';
 
-/** A mirror refuses a target that has the stream's server id, so this is one that no local server has. */
+/** A mirror refuses a target that has the stream's server id, so this id is one that no local server has. */
 export const SERVER = {
   id: 3_735_928_559,
   version: '8.0.28',
@@ -19,11 +19,11 @@ export function gtidOf(transaction: number | undefined): string | undefined {
 
 export interface Declaration {
   readonly type: ColumnType;
-  /** The type's name alone, such as `mediumint`. */
+  /** This is only the type's name, such as `mediumint`. */
   readonly name: string;
   readonly isUnsigned: boolean;
   readonly charset: string;
-  /** That of a cell which is given as bytes. MariaDB logs its UUID and INET types as binary strings. */
+  /** This is the charset of a cell that is given as bytes. MariaDB logs its UUID and INET types as binary strings. */
   readonly charsetOfBytes: string;
 }
 
@@ -38,7 +38,7 @@ export function readDeclaration({ declared, charset = 'utf8mb4' }: SourceColumn)
   };
 }
 
-/** The charsets that iconv-lite knows by another name, or not as MySQL means them. */
+/** For these charsets, iconv-lite has another name, or gives MySQL's name another meaning. */
 const ICONV_NAMES = new Map([
   ['latin1', 'windows-1252'],
   ['ucs2', 'utf-16be'],
@@ -52,7 +52,7 @@ const ICONV_NAMES = new Map([
 export function textEncoder(charset: string): (text: string) => Buffer {
   if (charset.startsWith('utf8')) return (text) => Buffer.from(text);
   const name = ICONV_NAMES.get(charset) ?? charset;
-  // Bytes can be written in any charset, so an unknown one is a fault only when text comes.
+  // A cell that is given as bytes needs no encoder, so an unknown charset is an error only when text is written.
   return (text) => {
     if (!iconv.encodingExists(name)) throw new Error(`The sandbox cannot write text in the charset ${charset}.`);
     return iconv.encode(text, name);

@@ -3,7 +3,7 @@ import { createEncoder, type EncoderOptions } from './encoders.js';
 import type { Encoder, SourceEvent } from './events.js';
 import type { Subscription } from './subscription.js';
 
-/** The vendor's side of a subscription: it shares the source's events among the partitions and encodes them. */
+/** Acts as the vendor: it distributes the source's events among the partitions and encodes them. */
 export class Producer {
   private readonly encoders: Encoder[] = [];
 

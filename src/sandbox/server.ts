@@ -8,21 +8,21 @@ import { Topics } from './kafka/topics.js';
 import type { Subscription } from './subscription.js';
 
 interface SandboxOptions extends LoginRules {
-  /** 0, the default, takes any free port. */
+  /** The default is 0, which takes any free port. */
   readonly port?: number;
-  /** Makes every other name unknown. By default the subscription is served under any name. */
+  /** If this is set, no other topic exists. By default the subscription is served under any name. */
   readonly topic?: string;
 }
 
 export interface Sandbox {
-  /** As `host:port`. */
+  /** The form is `host:port`. */
   readonly address: string;
   readonly port: number;
-  /** The distinct user names that have tried to log in. */
+  /** Lists the distinct user names that have tried to log in. */
   readonly logins: readonly string[];
-  /** A count for each API name. */
+  /** Counts the requests by API name. */
   readonly requests: Record<string, number>;
-  /** How many are open now. */
+  /** Counts the connections that are open now. */
   connections(): number;
   dropConnections(): void;
   close(): Promise<void>;

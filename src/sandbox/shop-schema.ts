@@ -50,13 +50,13 @@ export type TableName = keyof typeof TABLES;
 
 export interface NewColumn extends SourceColumn {
   readonly table: TableName;
-  /** What the rows that are already there get. */
+  /** Existing rows get this value. */
   readonly initial: Cell;
-  /** What later rows may get. */
+  /** Later rows get one of these values. */
   readonly values: readonly Cell[];
 }
 
-/** Added one at a time as the shop runs. */
+/** The shop adds these columns one at a time while it runs. */
 export const NEW_COLUMNS: readonly NewColumn[] = [
   { table: 'orders', name: 'channel', declared: 'varchar(16)', initial: 'web', values: ['web', 'app', '小程序'] },
   { table: 'customers', name: 'points', declared: 'int', initial: 0, values: [0, 50, 100] },

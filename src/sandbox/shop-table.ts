@@ -1,7 +1,7 @@
 import type { Row, RowImages, RowsBody, SourceTable } from './events.js';
 import type { NewColumn } from './shop-schema.js';
 
-/** A table's current rows. Each write returns the event that the binlog would hold for it. */
+/** Holds a table's current rows. Each write returns the event that the binlog would hold for it. */
 export class ShopTable {
   readonly added: NewColumn[] = [];
   private readonly rowsByKey = new Map<string, Row>();
@@ -12,7 +12,7 @@ export class ShopTable {
     return this.rowsByKey.size;
   }
 
-  /** Oldest first. */
+  /** Lists the rows, oldest first. */
   rows(): Row[] {
     return [...this.rowsByKey.values()];
   }
@@ -29,7 +29,7 @@ export class ShopTable {
     return this.apply('delete', rows, (before) => ({ before, after: null }));
   }
 
-  /** Returns the statement. */
+  /** Returns the DDL statement. */
   addColumn(column: NewColumn): string {
     const { name, declared, initial } = column;
     this.added.push(column);

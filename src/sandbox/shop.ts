@@ -6,7 +6,7 @@ import type { EventBody, Row, RowsBody, SourceEvent } from './events.js';
 import * as schema from './shop-schema.js';
 import { ShopTable } from './shop-table.js';
 
-// These bound the memory of a shop that runs for hours.
+// These limit the memory of a shop that runs for hours.
 const MAX_CUSTOMERS = 200;
 const MAX_ORDERS = 200;
 const ARCHIVED_AT_ONCE = 25;
@@ -15,7 +15,7 @@ const TRANSACTIONS_PER_DDL = 150;
 const EVENT_BYTES = 64;
 const NEXT_STATUS: Readonly<Record<string, string>> = { new: 'paid', paid: 'shipped', shipped: 'delivered' };
 
-/** A small web shop's database. The same seed and times give the same events. */
+/** Simulates the database of a small web shop. The same seed and times give the same events. */
 export class Shop {
   private readonly dice: Dice;
   private readonly tables = {
@@ -34,7 +34,7 @@ export class Shop {
     this.dice = new Dice(seed);
   }
 
-  /** One transaction: its begin, row events and commit, or now and then a DDL statement alone. */
+  /** Returns one transaction: a BEGIN, row events and a COMMIT, or occasionally a single DDL statement. */
   next(time: number): SourceEvent[] {
     const transaction = ++this.transaction;
     const bodies: EventBody[] =
@@ -51,7 +51,7 @@ export class Shop {
     return { kind: 'heartbeat', time, position: this.position };
   }
 
-  /** A table's current contents. */
+  /** Returns a table's current rows. */
   rows(table: string): Row[] {
     const found = own<ShopTable>(this.tables, table);
     if (!found) throw new RangeError(`The shop has no table ${table}.`);
@@ -79,7 +79,7 @@ export class Shop {
       price: money(500 + 50 * dice.below(800)),
       stock: 100 + dice.below(400),
       weight_kg: dice.oneIn(6) ? null : (1 + dice.below(50)) / 10,
-      // Spaced and ordered as MySQL prints it.
+      // The spaces and the order of keys are as MySQL prints them.
       attributes: dice.oneIn(5)
         ? null
         : `{"sizes": [1, ${2 + dice.below(4)}], "colour": "${dice.pick(schema.COLOURS)}"}`,
@@ -121,7 +121,7 @@ export class Shop {
     );
   }
 
-  /** Called only while customers outnumber orders, so one of them has no order. */
+  /** This runs only while there are more customers than orders, so some customer has no order. */
   private forgetCustomer(): RowsBody {
     const { customers, orders } = this.tables;
     const buyers = new Set(orders.rows().map((order) => order.customer_id));
@@ -186,7 +186,7 @@ export class Shop {
     return table.insert(rows.map((row) => ({ ...row, ...addedCells() })));
   }
 
-  /** Once the new columns have run out, an index comes and goes, so that the tables stop growing. */
+  /** After the last new column, it only creates and drops an index, so that the tables stop growing. */
   private changeSchema(): string {
     const step = this.schemaChanges++;
     const column = schema.NEW_COLUMNS[step];

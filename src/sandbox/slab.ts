@@ -1,6 +1,8 @@
 const SLAB_BYTES = 128 * 1024;
 
-/** Packs the values that a log keeps. In Node's own pool each would pin the short-lived buffers around it. */
+/**
+ * Copies the values that a log keeps into shared buffers. In Node's own pool, each would keep dead buffers in memory.
+ */
 export class Slab {
   private free = Buffer.alloc(0);
 

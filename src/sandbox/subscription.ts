@@ -12,19 +12,19 @@ interface SubscriptionOptions {
 }
 
 interface FailoverOptions {
-  /** Left out, the new cluster keeps the old one's id. */
+  /** By default the new cluster keeps the id of the old one. */
   readonly cluster?: string;
   readonly firstOffset?: number;
-  /** What the new log holds. By default, the same records. */
+  /** Returns what the new log holds. By default it holds the same records. */
   readonly rewrite?: (records: KafkaRecord[], partition: number) => readonly NewRecord[];
 }
 
 type SubscriptionListener = (event: 'records' | 'failover') => void;
 
-/** Far above either vendor's count. It keeps a stray number in a capture from filling the memory. */
+/** No vendor has this many partitions. The limit keeps a wrong number in a capture from filling the memory. */
 const MAX_PARTITIONS = 1024;
 
-/** The logs and group offsets of one subscription, in memory. */
+/** Holds the logs and group offsets of one subscription in memory. */
 export class Subscription {
   readonly format: FormatName;
   cluster: string;
@@ -74,7 +74,7 @@ export class Subscription {
     return { earliest, end };
   }
 
-  /** At least one record if there is any, whatever `maxBytes` is. */
+  /** Returns at least one record if there is any, even if it is larger than `maxBytes`. */
   records(partition: number, from = 0, maxBytes = Number.POSITIVE_INFINITY): KafkaRecord[] {
     const records: KafkaRecord[] = [];
     let bytes = 0;
@@ -89,7 +89,7 @@ export class Subscription {
     return records;
   }
 
-  /** Whole batches, as a broker serves them: the first may begin before `from`. */
+  /** Yields whole batches, as a broker does, so the first may begin before `from`. */
   batches(partition: number, from: number): Iterable<readonly KafkaRecord[]> {
     return this.log(partition).batchesFrom(from);
   }
@@ -106,7 +106,9 @@ export class Subscription {
     this.log(partition).expire(beforeOffset);
   }
 
-  /** Puts another cluster behind the same address: new offsets, no group offsets, and every connection cut. */
+  /**
+   * Puts another cluster at the same address. It has new offsets and no group offsets, and every connection is closed.
+   */
   failover({ cluster = this.cluster, firstOffset = 0, rewrite = (records) => records }: FailoverOptions = {}): void {
     this.logs = this.partitions().map((partition) => {
       const log = new MemoryLog(TIME_INDEXES[this.format], firstOffset);
@@ -126,7 +128,7 @@ export class Subscription {
     this.groupOffsets.set(`${partition}/${group}`, position);
   }
 
-  /** Returns a function that stops the listening. */
+  /** Returns a function that removes the listener. */
   listen(listener: SubscriptionListener): () => void {
     this.listeners.add(listener);
     return () => this.listeners.delete(listener);

@@ -6,7 +6,7 @@ const { DataType } = tencent;
 type Data = tencent.Data.$Properties;
 
 const ABSENT: Data = { dataType: DataType.NA };
-/** NIL is zero, and so not on the wire. */
+/** The type NIL is zero, so Protobuf does not write it. */
 const NULL: Data = {};
 
 export function tencentCellWriter(column: SourceColumn): (cell: LoggedCell) => Data {

@@ -14,7 +14,7 @@ const MESSAGE_TYPES = {
   commit: MessageType.COMMIT,
   heartbeat: MessageType.HEARTBEAT,
 } as const;
-/** The vendor's is not documented. This fits Kafka's default limit. */
+/** The vendor does not document its fragment size. This one fits Kafka's default limit. */
 const DEFAULT_FRAGMENT_BYTES = 1_000_000;
 
 interface Shape {

@@ -2,9 +2,9 @@ import type { KafkaRecord } from '../core/broker.js';
 import type { FormatName } from '../core/change.js';
 import { AvroReader } from '../sources/alibaba-avro/avro-reader.js';
 
-/** How a vendor's broker answers a seek by time. */
+/** Describes how a vendor's broker answers a seek by time. */
 export interface TimeIndex {
-  /** Undefined for a record that is not indexed. */
+  /** Returns undefined for a record that is not indexed. */
   timeOf(record: KafkaRecord): number | undefined;
   readonly answersBeforeRange: boolean;
 }
@@ -16,7 +16,7 @@ export const TIME_INDEXES: Readonly<Record<FormatName, TimeIndex>> = {
 
 const NOOP = 15;
 
-/** Reads as far as the operation, so that fillers and most damaged records are left out of the index. */
+/** Reads as far as the operation, so that NOOP records and most damaged records stay out of the index. */
 function alibabaSourceSeconds({ value }: KafkaRecord): number | undefined {
   if (value === null) return undefined;
   try {

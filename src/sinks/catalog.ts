@@ -9,53 +9,55 @@ import type { TableStatus } from '../core/table-state.js';
 import type { IamStatement } from './aws/options.js';
 
 export interface SinkContext {
-  /** The sink's place in the configuration, such as `sinks.orders`, for errors. */
+  /** This is the sink's path in the configuration, such as `sinks.orders`. Errors name it. */
   readonly key: string;
-  /** The names of the relay, the sink and the topic, which together tell this stream from any other. */
+  /** The names of the relay, the sink and the topic together identify this stream. */
   readonly relay: string;
   readonly name: string;
   readonly topic: string;
   readonly clock: Clock;
   readonly logger: Logger;
-  /** The sink's `tables`, and whether they select a table. */
+  /** These are the sink's `tables`. `selects` tells whether they select a table. */
   readonly patterns?: readonly string[];
   readonly selects?: (table: TableName) => boolean;
-  /** With `backfill.url`: the table as the source declares it now, or nothing if that cannot be learnt. */
+  /** Returns the table as the source declares it now, or undefined if that is unknown. It needs `backfill.url`. */
   readonly describeSource?: (table: TableName) => Promise<SourceTable | undefined>;
-  /** With `backfill.url`: what tells the source's server from any other, or nothing if that cannot be learnt. */
+  /** Returns text that identifies the source's server, or undefined if that is unknown. It needs `backfill.url`. */
   readonly identifySource?: () => Promise<string | undefined>;
-  /** With `backfill.url`: whether the source now has a row with one of these lists of values, if that can be learnt. */
+  /**
+   * Tells whether the source has a row with one of these lists of values, if that is known. It needs `backfill.url`.
+   */
   readonly sourceHas?: (
     table: TableName,
     columns: readonly string[],
     values: readonly (readonly Cell[])[],
   ) => Promise<boolean | undefined>;
   readonly acceptsCascades?: boolean;
-  /** Whether a table's `select` lists its columns, with no `*`, so that a new source column never reaches the sink. */
+  /** Tells whether a table's `select` lists its columns without `*`, so that a new column never reaches the sink. */
   readonly projects?: (table: TableName) => boolean;
   /**
-   * For a mirror: the selected table that this unselected one may be about to replace. The sink gets its rows, under
-   * that table's route and masks, and must not show them to anyone.
+   * Returns the selected table that this unselected one may soon replace. A mirror gets its rows under that table's
+   * route and masks, and must keep them private.
    */
   readonly stagedFor?: (table: TableName) => TableName | undefined;
   readonly shaping?: Shaping;
-  /** Keeps the list of tables that are not `following`, for `status`. */
+  /** Saves the list of tables that are not `following`, for `status`. */
   readonly reportTables?: (tables: readonly TableStatus[]) => Promise<void>;
   readonly stdout: NodeJS.WritableStream;
 }
 
-/** What a sink's `options.ts` exports. Only the reading of a configuration loads it. */
+/** A sink's `options.ts` exports these. It is loaded only while a configuration is read. */
 interface SinkOptionsModule {
   readonly fields: z.ZodRawShape;
-  /** The settings that hold a secret, with their values, so that a build can refuse to embed them. */
+  /** Returns the settings that hold a secret, with their values, so that a build can refuse to embed them. */
   secrets?(options: never): Record<string, string | undefined>;
-  /** What a function's role must allow. */
+  /** Returns the permissions that a function's role needs. */
   iam?(options: never): IamStatement[];
   /** Makes paths absolute, given the folder of the configuration. */
   resolvePaths?(options: never, folder: string): object;
 }
 
-/** What a sink's `sink.ts` exports. It checks what variables have supplied, and connects to nothing yet. */
+/** A sink's `sink.ts` exports this. It checks the values that variables have supplied, and does not connect yet. */
 export interface SinkModule {
   createSink(options: never, context: SinkContext): Sink | Promise<Sink>;
 }
@@ -63,7 +65,7 @@ export interface SinkModule {
 interface SinkType {
   options(): Promise<SinkOptionsModule>;
   sink(): Promise<SinkModule>;
-  /** It finds, orders or replaces rows by their key, so `select` may not drop that. */
+  /** Tells whether the sink finds, orders or replaces rows by their key. If so, `select` may not drop the key. */
   needsKey?(options: Readonly<Record<string, unknown>>): boolean;
 }
 

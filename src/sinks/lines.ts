@@ -13,13 +13,13 @@ export interface Framing {
 }
 
 export interface Body {
-  /** Undefined where the output has no message for any of the changes. */
+  /** This is undefined if the output has no message for any of the changes. */
   readonly bytes: Buffer | undefined;
-  /** How many changes it stands for. At least one. */
+  /** The body covers this many changes, which is at least one. */
   readonly count: number;
 }
 
-/** Joins the messages of as many whole changes, from the first, as fit in `maxBytes`. */
+/** Makes a function that joins the messages of as many whole changes, from the first, as fit in `maxBytes`. */
 export function bodyWriter(output: Output, framing: Framing, maxBytes: number): (batch: Batch) => Body {
   const [head, separator, tail] = [literal(framing.head), literal(framing.separator), literal(framing.tail)];
   let bytesEach = 1024;

@@ -1,11 +1,11 @@
-// The codecs follow the web's and Microsoft's tables. What is listed here is where MySQL's differ from those.
+// The codecs follow the tables of the web and of Microsoft. This file lists where MySQL's tables differ from those.
 import * as codecs from 'iconv-lite/codecs';
 
 export interface Charset {
   readonly codec: Pick<typeof codecs.gbk, 'decode'>;
-  /** The length of the code that begins with these two bytes, or 0 where none does. One byte, if not given. */
+  /** Returns the length of the code that begins with these two bytes, or 0 if none does. The default is one byte. */
   readonly width?: (first: number, second: number) => number;
-  /** MySQL's character for a code, which is its bytes read as one big-endian number. */
+  /** Maps a code to MySQL's character for it. A code is its bytes read as one big-endian number. */
   readonly own?: ReadonlyMap<number, string>;
 }
 
@@ -43,12 +43,12 @@ function shiftJisWidth(first: number): number {
   return first < 0x80 || within(first, 0xa1, 0xdf) ? 1 : 2;
 }
 
-/** The web's tables fill a code page's holes with control characters. */
+/** Marks unused codes as invalid. The web's tables map them to control characters. */
 function without(...holes: number[]): Charset['width'] {
   return (byte) => (holes.includes(byte) ? 0 : 1);
 }
 
-/** Each run is a code and the characters from there on. A run steps over codes whose last byte is no trail byte. */
+/** Each run is a code and the characters from that code on. A run skips codes whose last byte is not a trail byte. */
 function fromRuns(runs: [number, string][], isTrail = (_byte: number): boolean => true): Map<number, string> {
   const own = new Map<number, string>();
   for (let [code, characters] of runs) {
@@ -82,7 +82,7 @@ const EUC_JP_USER_DEFINED: [number, string][] = [
   [0x8ff5a1, privateUse(0xe3ac, 940)],
 ];
 
-/** MySQL keeps to the 2005 edition, in which these are private use. */
+/** MySQL follows the 2005 edition, in which these are private-use characters. */
 const GB18030_OWN = fromRuns([
   [0xa3a0, '\ue5e5'],
   [0xa6d9, privateUse(0xe78d, 7)],
@@ -97,7 +97,7 @@ const GB18030_OWN = fromRuns([
   [0xfea0, '\ue864'],
 ]);
 
-/** By MySQL's names. UTF-8 needs no entry. */
+/** The keys are MySQL's names. UTF-8 needs no entry. */
 export const CHARSETS: Readonly<Record<string, Charset>> = {
   armscii8: {
     codec: codecs.cp28591,

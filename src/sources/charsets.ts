@@ -31,12 +31,12 @@ function charsetNamed(charsetName: string): Charset {
   // A collation's name begins with that of its charset: gbk_chinese_ci.
   const charset = own(CHARSETS, name.replace(/_.*/s, '')) ?? own(JAVA_CHARSETS, name.replaceAll('_', ''));
   if (charset) return charset;
-  // A damaged length can make a row's text pass for the name.
+  // After a damaged length, a row's text could be read as the name, and must not appear in the error.
   const isName = /^[\w-]{1,32}$/.test(charsetName);
   throw new Malformed(isName ? `the charset ${charsetName} is not supported` : 'a charset has no readable name');
 }
 
-/** The codec takes the stretches between the codes that MySQL reads in its own way. */
+/** Codes that MySQL reads in its own way are looked up. The codec decodes the bytes between them. */
 function decodeIn({ codec, width, own }: Charset, bytes: Buffer): string | undefined {
   const decode = (stretch: Buffer): string => codec.decode(stretch, { fatal: true, stripBOM: false });
   try {
@@ -55,7 +55,7 @@ function decodeIn({ codec, width, own }: Charset, bytes: Buffer): string | undef
     }
     return text + decode(bytes.subarray(start));
   } catch {
-    // The codec's own words may quote the bytes.
+    // The codec's error is dropped, because it may quote the bytes.
     return undefined;
   }
 }

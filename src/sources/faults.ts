@@ -1,7 +1,9 @@
 import type { FormatName } from '../core/change.js';
 import { RelayError, reasonOf } from '../core/errors.js';
 
-/** Bytes that break their format's rules. The text completes "cannot be decoded: …" and never quotes a value. */
+/**
+ * Reports bytes that break their format's rules. The text completes "cannot be decoded: …" and never quotes a value.
+ */
 export class Malformed extends Error {}
 
 export function inColumn(error: unknown, database: string, table: string, column: string | undefined): Malformed {

@@ -4,20 +4,20 @@ import { recurringText } from '../core/recurring-text.js';
 import { viewOf, type Words } from '../core/words.js';
 import { decodeText, decodeUtf8, isUtf8Charset } from './charsets.js';
 
-/** Each call into the runtime's decoder has a fixed cost, so short ASCII is cut from one string made for many values. */
+/** Each call to the runtime's decoder has a fixed cost, so short ASCII values are sliced from one longer string. */
 const WINDOW_BYTES = 1024;
 const SHORT_BYTES = 128;
 const LONG_BYTES = 512;
-/** Of the image that was read last. */
+/** Holds the start and end of each cell of the image that was read last. */
 const cellSpans = new Int32Array(2 * MAX_COLUMNS);
 
-/** Reads the text in a vendor's message. `to` is, by default, where the reader stands. */
+/** Reads the text in a vendor's message. `to` defaults to the reader's position. */
 export class MessageReader extends ByteReader {
   private readonly view = viewOf(this.buffer);
   private window = '';
   private windowFrom = 0;
 
-  /** Steps over `expected` if that is what comes next, before `end`. */
+  /** Skips `expected` if those bytes come next, before `end`. */
   skipIfNext(expected: Words, end = this.buffer.length): boolean {
     const { position } = this;
     const isNext = position + expected.length <= end && expected.areAt(this.view, this.buffer.byteOffset + position);
@@ -25,13 +25,13 @@ export class MessageReader extends ByteReader {
     return isNext;
   }
 
-  /** Notes that the bytes from `from` were the column's value. */
+  /** Notes that the column's value ran from `from` to the reader's position. */
   noteCell(column: number, from: number): void {
     cellSpans[2 * column] = from;
     cellSpans[2 * column + 1] = this.position;
   }
 
-  /** Steps over the next value if its bytes are those noted for the column. An update leaves most values as they were. */
+  /** Skips the next value if it has the bytes noted for the column. An update leaves most values unchanged. */
   skipIfSameCell(column: number): boolean {
     const { buffer, view, position } = this;
     const from = cellSpans[2 * column] as number;
@@ -52,7 +52,7 @@ export class MessageReader extends ByteReader {
     return true;
   }
 
-  /** For digits and dates, which the caller checks. */
+  /** Use this for digits and dates, which the caller validates. */
   latin1(from: number, to = this.position): string {
     if (to - from > SHORT_BYTES) return this.buffer.toString('latin1', from, to);
     if (from < this.windowFrom || to > this.windowFrom + this.window.length) {
@@ -70,7 +70,7 @@ export class MessageReader extends ByteReader {
     return bits < 0x80 ? this.latin1(from, to) : decodeUtf8(buffer, from, to);
   }
 
-  /** UTF-8 that other messages repeat. */
+  /** Reads UTF-8 that many messages repeat, through a cache. */
   recurring(from: number, to = this.position): string {
     return recurringText(this.buffer, from, to, this.view) ?? decodeUtf8(this.buffer, from, to);
   }

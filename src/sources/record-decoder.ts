@@ -5,11 +5,11 @@ import type { Logger } from '../core/log.js';
 
 interface Partition {
   decoder: Decoder;
-  /** From the head of the oldest unfinished message. */
+  /** Holds the records from the first fragment of the oldest unfinished message on. */
   recent: KafkaRecord[];
 }
 
-/** Decodes records that are handed to it in order, where there is no log to look back in. */
+/** Decodes records that it is given in order, for callers that have no log to search backwards. */
 export class RecordDecoder {
   private readonly partitions = new Map<number, Partition>();
 

@@ -2,7 +2,7 @@ import type { Column, ColumnType, Table } from '../core/change.js';
 import { grouped, MAX_COLUMNS, MAX_NAME_LENGTH } from '../core/limits.js';
 import { Malformed } from './faults.js';
 
-/** Far above any real subscription; they only keep a stream of ever new names from filling memory. */
+/** No real subscription reaches these limits. They only keep endless new names from filling the memory. */
 const MAX_TABLES = 20_000;
 const MAX_CACHED_COLUMNS = 1_000_000;
 
@@ -25,7 +25,7 @@ export function checkColumnCount(count: number): void {
   if (count > MAX_COLUMNS) throw new Malformed(`a table has more than ${grouped(MAX_COLUMNS)} columns`);
 }
 
-/** Names go into errors, and from there into the state. */
+/** Names are limited because they go into errors, and from there into the state. */
 export function checkedName(name: string): string {
   if (name.length > MAX_NAME_LENGTH)
     throw new Malformed(`a name is longer than ${grouped(MAX_NAME_LENGTH)} characters`);
@@ -35,15 +35,15 @@ export function checkedName(name: string): string {
 function checkNames({ database, name, columns }: Table): void {
   checkedName(database);
   checkedName(name);
-  // Every output goes by a column's name, so one of the two values would vanish.
+  // Every output identifies a column by its name, so one of the two values would be lost.
   if (new Set(columns.map((column) => checkedName(column.name))).size < columns.length) {
     throw new Malformed(`two columns of ${database}.${name} have the same name`);
   }
 }
 
 /**
- * For a type that only a value shows. A table object never changes, so a row collects its findings in one copy of the
- * columns, `retyped`, from which a new table is made.
+ * Records a column type that only a value reveals. A table object never changes, so a row collects such types in
+ * `retyped`, one copy of the columns, from which a new table is made.
  */
 export function withColumnType(
   { columns }: Table,

@@ -6,7 +6,7 @@ const DAY_SECONDS = 86_400;
 const tens = (value: number): number => ZERO + ((value / 10) | 0);
 const ones = (value: number): number => ZERO + (value % 10);
 
-/** The value of up to nine digits. */
+/** Returns the value of up to nine digits. */
 export function numberAt(text: string, from: number, to: number): number {
   let value = 0;
   for (let at = from; at < to; at++) value = 10 * value + text.charCodeAt(at) - ZERO;
@@ -20,7 +20,7 @@ export function sixDigits(value: number): string {
   return String.fromCharCode(tens(high), ones(high), tens(middle), ones(middle), tens(low), ones(low));
 }
 
-/** Parts are never put through a Date: MySQL allows zero dates, and days that no calendar has. */
+/** The parts never go through a Date, because MySQL allows zero dates and days that do not exist. */
 export function dateText(year: number, month: number, day: number): string {
   if (year < 0 || year > 9999 || month < 0 || month > 12 || day < 0 || day > 31) {
     throw new Malformed('a date is out of range');
@@ -76,7 +76,7 @@ export function timestampText(unixSeconds: number, fraction: string): string {
   return `${dateTimeText(date, (second / 3600) | 0, ((second / 60) | 0) % 60, second % 60, fraction)}Z`;
 }
 
-/** `digits` are at most nine. */
+/** `digits` has at most nine characters. */
 export function fractionText(digits: string): string {
   if (numberAt(digits, 0, digits.length) === 0) return '';
   if (digits.length === 6) return `.${digits}`;
@@ -84,7 +84,7 @@ export function fractionText(digits: string): string {
 }
 
 const TIME = /^(-?)(\d{1,3}):(\d\d):(\d\d)(?:\.(\d{1,9}))?$/;
-/** Its parts stand at fixed places, so they need no groups. */
+/** The parts are at fixed positions, so the pattern needs no groups. */
 const LOCAL_DATE_TIME = /\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d{1,9})?)?(?=$| ?[ZUG+-])/y;
 /** Go writes a zone's abbreviation after its offset. */
 const ZONE = /^ ?(?:Z|UTC|GMT)?(?:([+-])([01]?\d|2[0-3])(?::?([0-5]\d))?(?: [A-Z]{3,5})?)?$/;
@@ -96,7 +96,7 @@ export function parseTime(text: string): string {
   return sign + clockText(Number(hour), Number(minute), Number(second), fraction);
 }
 
-/** A zone moves only a TIMESTAMP, which is in UTC without one. */
+/** A zone applies only to a TIMESTAMP. A TIMESTAMP without a zone is in UTC. */
 export function parseDateTime(text: string, type: 'date' | 'datetime' | 'timestamp'): string {
   LOCAL_DATE_TIME.lastIndex = 0;
   if (!LOCAL_DATE_TIME.test(text)) throw new Malformed('a date is not written as YYYY-MM-DD');
@@ -121,7 +121,7 @@ export function parseDateTime(text: string, type: 'date' | 'datetime' | 'timesta
     throw new Malformed('a timestamp is not a real time');
   }
   if (offset === 0) return `${local}Z`;
-  // Date.UTC takes a year below 100 for one of the 1900s. The calendar repeats in 400 years, which are 146,097 days.
+  // Date.UTC adds 1900 to a year below 100. So we add 400 years, after which the calendar repeats, and subtract them.
   const seconds = Date.UTC(year + 400, month - 1, day, hour, minute, second) / 1000 - 146_097 * DAY_SECONDS;
   return timestampText(seconds - offset, fraction);
 }

@@ -2,7 +2,9 @@ import type { Cell, Origin, RowChange, Table } from '../core/change.js';
 
 export type Images = Pick<RowChange, 'before' | 'after'>;
 
-/** A row of a table that no sink wants. It still marks a place in the stream, so its values are read if they are asked for. */
+/**
+ * Stands for a row of a table that no sink wants. It still marks a position in the stream, so it is decoded on demand.
+ */
 export class UnreadRow implements RowChange {
   constructor(
     readonly op: RowChange['op'],
@@ -25,7 +27,7 @@ export class UnreadRow implements RowChange {
     try {
       return this.read(this.row);
     } catch {
-      // A value that nobody is waiting for is no reason to halt.
+      // No sink wants this value, so an error in it is no reason to halt.
       return { before: null, after: null };
     }
   }

@@ -1,4 +1,4 @@
-// Both vendors' values end here, so that a column's JSON depends on its SQL type alone.
+// Both vendors' values are converted here, so that a column's JSON depends only on its SQL type.
 
 import type { ColumnType } from '../core/change.js';
 import { shortestFloat } from '../core/floats.js';
@@ -10,7 +10,7 @@ const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d{1,3}))?$/i;
 const [MINUS, POINT, ZERO] = [0x2d, 0x2e, 0x30];
 const DECIMAL_WORDS = new Set(['NaN', 'Infinity', '-Infinity', '~']);
 
-/** Reads a value that came as text, or as digits, in the way of its column. */
+/** Converts a value that came as text or digits into a cell of its column's type. */
 export function cellOfText(text: string, type: ColumnType): string | number | boolean {
   switch (type) {
     case 'boolean':
@@ -48,14 +48,14 @@ function booleanCell(text: string): boolean {
   throw new Malformed('a boolean is neither true nor false');
 }
 
-/** Where the run of digits that begins at `from` ends. On short text this is several times quicker than a pattern. */
+/** Returns where the digits that begin at `from` end. On short text this is several times faster than a pattern. */
 function digitsEnd(text: string, from: number): number {
   let at = from;
   while (at < text.length && (text.charCodeAt(at) ^ ZERO) < 10) at++;
   return at;
 }
 
-/** Without a plus sign or the zeros of ZEROFILL. */
+/** Removes a plus sign and the zeros of ZEROFILL. */
 function integerText(text: string): string {
   const from = text.charCodeAt(0) === MINUS ? 1 : 0;
   const isPlain = text.length > from && text.length <= 40 && digitsEnd(text, from) === text.length;

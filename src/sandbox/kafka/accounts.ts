@@ -1,7 +1,7 @@
 import { createHash, createHmac, pbkdf2Sync, randomBytes } from 'node:crypto';
 
 export interface LoginRules {
-  /** Of every user. Without one, no SCRAM login succeeds. */
+  /** Every user has this password. Without one, no SCRAM login succeeds. */
   readonly password?: string;
   /** By default any PLAIN login succeeds. */
   readonly requirePlainPassword?: boolean;
@@ -13,10 +13,10 @@ export type Dialogue = Generator<string, string | undefined, string>;
 type Hash = 'sha256' | 'sha512';
 
 export const MECHANISMS = ['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512'];
-/** The fewest that Kafka's clients accept. */
+/** Kafka's clients accept no fewer iterations than this. */
 const ITERATIONS = 4096;
 
-/** The server's side of PLAIN (RFC 4616) and SCRAM (RFC 5802). */
+/** Implements the server's side of PLAIN (RFC 4616) and SCRAM (RFC 5802). */
 export class Accounts {
   readonly seen: string[] = [];
   private readonly salt = randomBytes(16);
@@ -24,11 +24,11 @@ export class Accounts {
 
   constructor(private readonly rules: LoginRules) {}
 
-  /** Undefined for a mechanism that is not offered. */
+  /** Returns undefined for a mechanism that is not offered. */
   begin(mechanism: string): Dialogue | undefined {
     if (!MECHANISMS.includes(mechanism)) return undefined;
     const dialogue = mechanism === 'PLAIN' ? this.plain() : this.scram(mechanism.endsWith('256') ? 'sha256' : 'sha512');
-    // Runs it up to where it waits for the client's first message.
+    // This runs the generator until it waits for the client's first message.
     dialogue.next();
     return dialogue;
   }
@@ -48,7 +48,7 @@ export class Accounts {
     const nonce = clientNonce + randomBytes(16).toString('hex');
     const serverFirst = `r=${nonce},s=${this.salt.toString('base64')},i=${ITERATIONS}`;
     const [, clientFinal, echoedNonce, proof] = /^(c=[^,]*,r=([^,]+).*),p=([^,]+)$/s.exec(yield serverFirst) ?? [];
-    // Like Kafka, this allows for librdkafka before 2.6.1, which puts its own nonce in front once more.
+    // Like Kafka, this accepts librdkafka before 2.6.1, which repeats its own nonce in front.
     if (proof === undefined || !echoedNonce?.endsWith(nonce) || this.rules.password === undefined) return undefined;
 
     const hmac = (key: Buffer, text: string): Buffer => createHmac(hash, key).update(text).digest();

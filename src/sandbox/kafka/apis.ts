@@ -12,7 +12,7 @@ interface Api {
   serve(exchange: Exchange): void | Promise<void>;
 }
 
-/** By key. No version is newer than Kafka 1.0, of which Alibaba's broker is a fork. */
+/** Maps each API key to its handler. No version is newer than Kafka 1.0, of which Alibaba's broker is a fork. */
 export const APIS: ReadonlyMap<number, Api> = new Map([
   // librdkafka fetches batches of format 2 only from a broker that lists this version of Produce.
   [0, { name: 'Produce', min: 3, max: 3, serve: refuseProduce }],
@@ -36,7 +36,7 @@ function apiVersions({ version, reply }: Exchange): void {
   if (version >= 1) reply.int32(NO_THROTTLE);
 }
 
-/** In the layout of version 0, which every client can read before it asks again. */
+/** The reply has the layout of version 0, which every client can read before it asks again. */
 export function refuseApiVersion(reply: ByteWriter): void {
   writeVersions(reply.int16(KafkaError.UNSUPPORTED_VERSION));
 }

@@ -22,7 +22,7 @@ export class ByteWriter {
     return this.int32(Math.floor(value / 2 ** 32)).int32(value | 0);
   }
 
-  /** Zigzag-coded. */
+  /** Writes a zigzag-coded number. */
   varint(value: number): this {
     const buffer = this.withRoom(10);
     let rest = value < 0 ? -2 * value - 1 : 2 * value;
@@ -55,7 +55,7 @@ export class ByteWriter {
     return this;
   }
 
-  /** Not a copy. */
+  /** Returns a view of the bytes, not a copy. */
   written(): Buffer {
     return this.buffer.subarray(0, this.length);
   }

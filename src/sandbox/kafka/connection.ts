@@ -12,7 +12,7 @@ const MAX_REQUEST_BYTES = 1024 * 1024;
 export async function serveConnection(socket: Socket, site: Site): Promise<void> {
   const closing = new AbortController();
   socket.on('close', () => closing.abort());
-  // A client that vanishes is no fault of the sandbox.
+  // A client that disconnects is not an error of the sandbox.
   socket.on('error', () => {});
   const login = new Login();
   try {
@@ -29,7 +29,7 @@ export async function serveConnection(socket: Socket, site: Site): Promise<void>
   }
 }
 
-/** Undefined for a request that is not served, or not at this point of a login. */
+/** Returns undefined for a request that is not supported, or not allowed at this point of a login. */
 async function answer(frame: Buffer, site: Site, login: Login, closed: AbortSignal): Promise<Buffer | undefined> {
   const request = new ByteReader(frame);
   const api = APIS.get(request.int16());

@@ -19,7 +19,7 @@ export const KafkaError = {
   SASL_AUTHENTICATION_FAILED: 58,
 } as const;
 
-/** What the connections of one sandbox share. */
+/** Holds what the connections of one sandbox share. */
 export interface Site {
   readonly subscription: Subscription;
   readonly port: number;
@@ -28,14 +28,14 @@ export interface Site {
   readonly requests: Record<string, number>;
 }
 
-/** One request after its header, and its reply after the correlation id. */
+/** Holds one request, read up to the end of its header, and its reply, written up to the correlation id. */
 export interface Exchange {
   readonly version: number;
   readonly request: ByteReader;
   readonly reply: ByteWriter;
   readonly site: Site;
   readonly login: Login;
-  /** Aborts when the connection closes. */
+  /** This aborts when the connection closes. */
   readonly closed: AbortSignal;
 }
 
@@ -44,7 +44,7 @@ export interface TopicPart<T> {
   readonly partitions: readonly (T & { readonly partition: number })[];
 }
 
-/** Most requests list topics, and under each its partitions with some fields of their own. */
+/** Most requests list topics. Each topic lists its partitions, and each partition has some fields of its own. */
 export function readTopicParts<T extends object>(request: ByteReader, readFields: () => T): TopicPart<T>[] {
   return request.array(() => ({
     topic: request.string(),
@@ -65,7 +65,7 @@ export function writeTopicParts<T>(
   );
 }
 
-/** Steps over the next array if it is null, which asks for everything. */
+/** Skips the next array if it is null. A null array asks for everything. */
 export function skipNullArray(request: ByteReader): boolean {
   const isNull = request.buffer.readInt32BE(request.position) === -1;
   if (isNull) request.skip(4);

@@ -1,4 +1,4 @@
-// A DTS group has one consumer, so whoever joins is told that it leads the group alone. Nothing ever rebalances.
+// A DTS group has one consumer, so whoever joins becomes the leader and the only member. There is no rebalancing.
 import {
   type Exchange,
   HOST,

@@ -1,6 +1,6 @@
 import type { Dialogue } from './accounts.js';
 
-/** How far one connection has come with SASL. One that never begins is served all the same. */
+/** Tracks one connection's SASL login. A connection that never logs in is still served. */
 export class Login {
   /** After a handshake of version 0, tokens come in bare frames and not in SaslAuthenticate requests. */
   state: 'free' | 'bare tokens' | 'wrapped tokens' | 'refused' = 'free';
@@ -11,7 +11,7 @@ export class Login {
     this.state = !dialogue ? 'refused' : handshakeVersion === 0 ? 'bare tokens' : 'wrapped tokens';
   }
 
-  /** Undefined where the login is refused. */
+  /** Returns undefined if the login is refused. */
   answer(token: Buffer): Buffer | undefined {
     const step = this.dialogue?.next(token.toString());
     if (step?.value === undefined) {

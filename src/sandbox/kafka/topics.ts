@@ -2,7 +2,7 @@ import type { Subscription } from '../subscription.js';
 
 const MAX_REMEMBERED_NAMES = 100;
 
-/** The names under which the one subscription is served. */
+/** Knows the topic names under which the one subscription is served. */
 export class Topics {
   private readonly asked = new Set<string>();
 
@@ -11,7 +11,7 @@ export class Topics {
     private readonly onlyName: string | undefined,
   ) {}
 
-  /** None for an unknown topic. */
+  /** Returns no partitions for an unknown topic. */
   partitionsOf(topic: string): number[] {
     if (this.onlyName !== undefined && topic !== this.onlyName) return [];
     if (this.asked.size < MAX_REMEMBERED_NAMES) this.asked.add(topic);
@@ -22,7 +22,7 @@ export class Topics {
     return this.partitionsOf(topic).includes(partition);
   }
 
-  /** The answer to a request for every topic. Where any name will do, it is those that clients have used. */
+  /** Answers a request for every topic. If any name is accepted, it lists the names that clients have used. */
   names(): string[] {
     return this.asked.size > 0 ? [...this.asked] : [this.onlyName ?? 'sandbox'];
   }

@@ -18,7 +18,7 @@ interface SdkClient {
   destroy(): void;
 }
 
-/** An SDK client that is made on first use, and again after `close`. */
+/** Holds an SDK client that is created on first use, and again after `close`. */
 export class Connection<Client extends SdkClient> {
   private open: { client: Client; agents: http.Agent[] } | undefined;
 
@@ -37,7 +37,7 @@ export class Connection<Client extends SdkClient> {
     setMaxListeners(0, signal);
     const attempt = (abortSignal: AbortSignal): Promise<Reply> =>
       new Promise((resolve, reject) => {
-        // The SDK does not heed the signal while it looks for credentials.
+        // The SDK ignores the signal while it looks for credentials.
         const giveUp = (): void => reject(new DOMException('Aborted', 'AbortError'));
         if (abortSignal.aborted) return giveUp();
         abortSignal.addEventListener('abort', giveUp);
@@ -70,7 +70,7 @@ export class Connection<Client extends SdkClient> {
   private client(): Client {
     if (!this.open) {
       const [httpAgent, httpsAgent] = [new http.Agent(AGENT), new https.Agent(AGENT)];
-      // HTTP/1.1 for Kinesis too, whose default handler opens a connection for every request.
+      // Kinesis also gets HTTP/1.1, because its default handler opens a connection for every request.
       const requestHandler = new NodeHttpHandler({ httpAgent, httpsAgent });
       // The relay retries, since only it knows how much time is left.
       this.open = { client: this.makeClient({ maxAttempts: 1, requestHandler }), agents: [httpAgent, httpsAgent] };
@@ -79,7 +79,7 @@ export class Connection<Client extends SdkClient> {
   }
 }
 
-/** Runs `work`, which must not throw, on each item in turn, `limit` at a time. */
+/** Runs `work` on each item, at most `limit` at a time. `work` must not throw. */
 export async function inParallel<Item>(
   items: readonly Item[],
   limit: number,

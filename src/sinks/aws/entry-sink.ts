@@ -12,15 +12,15 @@ interface Limits {
   readonly requestBytes: number;
 }
 
-/** A service that takes several entries in a request, and answers for each. */
+/** Describes a service that takes several entries in one request, and reports a result for each. */
 interface EntryService<Payload> extends Encoding<Payload> {
   readonly destination: Destination;
   readonly batchSize: number;
   readonly requestEntries: number;
   readonly requestsInFlight: number;
-  /** Proves that the destination exists and suits, without writing. */
+  /** Checks that the destination exists and is suitable, without writing to it. */
   describe(signal: AbortSignal): Promise<Limits>;
-  /** The fault of each entry, or undefined where it was accepted. Throws SINK_REFUSED if the request is too large. */
+  /** Returns an error or undefined for each entry. Throws SINK_REFUSED if the whole request is too large. */
   send(payloads: readonly Payload[], signal: AbortSignal): Promise<(RelayError | undefined)[]>;
   close(): void;
 }
@@ -33,7 +33,7 @@ interface Answer {
 
 export class EntrySink<Payload> implements Sink {
   readonly batchSize: number;
-  /** Read anew in each call, so that a raised limit or a deleted destination is seen. */
+  /** The limits are read again in each call, so that a raised limit or a deleted destination is noticed. */
   private limits: Limits | undefined;
   private readonly acceptedEarly = new AcceptedEarly();
 
@@ -54,7 +54,7 @@ export class EntrySink<Payload> implements Sink {
     const accepted = this.acceptedEarly.of(batch);
     let [durable, error] = [count, refusal];
     let isNextRefused = refusal?.code === 'SINK_REFUSED';
-    // After a failure, the changes before it are still sent: the result is then a prefix, and the cause of its end.
+    // After a failure, the changes before the failed one are still sent, so that all before `durable` are accepted.
     const isWanted = ({ id, change }: Entry<Payload>): boolean => change < durable && !accepted.has(id);
     for (const round of rounds) {
       const requests = requestsOf(round.filter(isWanted), service.requestEntries, limits.requestBytes);

@@ -1,11 +1,11 @@
 import { RelayError, reasonOf } from '../../core/errors.js';
 import { isTimeoutError, isTimeoutStatus } from '../timeouts.js';
 
-/** How errors speak of a destination. */
+/** Says how errors refer to a destination. */
 export interface Destination {
-  /** Such as `the SQS queue of sinks.orders`. */
+  /** An example is `the SQS queue of sinks.orders`. */
   readonly label: string;
-  /** What to check when the service turns us away. */
+  /** Tells the user what to check when the service denies access. */
   readonly advice: string;
 }
 
@@ -51,7 +51,7 @@ export function tooLarge(destination: Destination, sizes?: { bytes: number; limi
   );
 }
 
-/** Never blames a change. A reply's own words are not quoted or kept: they can repeat a row or a session token. */
+/** Never blames a change. The reply's message is dropped, because it can repeat a row or a session token. */
 export function faultOf(destination: Destination, error: unknown): RelayError {
   if (error instanceof RelayError) return error;
   const { name, $fault, $metadata } = error as SdkError;
@@ -71,7 +71,7 @@ export function faultOf(destination: Destination, error: unknown): RelayError {
   return mayPass || isPassing(name) ? unavailable(destination, reason, { isTimeout }) : denied(destination, reason);
 }
 
-/** For an entry that a reply does not acknowledge, through no fault of its change. */
+/** Makes the error for an entry that a reply does not acknowledge, when its change is not the cause. */
 export function faultOfEntry(destination: Destination, code: string | undefined, mayPass: boolean): RelayError {
   if (code === undefined) return unavailable(destination, 'its answer does not acknowledge an entry');
   return (mayPass || isPassing(code) ? unavailable : denied)(destination, `an entry failed with ${codeText(code)}`);

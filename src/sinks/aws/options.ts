@@ -23,7 +23,7 @@ export function arnPrefix(service: string, region = ''): string {
   return `arn:${partition}:${service}`;
 }
 
-/** Of a resource that a setting gives by name or by ARN. */
+/** Returns the ARN of a resource that a setting gives by name or by ARN. */
 export function arnOf(service: string, kind: string, nameOrArn: string, region = '*'): string {
   if (nameOrArn.startsWith('arn:')) return wildcarded(nameOrArn);
   return wildcarded(`${arnPrefix(service, region)}:${region}:*:${kind}/${nameOrArn}`);

@@ -1,40 +1,40 @@
-// Entries of one request can fail singly, so a row may have only one in flight. A batch is therefore cut into rounds,
-// each of which holds a row at most once and is sent after the one before it has been answered.
+// The entries of one request can fail separately, so only one entry per row may be in flight. A batch is therefore
+// split into rounds. A round holds each row at most once, and is sent after the previous one has been answered.
 import type { Change } from '../../core/change.js';
 import { RelayError } from '../../core/errors.js';
 import type { Batch } from '../../core/sink.js';
 import { OUTPUTS, type OutputMessage, type OutputName, rowKeysOf } from '../../outputs/output.js';
 import { messageKey } from '../accepted-early.js';
 
-/** These keep one write to about a second, so that the cursor is saved and the call's bound is heeded. */
+/** These keep one write to about a second, so that the cursor is saved and the call ends in time. */
 const MAX_ROUNDS = 32;
 const MAX_BYTES = 8 * 1024 * 1024;
 
 export interface Encoded<Payload> {
   readonly payload: Payload;
-  /** As the service counts them. */
+  /** This is the size as the service counts it. */
   readonly bytes: number;
 }
 
 export interface Entry<Payload> extends Encoded<Payload> {
   /** See `messageKey`. */
   readonly id: string;
-  /** The index of its change in the batch. */
+  /** This is the index of the entry's change in the batch. */
   readonly change: number;
 }
 
 export interface Encoding<Payload> {
   readonly output: OutputName;
-  /** The service keeps order among the messages of one `rowKey`, which for a table without a key is the whole table. */
+  /** The service keeps the order of messages with the same `rowKey`. A table without a key has only one `rowKey`. */
   readonly isOrdered: boolean;
   encode(message: OutputMessage, change: Change): Encoded<Payload> | RelayError;
 }
 
 interface Rounds<Payload> {
   readonly rounds: readonly (readonly Entry<Payload>[])[];
-  /** How many changes, from the first, they hold. */
+  /** The rounds hold this many changes, counted from the first. */
   readonly count: number;
-  /** Why the next can never be sent. */
+  /** If the next change can never be sent, this says why. */
   readonly refusal?: RelayError;
 }
 
@@ -42,7 +42,7 @@ export function roundsOf<Payload>({ changes, epoch }: Batch, encoding: Encoding<
   const rounds: Entry<Payload>[][] = [];
   const nextRounds = new Map<string, number>();
   let bytes = 0;
-  // DDL concerns every row, so it comes after all before it, and nothing goes beside it.
+  // DDL concerns every row, so it gets a round of its own. No later change may go into an earlier round than this.
   let floor = 0;
 
   for (const [index, change] of changes.entries()) {
@@ -70,11 +70,11 @@ export function roundsOf<Payload>({ changes, epoch }: Batch, encoding: Encoding<
 function keysOf(change: Change, isOrdered: boolean): readonly string[] {
   if (change.op === 'ddl') return [];
   if (isOrdered || change.table.key) return rowKeysOf(change);
-  // Without a key, a row is known by its values. Otherwise such a table would go one change to a request.
+  // A row without a key is identified by its values. Otherwise such a table would need one request per change.
   return [change.before, change.after].filter(Boolean).map((image) => JSON.stringify([change.table.name, image]));
 }
 
-/** Cuts a round into requests, in order. An entry above `maxBytes` goes alone. */
+/** Splits a round into requests, in order. An entry larger than `maxBytes` gets its own request. */
 export function requestsOf<Item extends Encoded<unknown>>(
   entries: readonly Item[],
   maxEntries: number,

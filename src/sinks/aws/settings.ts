@@ -11,7 +11,7 @@ export function checkRegion(region: string, key: string): string {
   throw configError(`${key} is not the name of a region.`, 'Write it as in us-east-1.');
 }
 
-/** `ownRegion` is the one in the destination's URL or ARN, which is the only one that can work. */
+/** `ownRegion` is the region in the destination's URL or ARN. No other region can work. */
 export function placeOf({ region, endpoint }: Place, key: string, ownRegion?: string): Place {
   if (region !== undefined) checkRegion(region, `${key}.region`);
   if (region !== undefined && ownRegion !== undefined && region !== ownRegion) {

@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import type { OutputMessage } from '../../outputs/output.js';
 
-/** 32 characters that every service takes as a key or an id. */
+/** Returns 32 characters that every service accepts as a key or an id. */
 export function digest(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 32);
 }
 
-/** For a destination that takes only JSON objects. */
+/** Wraps other text in a JSON object, for a destination that accepts only those. */
 export function asJsonObject(message: OutputMessage, isJson: boolean): string {
   return isJson ? message.text : JSON.stringify({ id: message.id, sequence: message.sequence, text: message.text });
 }

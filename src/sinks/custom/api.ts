@@ -1,12 +1,12 @@
-// What the module of a `custom` sink is written against. Only types, so that the module needs nothing of ours to run.
+// Defines the interface of a `custom` sink's module. It has only types, so the module needs none of our code to run.
 
-/** A column that the source left out of an image is missing, which is not null. */
+/** A column that the source left out of an image is missing from the object. That is different from null. */
 export type NativeRow = Record<string, string | number | boolean | null | undefined>;
 
 interface NativeBase {
-  /** The same whenever this change is delivered again. */
+  /** This is the same each time the change is delivered. */
   id: string;
-  /** Sorts as text, and rises within a partition. */
+  /** This sorts as text, and increases within a partition. */
   sequence: string;
   database: string;
   time: string;
@@ -18,7 +18,7 @@ interface NativeBase {
     position: string | null;
     shard?: string;
     snapshot?: true;
-    /** A dead letter that is being delivered after later changes. */
+    /** This is set on a dead letter that is delivered after later changes. */
     outOfOrder?: true;
   };
 }
@@ -38,22 +38,24 @@ export interface NativeDdlChange extends NativeBase {
   sql: string;
 }
 
-/** A change in native output, parsed. */
+/** This is a change in native output, after `JSON.parse`. */
 export type NativeChange = NativeRowChange | NativeDdlChange;
 
 export interface CustomWriteResult {
-  /** How many changes, from the first, are stored for good. The rest are offered again. */
+  /** This many changes, counted from the first, are stored durably. The rest are offered again. */
   durable: number;
-  /** Why the next change can never be stored. The sink halts there, or makes it a dead letter. This text is logged. */
+  /**
+   * Says why the next change can never be stored. The sink halts there, or makes it a dead letter. The text is logged.
+   */
   refused?: string;
 }
 
 export interface CustomSink {
-  /** The most changes to be given at once; 500 by default. */
+  /** Limits how many changes one `write` gets. The default is 500. */
   readonly batchSize?: number;
   /**
-   * Gets one batch of a partition at a time, in order; partitions run side by side. Returning nothing says that all
-   * of it is stored for good. Throwing is an outage: the whole batch is offered again.
+   * Gets a partition's batches one at a time, in order. Different partitions write concurrently. Return nothing when
+   * the whole batch is stored durably. Throwing counts as an outage, and the whole batch is offered again.
    */
   write(
     changes: NativeChange[],
@@ -71,7 +73,7 @@ export interface CustomSinkContext {
   readonly logger: { info(message: string): void; warn(message: string): void };
 }
 
-/** The module's default export. Each scalar of `options` is text. It should check them, and connect to nothing yet. */
+/** The module exports this by default. Each scalar of `options` is text. It should check them, and not connect yet. */
 export type CreateCustomSink<Options = Record<string, unknown>> = (
   options: Options,
   context: CustomSinkContext,

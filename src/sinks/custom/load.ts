@@ -1,4 +1,4 @@
-// `dts-relay build` replaces this file with a table of the modules that it bundles, which keeps esbuild out.
+// `dts-relay build` replaces this file with a table of the bundled modules, so that a bundle needs no esbuild.
 import { access } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
@@ -9,7 +9,7 @@ export async function loadModule(path: string): Promise<unknown> {
   await access(path);
   if (!/\.[cm]?ts$/.test(path)) return import(pathToFileURL(path).href);
 
-  // Node 20 runs no TypeScript. It is compiled in memory, and finds its packages from where its file is.
+  // Node 20 cannot run TypeScript, so the module is compiled in memory. Its packages are resolved from its own folder.
   const { build } = await import('esbuild');
   const { outputFiles } = await build({
     entryPoints: [path],

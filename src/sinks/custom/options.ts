@@ -27,7 +27,7 @@ export function resolvePaths({ module }: CustomOptions, folder: string): Partial
 
 const SECRET_NAME = /secret|passw|passphrase|token|credential|authorization|(?:api|access|private|signing).?key/i;
 
-/** The options are the user's own, so this goes by their names, and by the secrets in URLs. */
+/** These options are unknown to us, so secrets are recognised by their names and inside URLs. */
 export function secrets({ options }: CustomOptions): Record<string, string | undefined> {
   const find = (value: unknown, path: string): [string, string | undefined][] => {
     if (typeof value === 'string') {

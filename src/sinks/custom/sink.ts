@@ -17,12 +17,12 @@ export async function createSink(options: CustomOptions, context: SinkContext): 
   return sinkOf(await createCustom(options, context), context);
 }
 
-/** Holds the user's code to the contract of a sink. */
+/** Wraps the user's code so that it keeps the contract of a sink. */
 export function sinkOf(custom: CustomSink, { key, clock, logger }: SinkContext): Sink {
   return {
     batchSize: parseNumber(String(custom.batchSize ?? 500), `The batchSize of ${key}.module`, COUNT),
     async write({ changes, epoch, partition }, signal) {
-      // Parsed anew for each attempt, so the module may change what it is given.
+      // The changes are parsed again for each attempt, so the module may modify them.
       const parsed = changes.map((change) => JSON.parse(nativeText(change, epoch)));
       const result = await guarded(key, 'write', signal, () => custom.write(parsed, { partition, signal }));
       return result === undefined ? { durable: changes.length } : resultOf(result, changes.length, key);
@@ -43,7 +43,7 @@ async function createCustom({ module, options = {} }: CustomOptions, context: Si
   let custom: Partial<CustomSink> | undefined;
   try {
     let create = await loadModule(module);
-    // Twice for CommonJS that was compiled from an ES module.
+    // CommonJS that was compiled from an ES module has `default` nested twice.
     for (let depth = 0; depth < 2; depth++) create = (create as { default?: unknown } | undefined)?.default ?? create;
     if (typeof create === 'function') custom = await create(options, { relay, name, logger });
   } catch (error) {
@@ -65,7 +65,7 @@ function withoutValues(reason: string, options: unknown): string {
   return options.length < SHORTEST_HIDDEN ? reason : reason.replaceAll(options, '…');
 }
 
-/** Ends with the signal even if the module ignores it. */
+/** Rejects when the signal aborts, even if the module ignores it. */
 function guarded(key: string, method: string, signal: AbortSignal, work: () => unknown): Promise<unknown> {
   let giveUp = (): void => {};
   return new Promise((resolve, reject) => {
@@ -87,7 +87,7 @@ function kindOf(error: unknown): string {
   return /^\w{1,40}$/.test(String(code ?? '')) ? `${error.name} (${code})` : error.name;
 }
 
-/** Anything but a clear answer counts as none: a stray `false` or failed response must not move the cursor. */
+/** An unclear result counts as a failure: an accidental `false` or a failed response must not move the cursor. */
 function resultOf(result: unknown, count: number, key: string): WriteResult {
   const { durable = -1, refused } = (result ?? {}) as Partial<CustomWriteResult>;
   const isRefusal = typeof refused === 'string';

@@ -1,4 +1,4 @@
-// Lines are only appended, or blanked where they stand. Rewriting the file would lose what another process appends.
+// Lines are only appended, or overwritten with spaces. Rewriting the file would lose what another process appends.
 import { createReadStream } from 'node:fs';
 import { type FileHandle, mkdir, open } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
@@ -53,7 +53,7 @@ async function append(path: string, letter: string): Promise<void> {
     const isTorn = size > 0 && (await file.read(Buffer.alloc(1), 0, 1, size - 1)).buffer[0] !== NEWLINE;
     await writeWhole(file, Buffer.from(`${isTorn ? '\n' : ''}${letter}\n`), null);
   });
-  // A new name lasts only once its folder is synced, which Windows neither allows nor needs.
+  // A new file survives a crash only once its folder is synced. Windows neither allows nor needs that.
   if (process.platform === 'win32') return;
   for (let name = path; name.length >= (firstMade ?? path).length; name = dirname(name)) {
     await withFile(dirname(name), 'r', (folder) => folder.sync());
@@ -69,7 +69,7 @@ function blank(path: string, offset: number, line: Buffer): Promise<void> {
   });
 }
 
-/** In one system call, so that another writer's line cannot land inside it. */
+/** Writes with one system call, so that another writer's line cannot land inside this one. */
 async function writeWhole(file: FileHandle, bytes: Buffer, position: number | null): Promise<void> {
   const { bytesWritten } = await file.write(bytes, 0, bytes.length, position);
   if (bytesWritten < bytes.length) throw new Error('only part of a line was written');

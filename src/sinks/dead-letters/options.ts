@@ -18,7 +18,7 @@ export function secrets(options: DeadLetterOptions): Record<string, string | und
   return options.type === 's3' ? bucketSecrets(options) : {};
 }
 
-/** To store letters. Whoever reads them back needs more. */
+/** Returns the permissions for storing letters. Reading them back needs more. */
 export function iam(options: DeadLetterOptions): IamStatement[] {
   if (options.type === 'file') return [];
   return options.type === 's3' ? iamToPut(options) : [{ actions: ['sqs:SendMessage'], resource: queueArn(options) }];

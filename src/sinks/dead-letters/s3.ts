@@ -5,11 +5,11 @@ import { safeName } from '../s3/names.js';
 import type { BucketOptions } from '../s3/options.js';
 import type { DeadLetters } from './stores.js';
 
-/** One object a letter. */
+/** Stores each letter as one object. */
 export function openBucket(options: BucketOptions, context: SinkContext): DeadLetters {
   const bucket = new Bucket(options, context);
   const { connection, name } = bucket;
-  // Two sinks that share a prefix can refuse the same change.
+  // Each sink has its own folder, because two sinks that share a prefix can refuse the same change.
   const folder = `${bucket.prefix}${safeName(context.relay)}/${safeName(context.name)}/`;
 
   async function listKeys(signal: AbortSignal): Promise<string[]> {

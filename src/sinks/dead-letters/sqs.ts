@@ -16,7 +16,7 @@ import type { DeadLetters } from './stores.js';
 
 const HIDDEN_SECONDS = 900;
 
-/** One message a letter. Sinks can share a queue: each reads back only its own. */
+/** Stores each letter as one message. Sinks can share a queue, because each reads back only its own. */
 export function openLetterQueue(options: QueueOptions, context: SinkContext): DeadLetters {
   const { url: QueueUrl, isFifo, connection } = openQueue(options, context, 'sqs:SendMessage');
   const { destination } = connection;
@@ -36,7 +36,7 @@ export function openLetterQueue(options: QueueOptions, context: SinkContext): De
 
   async function release(ReceiptHandle: string | undefined, signal: AbortSignal): Promise<void> {
     const command = new ChangeMessageVisibilityCommand({ QueueUrl, ReceiptHandle, VisibilityTimeout: 0 });
-    // If this fails, the message comes back by itself.
+    // If this fails, the message becomes visible again when its timeout ends.
     await connection.send(signal, (client, how) => client.send(command, how)).catch(() => {});
   }
 
@@ -49,14 +49,14 @@ export function openLetterQueue(options: QueueOptions, context: SinkContext): De
         QueueUrl,
         MessageBody: body,
         MessageAttributes: { id: attribute(id), sink: attribute(owner) },
-        // Random, or SQS would drop a letter that is removed and then refused again within five minutes.
+        // The id is random, or SQS would drop a letter that is removed and then refused again within five minutes.
         ...(isFifo && { MessageGroupId: digest(owner), MessageDeduplicationId: randomUUID() }),
       });
       await connection.send(signal, (client, how) => client.send(command, how).catch(throwIfTooLarge(destination)));
     },
 
     async *letters(signal) {
-      /** The newest receipt of each message that has been received and not removed. */
+      /** Holds the newest receipt of each message that has been received and not removed. */
       const receipts = new Map<string | undefined, string | undefined>();
       try {
         for (;;) {

@@ -5,7 +5,7 @@ import { arnOf, type IamStatement, placeFields } from '../aws/options.js';
 import { checkBus, checkSource } from './settings.js';
 
 export const fields = {
-  // No default: events sent to a bus with no rule for them vanish.
+  // There is no default, because events are dropped on a bus that has no rule for them.
   bus: checkedText(checkBus),
   source: checkedText(checkSource).optional(),
   ...placeFields,

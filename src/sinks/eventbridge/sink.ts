@@ -16,7 +16,7 @@ import type { SinkContext } from '../catalog.js';
 import type { EventBridgeOptions } from './options.js';
 import { checkBus, checkSource } from './settings.js';
 
-/** "Less than 1 MB" can be read in two ways. A batch keeps to the smaller; one event may try the larger. */
+/** AWS's "less than 1 MB" has two readings. A request keeps to the smaller, but a single event may try the larger. */
 const LIMITS = { entryBytes: 1024 * 1024 - 1, requestBytes: 999_999 };
 const DETAIL_TYPE_CHARACTERS = 128;
 
@@ -62,7 +62,7 @@ export function createSink(options: EventBridgeOptions, { key, clock }: SinkCont
           throw isAboutSize ? tooLarge(destination) : error;
         }),
       );
-      // Results match by position, so a list of another length says nothing.
+      // Results match entries by position, so a list of another length cannot be used.
       const results = Entries.length === payloads.length ? Entries : [];
       return payloads.map((_, index) => {
         const { EventId, ErrorCode } = results[index] ?? {};

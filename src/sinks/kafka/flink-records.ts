@@ -1,4 +1,4 @@
-// The records that Flink's `kafka` and `upsert-kafka` connectors make of a change.
+// Makes the same records from a change as Flink's `kafka` and `upsert-kafka` connectors do.
 import { changeId, changeSequence, type RowChange, type Table } from '../../core/change.js';
 import { configError, RelayError } from '../../core/errors.js';
 import { type FlinkFormat, flinkEnvelope, flinkObject } from '../../outputs/flink-json.js';

@@ -1,4 +1,4 @@
-// The records that the `kafka` sink makes of a change.
+// Makes the `kafka` sink's records from a change.
 import { type Change, changeId, changeSequence, type RowChange } from '../../core/change.js';
 import { configError } from '../../core/errors.js';
 import { checkTopic } from '../../core/values.js';
@@ -34,7 +34,8 @@ export function encodingOf(options: KafkaOptions, key: string): Encoding {
         return { topic, key: keyOf(change, rowKey, rowKey === oldKey), value, headers: { id, sequence } };
       });
       if (tombstones && change.op !== 'ddl' && endsKey(change, rows)) {
-        // Straight after the first message, and sorting there: an output with two numbers them 1 and 2.
+        // The tombstone follows the first message, and its suffix sorts it there. Two messages have the suffixes 1 and
+        // 2.
         const suffix = records.length > 1 ? '-1-t' : '-t';
         const headers = { id: changeId(change) + suffix, sequence: changeSequence(change, epoch) + suffix };
         records.splice(1, 0, { topic, key: keyOf(change, oldKey, true), value: null, headers });
@@ -44,12 +45,12 @@ export function encodingOf(options: KafkaOptions, key: string): Encoding {
   };
 }
 
-/** The rows of a table without a key share one Kafka key, so a tombstone would stand for them all. */
+/** The rows of a table without a key share one Kafka key, so a tombstone would delete them all. */
 function endsKey({ op, table }: RowChange, rows: readonly string[]): boolean {
   return table.key !== null && (op === 'delete' || rows.length > 1);
 }
 
-/** Undefined where no DDL is written. */
+/** Returns undefined if no DDL is written. */
 function ddlTopicOf({ topic, ddl, output = 'native' }: KafkaOptions, key: string): string | undefined {
   if (ddl === 'none') return undefined;
   if (output !== 'native') {

@@ -4,7 +4,7 @@ export interface Entry {
   readonly record: ProducerRecord;
   readonly topic: string;
   readonly partition: number;
-  /** The place of its change in the batch, and the rows that the change touches. */
+  /** `change` is the index of the entry's change in the batch, and `rows` are the rows that it touches. */
   readonly change: number;
   readonly rows: readonly string[];
 }
@@ -15,10 +15,10 @@ interface RoundAppend extends Append {
   bytes: number;
 }
 
-/** Under the default limit of every version, 1,000,012 bytes in the oldest. */
+/** This is under the default limit of every Kafka version. The lowest is 1,000,012 bytes. */
 export const DEFAULT_BATCH_BYTES = 1_000_000;
 const MAX_ROUND_BYTES = 4_000_000;
-/** A batch's header and a record's framing together take less. */
+/** A batch's header and a record's framing together take less than this. */
 const OVERHEAD_BYTES = 100;
 
 export function sizeOf({ key, value, headers }: ProducerRecord): number {
@@ -28,8 +28,8 @@ export function sizeOf({ key, value, headers }: ProducerRecord): number {
 }
 
 /**
- * The entries, from the first, that can be in flight together. Partitions fail singly, so a row may be in only one
- * of them. A record above `maxBatchBytes` goes alone, so that nothing passes it if it is refused.
+ * Takes the first entries that can be in flight together. Partitions fail separately, so a row may be in only one of
+ * them. A record larger than `maxBatchBytes` goes alone, so that nothing overtakes it if it is refused.
  */
 export function nextRound(entries: readonly Entry[], maxBatchBytes: number): RoundAppend[] {
   const appends = new Map<string, RoundAppend>();

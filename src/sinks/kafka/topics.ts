@@ -15,7 +15,7 @@ export function isFixed(template: string): boolean {
   return !template.includes('{');
 }
 
-/** What Kafka does not allow is spelt out, not blanked, so that 订单 and 用户 get different topics. */
+/** Characters that Kafka does not allow are escaped, not removed, so that 订单 and 用户 get different topics. */
 export function topicOf(template: string, { database, name }: TableName): string {
   return template.replace(PLACEHOLDER, (_, part) =>
     (part === 'table' ? name : database).replace(

@@ -11,26 +11,26 @@ import { DEFAULT_BATCH_BYTES, type Entry, nextRound, sizeOf } from './round.js';
 
 export interface TopicRecord extends ProducerRecord {
   readonly topic: string;
-  /** In place of the change's rows, where records are ordered by something else than the table's key. */
+  /** This replaces the change's row keys when records are ordered by something other than the table's key. */
   readonly row?: string;
   readonly partition?: number;
 }
 
-/** What a sink writes; `KafkaWriter` sees to how. */
+/** Decides which records a sink writes. `KafkaWriter` decides how they are sent. */
 export interface Encoding {
-  /** The topics that a check can ask for. */
+  /** Lists the topics that are known without a change, so that `check` can look them up. */
   readonly knownTopics: readonly string[];
-  /** A record without a key is placed by its row. */
+  /** A record without a key is partitioned by its row key. */
   recordsOf(change: Change, epoch: number): readonly TopicRecord[];
 }
 
-/** A broker hangs up on a request of more than 100 MiB, which would pass for an outage. */
+/** A broker disconnects at a request of more than 100 MiB, which would look like an outage. */
 const MAX_RECORD_BYTES = 100_000_000;
 const MAX_WRITE_BYTES = 8_000_000;
 
 export class KafkaWriter implements Sink {
   readonly batchSize = 2000;
-  /** One for each source partition, so that one's failure or deadline cuts no other's request. */
+  /** Each source partition has its own producer, so that its failure or deadline does not abort another's request. */
   private readonly sessions = new Map<number | 'check', { producer: Producer; end: AbortController }>();
   private readonly acceptedEarly = new AcceptedEarly();
 
@@ -69,7 +69,7 @@ export class KafkaWriter implements Sink {
     this.acceptedEarly.clear();
   }
 
-  /** Finds the partitions of as many changes as it can. `result` holds once their entries are sent. */
+  /** Finds the partitions of as many changes as it can. `result` is the answer to give once their entries are sent. */
   private async place(producer: Producer, batch: Batch): Promise<{ entries: Entry[]; result: WriteResult }> {
     const entries: Entry[] = [];
     let bytes = 0;
@@ -138,7 +138,7 @@ export class KafkaWriter implements Sink {
     let session = this.sessions.get(user);
     if (!session || session.end.signal.aborted) {
       const end = new AbortController();
-      // Each broker's connection listens.
+      // Every broker connection adds a listener, which Node would report as a leak.
       setMaxListeners(0, end.signal);
       session = { end, producer: new Producer(this.options, end.signal) };
       this.sessions.set(user, session);

@@ -14,7 +14,7 @@ import type { SinkContext } from '../catalog.js';
 import type { KinesisOptions } from './options.js';
 import { checkStream } from './settings.js';
 
-/** Half of what Kinesis allows, and what it has always allowed. */
+/** This is Kinesis's original limit, and half of its present one. */
 const REQUEST_BYTES = 5 * 1024 * 1024;
 
 export function createSink(options: KinesisOptions, { key, clock }: SinkContext): Sink {
@@ -60,7 +60,7 @@ export function createSink(options: KinesisOptions, { key, clock }: SinkContext)
     async send(payloads, signal) {
       const command = new PutRecordsCommand({ ...target, Records: [...payloads] });
       const { Records = [] } = await connection.send(signal, (client, how) => client.send(command, how));
-      // Results match by position, so a list of another length says nothing.
+      // Results match entries by position, so a list of another length cannot be used.
       const results = Records.length === payloads.length ? Records : [];
       return payloads.map((_, index) => {
         const { SequenceNumber, ErrorCode } = results[index] ?? {};

@@ -8,20 +8,20 @@ import type { RedisAddress } from './settings.js';
 export type Command = readonly string[];
 
 const TIMEOUT_SECONDS = 15;
-/** These error codes may end by themselves. A demoted primary answers READONLY, and a new connection finds the new one. */
+/** These errors are transient. A demoted primary answers READONLY, and a new connection finds the new primary. */
 const TRANSIENT_CODES = /^(?:LOADING|BUSY|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|NOREPLICAS|READONLY|OOM|MISCONF)/;
 /** Redis has no code of its own for a server with too many clients, so only these words identify it. */
 const TOO_MANY_CLIENTS = 'ERR max number';
 
 function clientFor({ host, port, usesTls, database, username, password }: RedisAddress, signal: AbortSignal) {
-  // The signal, because the client's own `destroy` misses a socket that is still connecting.
+  // The socket gets the signal, because the client's own `destroy` misses a socket that is still connecting.
   const socket = { host, port, signal, reconnectStrategy: false as const };
   return createClient({
     socket: usesTls ? { ...socket, tls: true, servername: isIP(host) ? undefined : host } : socket,
     database,
     username,
     password,
-    // Nothing that an old server or a cloud's proxy may not know.
+    // These turn off features that an old server or a cloud's proxy may not support.
     RESP: 2,
     disableClientInfo: true,
     maintNotifications: 'disabled',
@@ -31,7 +31,7 @@ function clientFor({ host, port, usesTls, database, username, password }: RedisA
 
 type Client = ReturnType<typeof clientFor>;
 
-/** Connects on use. Any failure closes it, and it never reconnects by itself. */
+/** Connects on first use. Any failure closes the connection, and it never reconnects in the background. */
 export class RedisConnection {
   private open: { readonly client: Client; readonly end: AbortController } | undefined;
 
@@ -45,7 +45,7 @@ export class RedisConnection {
     return this.using(signal, (client) => client.sendCommand(command));
   }
 
-  /** In one transaction: a command that Redis will not queue, as when it is full, then lets no later one pass it. */
+  /** Sends one transaction. If Redis refuses to queue a command, as when it is full, no later command runs either. */
   async sendTogether(commands: readonly Command[], signal: AbortSignal): Promise<void> {
     await this.using(signal, (client) => {
       const transaction = client.multi();

@@ -3,7 +3,7 @@ import { parseTablePattern, type TablePattern } from '../../core/table-pattern.j
 import { bareHost } from '../../core/values.js';
 
 export interface RedisAddress {
-  /** Host and port, to name in errors. */
+  /** This is the host and port, which errors name. */
   readonly name: string;
   readonly host: string;
   readonly port: number;
@@ -13,7 +13,7 @@ export interface RedisAddress {
   readonly password: string | undefined;
 }
 
-/** Literal text, and the columns whose values go between it. */
+/** A template is literal text, with the columns whose values go between it. */
 export type KeyTemplate = readonly (string | { readonly column: string })[];
 
 export function parseRedisUrl(text: string, key: string): RedisAddress {
@@ -31,7 +31,7 @@ export function parseRedisUrl(text: string, key: string): RedisAddress {
       };
     }
   } catch {
-    // The parser's error holds the URL, password and all.
+    // The parser's error is dropped, because it holds the URL with its password.
   }
   throw configError(
     `${key} is not of the form redis://user:password@host:port/database.`,

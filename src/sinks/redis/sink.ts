@@ -21,7 +21,7 @@ export function createSink(options: RedisOptions, { key, clock, logger }: SinkCo
   const { url, password, stream } = options;
   const address = { ...parseRedisUrl(url, `${key}.url`), ...(password !== undefined && { password }) };
   const mode = stream === undefined ? deleting(new StaleKeys(options, key, logger)) : appending(stream, options, key);
-  // One for each partition, so that one's failure or deadline cuts no other's request.
+  // Each partition has its own connection, so that its failure or deadline does not abort another's request.
   const connections = new Map<number | 'check', RedisConnection>();
   const connectionOf = (user: number | 'check'): RedisConnection => {
     const connection = connections.get(user) ?? new RedisConnection(address, key, clock);
@@ -89,7 +89,7 @@ function appending(stream: string, { maxlen, output = 'native' }: RedisOptions, 
       if (commands.length > 0) await connection.sendTogether(commands, signal);
       return { durable };
     },
-    // Fails for a key of another type, and on a server without streams.
+    // XLEN fails for a key of another type, and on a server without streams.
     check: (connection, signal) => connection.send(['XLEN', stream], signal),
   };
 }

@@ -1,4 +1,4 @@
-// Which cache keys a change makes stale.
+// Finds the cache keys that a change makes stale.
 import type { Cell, Change, DdlChange, RowChange, Table } from '../../core/change.js';
 import { configError, RelayError } from '../../core/errors.js';
 import type { Logger } from '../../core/log.js';
@@ -9,7 +9,7 @@ import { ddlTargets, replacesRows } from '../../schema/targets.js';
 import type { RedisOptions } from './options.js';
 import { type KeyTemplate, parseKeyPattern, parseKeyTemplate } from './settings.js';
 
-/** A template with each column as its index in one table. */
+/** In a bound template, each column is replaced by its index in one table. */
 type BoundTemplate = readonly (string | number)[];
 
 export class StaleKeys {
@@ -31,7 +31,7 @@ export class StaleKeys {
       throw configError(`${key}.keys is empty.`, 'Add a line such as shop.orders: order:{id}.');
   }
 
-  /** Throws where it cannot tell. */
+  /** Throws if the keys cannot be known. */
   of(change: Change): string[] {
     if (change.op === 'ddl') {
       if (this.haltsOnTruncate) this.checkDdl(change);
@@ -44,7 +44,7 @@ export class StaleKeys {
     );
   }
 
-  /** A row has no key of a template that takes a NULL from it. */
+  /** Returns undefined if the template uses a column that is NULL, since the row then has no such key. */
   private fill(template: BoundTemplate, image: readonly Cell[], { table }: RowChange): string | undefined {
     const parts = template.map((part) => (typeof part === 'string' ? part : image[part]));
     if (parts.includes(null)) return undefined;
@@ -73,7 +73,7 @@ export class StaleKeys {
     const exact = columns.findIndex((other) => other.name === column);
     const index = exact >= 0 ? exact : columns.findIndex((other) => other.name.toLowerCase() === column.toLowerCase());
     if (index >= 0) return index;
-    // Not a refusal: the setting is at fault, and every change to the table would become a dead letter.
+    // This is not SINK_REFUSED: the setting is wrong, and every change to the table would become a dead letter.
     throw new RelayError('SINK_DENIED', {
       message: `${this.key}.keys uses the column "${column}", which ${database}.${name} does not have.`,
       nextStep: 'Correct the template. Delivery resumes here.',

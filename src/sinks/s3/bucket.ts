@@ -12,7 +12,7 @@ import { checkBucket, parsePrefix } from './settings.js';
 
 export class Bucket {
   readonly name: string;
-  /** Empty, or ending in a slash. */
+  /** This is empty, or ends in a slash. */
   readonly prefix: string;
   readonly connection: Connection<S3Client>;
 
@@ -27,14 +27,14 @@ export class Bucket {
     this.connection = new Connection(destination, clock, (basics) => new S3Client({ ...basics, ...config }));
   }
 
-  /** Not conditional, which OSS would refuse: the caller's names make a second put harmless. */
+  /** The put is not conditional, which OSS would refuse. Callers choose keys that make a second put harmless. */
   async put(key: string, body: Buffer, type: string, signal: AbortSignal): Promise<void> {
     const command = new PutObjectCommand({
       Bucket: this.name,
       Key: key,
       Body: body,
       ContentType: type,
-      // The one checksum that S3, OSS and COS all verify.
+      // MD5 is the only checksum that S3, OSS and COS all verify.
       ContentMD5: createHash('md5').update(body).digest('base64'),
     });
     const { ETag } = await this.connection.send(signal, (client, how) => client.send(command, how));
@@ -53,7 +53,7 @@ export function clientConfig(options: BucketOptions, key: string): S3ClientConfi
     region,
     endpoint,
     credentials: accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey } : undefined,
-    // OSS and COS refuse path style; an address cannot have the bucket's name before it.
+    // OSS and COS refuse path style, but an IP address needs it, since a bucket's name cannot be put before one.
     forcePathStyle: options.pathStyle ?? (host === 'localhost' || isIP(bareHost(host)) > 0),
     requestChecksumCalculation: 'WHEN_REQUIRED',
     responseChecksumValidation: 'WHEN_REQUIRED',

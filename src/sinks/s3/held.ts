@@ -1,14 +1,14 @@
 import { GzipFile } from './gzip-file.js';
 
 const MIB = 1024 * 1024;
-/** Over all partitions, which flush together in a call's last three seconds. */
+/** These limits are for all partitions together, which all flush in a call's last three seconds. */
 const TOTAL = { bytes: 32 * MIB, files: 1024 };
 const MOST = { bytes: 16 * MIB, files: 256 };
 /** Text is gathered before it is compressed, since short pieces compress badly. */
 const TEXT_SHARE = 1 / 8;
 
 interface StoredObject {
-  /** Below the prefix. */
+  /** The key is relative to the prefix. */
   readonly key: string;
   readonly body: Buffer;
 }
@@ -19,10 +19,10 @@ interface OpenFile {
   last: string;
 }
 
-/** What one partition has taken in and not yet stored. */
+/** Buffers the lines of one partition that are not yet stored. */
 export class Held {
   private readonly open = new Map<string, OpenFile>();
-  /** Finished, so that a second attempt puts the same bytes under the same name. */
+  /** These files are finished, so that a second attempt puts the same bytes under the same name. */
   private readonly sealed = new Set<StoredObject>();
   private readonly maxBytes: number;
   private readonly maxFiles: number;
@@ -60,8 +60,8 @@ export class Held {
   seal(): StoredObject[] {
     for (const [folder, { gzip, first, last }] of this.open) {
       const { body, hash } = gzip.finish();
-      // The same span can hold other lines once `tables`, a filter or the output has changed. With the hash of the
-      // lines in its name, an object can be replaced only by its equal.
+      // The same offsets can give other lines once `tables`, a filter or the output has changed. The name includes the
+      // hash of the lines, so an object can be replaced only by an identical one.
       this.sealed.add({ key: `${folder}${this.partition}_${first}_${last}_${hash}.jsonl.gz`, body });
       this.open.delete(folder);
     }

@@ -8,7 +8,7 @@ const DAY_SECONDS = 86_400;
 
 let lastDay = { day: Number.NaN, folder: '' };
 
-/** Such as `shop/orders/dt=2026-01-05/`. */
+/** Returns a folder such as `shop/orders/dt=2026-01-05/`. */
 export function folderOfChange(change: Change): string {
   const day = Math.floor(change.origin.time / DAY_SECONDS);
   if (day !== lastDay.day) lastDay = { day, folder: `dt=${isoSeconds(day * DAY_SECONDS).split('T')[0]}/` };
@@ -16,7 +16,7 @@ export function folderOfChange(change: Change): string {
   return `${safeName(change.database)}/${change.table === undefined ? '!ddl' : safeName(change.table)}/${lastDay.folder}`;
 }
 
-/** Two names never give the same result, and none gives `.`, `/`, `=` or nothing. */
+/** Different names give different results. A result is never empty, and never contains `.`, `/` or `=`. */
 export function safeName(name: string): string {
   const escapeUnit = (unit: string): string => `!${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
   const safe = name.replace(/[^\p{L}\p{N}_-]/gu, (character) => character.split('').map(escapeUnit).join(''));

@@ -21,7 +21,7 @@ export function secrets({ secretAccessKey }: BucketOptions): Record<string, stri
   return { secretAccessKey };
 }
 
-/** Nothing for a bucket that has keys of its own, since the role is not used. */
+/** A bucket with its own access keys needs no permissions, since the role is not used. */
 export function iamToPut({ bucket, prefix = '', region, accessKeyId }: BucketOptions): IamStatement[] {
   if (accessKeyId !== undefined) return [];
   // A variable may be empty or end in a slash, so nothing after it is known.

@@ -8,7 +8,7 @@ export function checkBucket(bucket: string, key: string): string {
   throw configError(`${key} is not the name of a bucket.`, 'Write the name alone, with no s3:// and no folder.');
 }
 
-/** Empty, or ending in one slash. */
+/** The result is empty, or ends in one slash. */
 export function folderOf(prefix: string): string {
   const parts = prefix.split('/').filter(Boolean);
   return parts.map((part) => `${part}/`).join('');

@@ -29,7 +29,7 @@ export function openQueue(options: QueueOptions, { key, clock }: SinkContext, ac
   return { url: options.queue, isFifo: name.endsWith('.fifo'), connection };
 }
 
-/** SQS refuses these two, which `JSON.stringify` leaves raw. In JSON they can only stand inside a string. */
+/** SQS refuses these two characters, which `JSON.stringify` does not escape. In JSON they occur only inside strings. */
 export function escapeJson(json: string): string {
   return json.replace(/[\ufffe\uffff]/g, (character) => `\\u${character.charCodeAt(0).toString(16)}`);
 }
@@ -38,7 +38,7 @@ export function attribute(value: string): MessageAttributeValue {
   return { DataType: 'String', StringValue: value };
 }
 
-/** The same code also reports wrong settings, so the words must be read. */
+/** SQS uses InvalidParameterValue for wrong settings too, and only its message tells the two apart. */
 export function isAboutSize(code = '', message = ''): boolean {
   return /BatchRequestTooLong/.test(code) || (/InvalidParameterValue/.test(code) && /must be shorter/.test(message));
 }

@@ -3,7 +3,7 @@ import { configError } from '../../core/errors.js';
 interface QueueAddress {
   readonly name: string;
   readonly region: string | undefined;
-  /** Set unless the host is the one that the SDK would choose. */
+  /** This is set unless the host is the one that the SDK would choose. */
   readonly origin: string | undefined;
 }
 

@@ -3,7 +3,7 @@ import { connect as connectTcp, isIP } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import { bareHost } from '../../core/values.js';
 
-/** Connects to the URL's host, finishes TLS where the URL has it, and hangs up. */
+/** Connects to the URL's host, completes the TLS handshake for https, and disconnects. */
 export async function reach(url: URL, signal: AbortSignal): Promise<void> {
   signal.throwIfAborted();
   const usesTls = url.protocol === 'https:';

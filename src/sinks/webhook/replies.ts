@@ -1,7 +1,7 @@
 import { RelayError } from '../../core/errors.js';
 import { isTimeoutStatus } from '../timeouts.js';
 
-/** These say nothing about the changes that were sent, so no other batch would fare better. */
+/** These statuses do not depend on the changes that were sent, so another batch would fail in the same way. */
 const ABOUT_THE_ADDRESS = new Set([401, 402, 403, 404, 405, 407, 410, 415]);
 const WORTH_A_RETRY = new Set([408, 425, 429]);
 
@@ -28,7 +28,7 @@ export function faultOfReply(origin: string, status: number, retryAfter: string 
   return new RelayError('SINK_REFUSED', { message, nextStep: 'Make the receiver accept this change.' });
 }
 
-/** Seconds, or an HTTP date. */
+/** The header holds seconds, or an HTTP date. */
 function parseRetryAfter(header: string | undefined, now: number): number | undefined {
   if (header === undefined) return undefined;
   const ms = /^\d+(?:\.\d+)?$/.test(header) ? Number(header) * 1000 : Date.parse(header) - now;

@@ -22,8 +22,8 @@ export function parseUrl(text: string, key: string): URL {
 }
 
 /**
- * With a / ? or # in a password, the user or part of the password passes for the host: it would get the rows, and be
- * named in errors. An @ in the path of an ordinary address stays allowed.
+ * If a password has an unescaped / ? or #, the user or part of the password is parsed as the host. That host would get
+ * the rows, and be named in errors. An @ in the path of an ordinary URL is allowed.
  */
 function hasBrokenLogin({ username, password, hostname, pathname, search, hash }: URL, text: string): boolean {
   const isHostAUser = /^\s*\w+:\/\/[^./:[]+:/.test(text) && !isLoopback(hostname);
@@ -39,7 +39,7 @@ function canDecode(text: string): boolean {
   }
 }
 
-/** Several secrets, separated by spaces, each sign the request: that is how one is replaced without a gap. */
+/** Reads secrets that are separated by spaces. Each signs the request, so a secret can be replaced without downtime. */
 export function parseSecrets(text: string, key: string): Buffer[] {
   return text
     .trim()

@@ -14,14 +14,14 @@ import { reach } from './reach.js';
 import { faultOfReply } from './replies.js';
 import { BATCH_BYTES, checkHeaders, parseSecrets, parseUrl } from './settings.js';
 
-/** Under the 1 MB that common servers take by default. */
+/** This is under the 1 MB that common servers accept by default. */
 const DEFAULT_BATCH_BYTES = '999000';
 
 export function createSink(options: WebhookOptions, context: SinkContext): Sink {
   return new WebhookSink(options, context);
 }
 
-/** As Standard Webhooks defines it. */
+/** Signs a request as the Standard Webhooks specification defines. */
 function signature(secrets: readonly Buffer[], id: string, unixSeconds: number, body: Buffer): string {
   return secrets
     .map((secret) => `v1,${createHmac('sha256', secret).update(`${id}.${unixSeconds}.`).update(body).digest('base64')}`)
@@ -36,7 +36,7 @@ class WebhookSink implements Sink {
   private readonly timeoutSeconds: number;
   private readonly bodyOf: (batch: Batch) => Body;
   private readonly clock: Clock;
-  // Not fetch: its shared pool would keep sockets through a freeze.
+  // We do not use `fetch`, because its shared pool would keep sockets open while a function is frozen.
   private agent: http.Agent | undefined;
 
   constructor(options: WebhookOptions, { key, clock }: SinkContext) {
@@ -61,7 +61,7 @@ class WebhookSink implements Sink {
     throw faultOfReply(this.url.origin, statusCode, headers['retry-after'], this.clock.now());
   }
 
-  /** Sends no request: a receiver may take any request for a delivery. */
+  /** This sends no request, because a receiver may treat any request as a delivery. */
   check(signal: AbortSignal): Promise<void> {
     return this.inTime((limited) => reach(this.url, limited), signal);
   }
@@ -90,7 +90,8 @@ class WebhookSink implements Sink {
   private post(body: Buffer, signal: AbortSignal): Promise<http.IncomingMessage> {
     const client = this.url.protocol === 'https:' ? https : http;
     this.agent ??= new client.Agent({ keepAlive: true });
-    // Of the whole body: receivers drop an id that they have seen, and a later batch may begin alike and hold more.
+    // The id is a hash of the whole body. Receivers drop an id that they have seen, and a later batch may only be
+    // longer.
     const id = `msg_${createHash('sha256').update(body).digest('base64url').slice(0, 27)}`;
     const now = Math.floor(this.clock.now() / 1000);
     const headers = {

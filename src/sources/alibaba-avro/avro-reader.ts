@@ -3,14 +3,14 @@ import { MessageReader } from '../message-reader.js';
 
 /** Reads Avro's binary primitives from one datum, and never past its end. */
 export class AvroReader extends MessageReader {
-  /** A second reader, for looking ahead or coming back. */
+  /** Returns a second reader, for looking ahead or going back. */
   fork(position = this.position): AvroReader {
     const other = new AvroReader(this.buffer);
     other.position = position;
     return other;
   }
 
-  /** The only longs too large to be exact, DTS's record ids, are read to be passed over. */
+  /** Only DTS's record ids are too large to be exact, and their values are not used. */
   long(): number {
     return this.varint();
   }
@@ -19,7 +19,7 @@ export class AvroReader extends MessageReader {
     return this.buffer.readDoubleLE(this.skip(8));
   }
 
-  /** Steps over a string or bytes, and returns where its content began. */
+  /** Skips a string or bytes, and returns where its content began. */
   skipBytes(): number {
     return this.skip(this.varint());
   }
@@ -32,7 +32,7 @@ export class AvroReader extends MessageReader {
     return this.utf8(this.skipBytes());
   }
 
-  /** A string that other records repeat. */
+  /** Reads a string that many records repeat, through a cache. */
   name(): string {
     return this.recurring(this.skipBytes());
   }
@@ -41,14 +41,16 @@ export class AvroReader extends MessageReader {
     return this.latin1(this.skipBytes());
   }
 
-  /** The index of a union's branch or an enum's symbol. */
+  /** Reads the index of a union's branch or an enum's symbol. */
   choice(count: number): number {
     const index = this.varint();
     if (index < 0 || index >= count) throw new Malformed('a union has an unknown branch');
     return index;
   }
 
-  /** How many items the next block of an array or map has; 0 at its end. Each takes a byte, so a false count soon runs out. */
+  /**
+   * Returns the item count of the next block of an array or map, or 0 at its end. A wrong count soon runs out of bytes.
+   */
   block(): number {
     const count = this.varint();
     if (count < 0) this.varint();

@@ -5,18 +5,20 @@ import { cellOfText, floatCell } from '../values.js';
 import type { AvroReader } from './avro-reader.js';
 import { columnTypeOf, type Reading } from './type-numbers.js';
 
-/** The fields of each branch of a cell: a number, an optional number (?), a double, a string or bytes (s), one of 2. */
+/**
+ * Lists each branch's fields: n is a number, ? an optional number, d a double, s a string or bytes, 2 a choice of two.
+ */
 const BRANCH_FIELDS = ['', 'ns', 'ss', 'snn', 'dnn', 'nn', '???????', '???????s', 'ss', 'ss', 'ss', 'ss', '2'];
 
 export const TEXT_OBJECT_TYPES = /^(?:text|json|xml|enum|set)$/i;
 
 type Part = number | undefined;
-/** Year, month, day, hour, minute, second and fraction. Those that the type lacks are undefined, or 0. */
+/** The parts are year, month, day, hour, minute, second and fraction. A part that the type lacks is undefined or 0. */
 export type Parts = readonly [Part, Part, Part, Part, Part, Part, Part];
 
 /** Reads the cells of one record. The union's branch chooses the decoding, and the column's type refines it. */
 export abstract class CellReader {
-  /** What the last cell showed its column to be; undefined after a NULL or an absent one. */
+  /** This is the column type that the last cell revealed. It is undefined after a NULL or an absent cell. */
   shown: ColumnType | undefined;
 
   constructor(
@@ -55,12 +57,12 @@ export abstract class CellReader {
         avro.skipBytes();
         return this.text(avro.string(), type);
       default:
-        // EmptyObject: NULL, or NONE for a column that this image leaves out.
+        // This is EmptyObject, which is NULL, or NONE for a column that the image leaves out.
         return avro.choice(2) === 0 ? null : undefined;
     }
   }
 
-  /** Its bytes are those that the reader has just passed, from `from`. */
+  /** The value's bytes run from `from` to the reader's position. */
   protected abstract character(charset: string, from: number, type: Reading): Cell;
   protected abstract timestamp(unixSeconds: number, fraction: number, type: ColumnType): Cell;
   protected abstract dateTime(parts: Parts, type: Reading): Cell;
@@ -98,7 +100,7 @@ export abstract class CellReader {
   }
 }
 
-/** Steps over a cell without judging its value. */
+/** Skips a cell without checking its value. */
 export function skipCell(avro: AvroReader): void {
   for (const field of BRANCH_FIELDS[avro.choice(BRANCH_FIELDS.length)] as string) {
     if (field === 's') avro.skipBytes();
@@ -108,7 +110,7 @@ export function skipCell(avro: AvroReader): void {
   }
 }
 
-/** The schema's `millis` holds microseconds, or nanoseconds where it is too large for those. */
+/** The schema's `millis` holds microseconds, or nanoseconds if it is too large to be microseconds. */
 export function fractionDigits(millis: number, isNanos: boolean): string {
   if (millis < 0 || millis > 999_999_999) throw new Malformed('a fraction of a second is out of range');
   if (millis === 0) return '';

@@ -1,18 +1,18 @@
 import { MYSQL_TYPES, ORACLE_TYPES, POSTGRESQL_TYPES, type TypeNumbers } from './type-numbers.js';
 
-/** How the records of one kind of source database are read. */
+/** Describes how to read the records of one kind of source database. */
 export interface Engine {
-  /** Left out for the MySQL family. */
+  /** The MySQL family has no name here. */
   readonly name?: string;
   readonly types: TypeNumbers;
-  /** Fractions of a second are in nanoseconds otherwise. */
+  /** Fractions of a second are in microseconds. Without this, they are in nanoseconds. */
   readonly countsMicros?: true;
   readonly hasSchemas?: true;
-  /** No record of it is public, so text in place of a row is passed on. */
+  /** No sample record of this engine is public, so text that comes instead of a row is passed on. */
   readonly isSchemaless?: true;
-  /** A table that DTS adds to the source and writes to by itself. */
+  /** DTS adds this table to the source, and writes to it itself. */
   readonly heartbeatTable?: string;
-  /** Its rows and DDL halt. */
+  /** A row or DDL from this engine halts the relay. */
   readonly isRefused?: true;
 }
 
@@ -21,7 +21,7 @@ const MYSQL: Engine = { types: MYSQL_TYPES, countsMicros: true };
 const LIKE_MYSQL: Engine = { types: MYSQL_TYPES };
 const LIKE_POSTGRESQL: Engine = { types: POSTGRESQL_TYPES, hasSchemas: true, heartbeatTable: 'dts_postgres_heartbeat' };
 
-/** In the order of the schema's SourceType. The ninth is DRDS. */
+/** The order is that of the schema's SourceType. The ninth is DRDS. */
 const ENGINES: readonly Engine[] = [
   MYSQL,
   { name: 'oracle', types: ORACLE_TYPES, hasSchemas: true },
@@ -37,7 +37,7 @@ const ENGINES: readonly Engine[] = [
   { name: 'file', types: UNKNOWN_TYPES, isRefused: true },
 ];
 
-/** The next number is TiDB in some copies of the schema and OTHER in the rest. */
+/** The number after the list means TiDB in some copies of the schema, and OTHER in the rest. */
 export function engineOf(sourceType: number): Engine {
   return ENGINES[sourceType] ?? LIKE_MYSQL;
 }

@@ -9,9 +9,9 @@ export const format: Format = {
 
   loginName(user, group) {
     if (group === undefined) return user;
-    // An empty suffix stands for none: a Kafka of the user's own takes the name alone.
+    // A trailing hyphen means "no suffix". A user's own Kafka needs the name alone.
     if (user.endsWith('-')) return user.slice(0, -1);
-    // An account's name holds no hyphen, so one that does has its suffix already.
+    // An account's name has no hyphen, so a name with a hyphen already has its suffix.
     return user.includes('-') ? user : `${user}-${group}`;
   },
 

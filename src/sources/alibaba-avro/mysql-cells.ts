@@ -6,7 +6,7 @@ import { bitCell, cellOfText } from '../values.js';
 import { CellReader, fractionDigits, type Parts, TEXT_OBJECT_TYPES } from './cells.js';
 import type { Reading } from './type-numbers.js';
 
-/** The values of the MySQL family, with its zero dates, negative times and strings that may be bytes. */
+/** Reads the values of the MySQL family, which has zero dates, negative times and strings that may be bytes. */
 export class MysqlCells extends CellReader {
   protected character(charset: string, from: number, type: Reading): Cell {
     const { avro } = this;

@@ -3,7 +3,7 @@ import { Malformed } from '../faults.js';
 import { checkedName } from '../table-cache.js';
 import type { Engine } from './engines.js';
 
-/** The parts of a record that name its table. */
+/** These parts of a record name its table. */
 export interface NameHeader {
   readonly engine: Engine;
   readonly objectName: string | null;
@@ -11,7 +11,7 @@ export interface NameHeader {
   readonly logicalTable: string | undefined;
 }
 
-/** The database or schema, then the schema where both are named, then the table where one is named. */
+/** Returns the database or the schema, then the schema if both are named, and then the table if one is named. */
 export function nameParts({ engine, objectName, logicalDatabase, logicalTable }: NameHeader): string[] {
   const parts = split(checkedName(objectName ?? ''), engine).map((part) => part.replaceAll('\\u002E', '.'));
   if (logicalDatabase) parts[0] = checkedName(logicalDatabase);
@@ -22,7 +22,7 @@ export function nameParts({ engine, objectName, logicalDatabase, logicalTable }:
 function split(name: string, engine: Engine): string[] {
   if (engine.name === 'sqlserver' && name.startsWith('[') && name.endsWith(']')) return name.slice(1, -1).split('].[');
   const parts = name.split('.');
-  // There is no schema for a third part to be, and a collection's name may hold dots.
+  // These engines have no schemas, and a collection's name may contain dots.
   return engine.isSchemaless ? [parts[0] as string, parts.slice(1).join('.')] : parts;
 }
 
@@ -33,6 +33,6 @@ export function tableName(header: NameHeader): TableName {
     throw new Malformed('a row does not name its database and table');
   }
   if (third !== undefined) return { database, schema: second, name: third };
-  // The schema is all that such a record has, and table patterns and targets go by the database.
+  // Such a record names only the schema. It is also used as the database, which table patterns and targets need.
   return header.engine.hasSchemas ? { database, schema: database, name: second } : { database, name: second };
 }

@@ -12,7 +12,7 @@ const ORACLE_CHARSETS = new Map([
   ['ZHS16GBK', 'gbk'],
 ]);
 
-/** The values of every source but MySQL. Little of them is public, so one that would need a guess halts. */
+/** Reads the values of every source except MySQL. Few are documented, so a value that would need a guess halts. */
 export class OtherCells extends CellReader {
   protected character(charset: string, from: number, type: Reading): Cell {
     const bytes = this.avro.buffer.subarray(from, this.avro.position);

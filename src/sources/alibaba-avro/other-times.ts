@@ -1,11 +1,11 @@
-// Dates and times outside MySQL: none is zero, and a year can be negative or have more than four digits.
+// Formats dates and times of sources other than MySQL. There are no zero dates, and a year can be negative or long.
 import { pad } from '../../core/change.js';
 import { offsetsAtWallClock, offsetsOf, parseZone } from '../../core/zones.js';
 import { Malformed } from '../faults.js';
 import { clockText, dateTimeText, fractionText } from '../times.js';
 import { fractionDigits, type Parts } from './cells.js';
 
-/** For a column whose type number says nothing. */
+/** Guesses the type of a column whose type number is unknown. */
 export function typeOfParts([year, month, day, hour]: Parts): 'date' | 'time' | 'datetime' {
   if (!year && !month && !day) return 'time';
   return hour === undefined ? 'date' : 'datetime';
@@ -40,7 +40,7 @@ export function instantText(unixSeconds: number, fraction: string): string {
 /** The parts are the local time in `zone`. */
 export function utcText(parts: Parts, zone: string, isNanos: boolean): string {
   const [year = 0, month = 0, day = 0, hour = 0, minute = 0, second = 0, fraction = 0] = parts;
-  // Moving a day needs the calendar, which is not known before year 1.
+  // A zone's offset can change the day. That needs the calendar, which is not known before year 1.
   if (year < 1) throw new Malformed('a timestamp with a zone is before the year 1');
   const local = new Date(0);
   local.setUTCFullYear(year, month - 1, day);
@@ -65,7 +65,7 @@ function offsetAtLocalTime(zoneText: string, localSeconds: number): number {
   return offset / 1000;
 }
 
-/** The offset is part of such a value: PostgreSQL holds 08:00+08 and 00:00+00 to be different. */
+/** The offset is part of such a value: PostgreSQL treats 08:00+08 and 00:00+00 as different. */
 export function zonedClockText(parts: Parts, zone: string, isNanos: boolean): string {
   const offset = parseZone(zone);
   if (typeof offset !== 'number') throw new Malformed('the zone of a time of day is not an offset from UTC');

@@ -1,4 +1,4 @@
-// The bits of `sql_mode`, as a binlog stores it beside each statement.
+// Names the bits of `sql_mode`, which a binlog stores beside each statement.
 
 const SHARED_BITS: readonly string[] = [
   'REAL_AS_FLOAT',
@@ -40,8 +40,8 @@ const MARIADB_BITS = [...SHARED_BITS, 'EMPTY_STRING_IS_NULL', 'SIMULTANEOUS_ASSI
 const NAMES = new Set([...MYSQL_BITS, ...MARIADB_BITS]);
 
 /**
- * The modes in a decimal bit mask or in a list of names. Undefined for any other text. A bit that has no known
- * meaning on this server is named by its number, as in `BIT_40`.
+ * Reads the modes from a decimal bit mask or a list of names, and returns undefined for any other text. A bit that has
+ * no known meaning on this server is named by its number, as in `BIT_40`.
  */
 export function readSqlMode(text: string, serverVersion: string): string[] | undefined {
   const trimmed = text.trim();

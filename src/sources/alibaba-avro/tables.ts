@@ -6,7 +6,7 @@ import type { AvroReader } from './avro-reader.js';
 import { type NameHeader, tableName } from './names.js';
 import { columnTypeOf, type Reading } from './type-numbers.js';
 
-/** The parts of a record that describe its table. */
+/** These parts of a record describe its table. */
 export interface TableHeader extends NameHeader {
   readonly keyInfo: string | undefined;
 }
@@ -19,7 +19,9 @@ interface Field {
 export class Shape {
   constructor(
     public table: Table,
-    /** What the type numbers alone say. Cells are decoded by these, so that no value depends on an earlier row. */
+    /**
+     * These types come from the type numbers alone. Cells are decoded by them, so no value depends on an earlier row.
+     */
     readonly declaredTypes: readonly Reading[],
     readonly header: TableHeader,
     readonly fields: Words,
@@ -67,7 +69,7 @@ export function readFields(avro: AvroReader): Field[] {
 
 function primaryKey(keyInfo: string | undefined, columns: readonly Column[]): number[] | null {
   if (!keyInfo) return null;
-  // PostgreSQL and Oracle let "id" and "ID" stand side by side, so the exact name goes first.
+  // PostgreSQL and Oracle allow both "id" and "ID" in one table, so an exact match is preferred.
   const exact = new Map(columns.map(({ name }, index) => [name, index]));
   const folded = new Map(columns.map(({ name }, index) => [name.toLowerCase(), index] as const).reverse());
   const indexOf = (name: unknown): number =>
@@ -87,7 +89,7 @@ function keyNamesAsJson(keyInfo: string): unknown[] {
   }
 }
 
-/** The vendor's writer escapes nothing, so a quote or backslash in any index's names spoils the JSON. */
+/** The vendor escapes nothing, so a quote or backslash in the names of any index makes the JSON invalid. */
 function keyNamesAsWritten(keyInfo: string): string[] {
   const rest = keyInfo.slice(Math.max(keyInfo.indexOf('"PRIMARY":["'), 0));
   return /^"PRIMARY":\["(.*?)"\](?:,"|\}$)/s.exec(rest)?.[1]?.split('","') ?? [];

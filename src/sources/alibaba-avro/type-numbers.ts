@@ -1,7 +1,7 @@
-// What a field's `dataTypeNumber` means, which depends on the source.
+// Maps a field's `dataTypeNumber` to a type. The meaning depends on the source.
 import type { ColumnType } from '../../core/change.js';
 
-/** A column's type, or one of two that are built from date and time parts and delivered as text. */
+/** `timetz` and `interval` are built from date and time parts, and are delivered as text. */
 export type Reading = ColumnType | 'timetz' | 'interval';
 export type TypeNumbers = ReadonlyMap<number, Reading>;
 
@@ -13,7 +13,7 @@ function byNumber(numbers: Partial<Record<Reading, number[]>>): TypeNumbers {
   return new Map(Object.entries(numbers).flatMap(([type, list]) => list.map((number) => [number, type as Reading])));
 }
 
-/** Binlog type codes. Those of strings and blobs are missing: one code serves both text and bytes. */
+/** These are binlog type codes. Strings and blobs are left out, because one code is used for both text and bytes. */
 export const MYSQL_TYPES = byNumber({
   integer: [1, 2, 3, 9],
   bigint: [8],
@@ -31,7 +31,7 @@ export const MYSQL_TYPES = byNumber({
   timestamp: [7, 17],
 });
 
-/** Type OIDs. Whatever comes in PostgreSQL's own text form, such as interval, bit and point, is text. */
+/** These are type OIDs. A value that comes in PostgreSQL's own text form, such as interval, bit or point, is text. */
 export const POSTGRESQL_TYPES = byNumber({
   boolean: [16],
   integer: [21, 23],
@@ -52,7 +52,7 @@ export const POSTGRESQL_TYPES = byNumber({
   timestamp: [1184],
 });
 
-/** 12 is DATE, which has a time of day. */
+/** Type 12 is DATE, which in Oracle has a time of day. */
 export const ORACLE_TYPES = byNumber({
   decimal: [2],
   float: [100],

@@ -16,7 +16,7 @@ export function bytesOf(field: Uint8Array | null | undefined): Buffer {
   return Buffer.isBuffer(field) ? field : Buffer.from(field ?? []);
 }
 
-/** By `DataType`: what a cell shows a column to be whose declaration we do not know. */
+/** The index is a `DataType`. It gives the type of a column whose declaration we do not know. */
 const CARRIED_TYPES: readonly (ColumnType | undefined)[] = [
   undefined,
   ...(['integer', 'integer', 'integer', 'bigint'] as const),
@@ -24,9 +24,9 @@ const CARRIED_TYPES: readonly (ColumnType | undefined)[] = [
   ...(['float', 'double', 'binary', 'decimal', 'text'] as const),
 ];
 
-/** Reads `Data` messages. Its `dataType` says where a value is, and the column's type what it means. */
+/** Reads `Data` messages. `dataType` says which field holds the value, and the column's type says what it means. */
 export class CellReader {
-  /** What the last cell showed its column to be; undefined after a NULL or an absent one. */
+  /** This is the column type that the last cell revealed. It is undefined after a NULL or an absent cell. */
   shown: ColumnType | undefined;
 
   constructor(private readonly reader: ProtoReader) {}

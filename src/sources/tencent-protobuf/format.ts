@@ -5,11 +5,11 @@ import { TencentDecoder } from './decoder.js';
 export const format: Format = {
   name: 'tencent-protobuf',
   mechanism: 'scram-sha-512',
-  // The first version under which a broker serves zstd.
+  // This is the first version in which a broker serves zstd.
   maxFetchVersion: 10,
   loginName: (user) => user,
   timeIndexKeys: (unixSeconds) => [unixSeconds * 1000],
-  // Flink and the vendor's samples commit no text, so this tells the relay's own offsets from theirs.
+  // Flink and the vendor's samples commit no metadata, so this text distinguishes the relay's offsets from theirs.
   commitMetadata: () => 'dts-relay',
   committedTime: () => undefined,
   createDecoder: (partition, bookmark, wants) => new TencentDecoder(partition, bookmark, wants),

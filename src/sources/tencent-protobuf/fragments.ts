@@ -4,7 +4,7 @@ import { Malformed } from '../faults.js';
 import { bytesOf } from './cells.js';
 import { wireReader } from './wire.js';
 
-/** A run that stays open for longer, by the records' own timestamps, has lost its end. */
+/** A run of fragments that stays open for longer than this, by the records' timestamps, has lost its end. */
 export const MAX_RUN_MS = 10 * 60_000;
 
 export interface Fragment {
@@ -17,7 +17,7 @@ export function shardOf(record: KafkaRecord): string {
   return record.headers.ShardId ?? '';
 }
 
-/** The `ps` header. Services that forward records can drop it. */
+/** Reads the `ps` header. Services that forward records can drop it. */
 export function sequenceOf({ headers: { ps } }: KafkaRecord): bigint | undefined {
   if (ps === undefined || ps === '') return undefined;
   if (!/^\d{1,20}$/.test(ps)) throw new Malformed('its ps header is not a number');

@@ -3,7 +3,7 @@ import { type Fragment, fragmentOf, MAX_RUN_MS, sequenceOf, shardOf } from './fr
 
 type HeadVerdict = 'head' | 'broken' | 'lost' | undefined;
 
-/** Walks back from a fragment through the records before it, for an unbroken run that begins with its head. */
+/** Searches backwards from a fragment for an unbroken run of fragments that begins with the first one, the head. */
 export function headSearch(record: KafkaRecord, fragment: Fragment): (earlier: KafkaRecord) => HeadVerdict {
   const shard = shardOf(record);
   let wantedIndex = fragment.index - 1;
@@ -12,14 +12,14 @@ export function headSearch(record: KafkaRecord, fragment: Fragment): (earlier: K
 
   function judge(earlier: KafkaRecord): HeadVerdict {
     const sequence = sequenceOf(earlier);
-    // A run can go on across a restart of the count, and then the numbers say nothing.
+    // A run can continue across a restart of the count, and the numbers then prove nothing.
     if (
       sequence !== undefined &&
       laterSequence !== undefined &&
       laterSequence !== 1n &&
       sequence !== laterSequence - 1n
     ) {
-      // Any other number may be a duplicate, with the wanted one still before it. None lies before a restart at 1.
+      // Another number may be a duplicate, with the wanted fragment still before it. Nothing is before a restart at 1.
       sawLower ||= sequence < laterSequence;
       return sequence === 1n ? 'broken' : undefined;
     }

@@ -8,11 +8,11 @@ export function tag(field: number, wire: number): number {
 }
 
 /**
- * Walks Protobuf's fields in place. The generated decoder makes an object for every value and every repeated column,
- * which takes most of a call's time, so it reads only what is rare.
+ * Reads Protobuf's fields in place. The generated decoder makes an object for every value and every repeated column,
+ * which would take most of a call's time, so it is used only for rare messages.
  */
 export class ProtoReader extends MessageReader {
-  /** The next field's tag, or 0 at the end of the message that ends at `end`. */
+  /** Returns the next field's tag, or 0 at the end of the message that ends at `end`. */
   next(end: number): number {
     if (this.position > end) throw new Malformed('a field is longer than its message');
     if (this.position === end) return 0;
@@ -21,14 +21,14 @@ export class ProtoReader extends MessageReader {
     return next;
   }
 
-  /** For `int32` and enums, which keep the low bits of a longer number. */
+  /** Reads an `int32` or an enum, which keeps the low bits of a longer number. */
   int32Value(): number {
     const start = this.position;
     const value = this.uvarint();
     return value <= Number.MAX_SAFE_INTEGER ? value | 0 : Number(BigInt.asIntN(32, this.exact(start)));
   }
 
-  /** The digits of a `uint64` that stands at `at`. */
+  /** Returns the decimal digits of the `uint64` at position `at`. */
   digitsAt(at: number): string {
     const { position } = this;
     this.position = at;
@@ -38,12 +38,12 @@ export class ProtoReader extends MessageReader {
     return digits;
   }
 
-  /** Steps over a string, bytes or a message, and returns where its content began. */
+  /** Skips a string, bytes or a message, and returns where its content began. */
   skipBytes(): number {
     return this.skip(this.uvarint());
   }
 
-  /** Steps into a message, and returns where it ends. */
+  /** Moves to the start of a nested message, and returns where it ends. */
   enter(): number {
     const from = this.skipBytes();
     const end = this.position;

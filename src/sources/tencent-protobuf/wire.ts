@@ -5,7 +5,7 @@ import { Malformed } from '../faults.js';
 const LENGTH_DELIMITED = 2;
 const SMALLEST_PART_BYTES = 2;
 
-/** The fields of `proto/tencent.proto` that hold a message, by number. */
+/** Lists the fields of `proto/tencent.proto` that hold a message, by their numbers. */
 type Nesting = { readonly [field: number]: Nesting | undefined };
 const ROW: Nesting = { 1: {}, 2: {} };
 const DML_EVENT: Nesting = { 2: {}, 3: ROW };
@@ -19,7 +19,7 @@ export function wireReader(data: Buffer): protobuf.Reader {
   return reader;
 }
 
-/** Two bytes can ask for an object, so the parts of a large message are counted before any is built. */
+/** Two bytes of input can create an object, so the parts of a large message are counted before any is built. */
 export function checkPartCount(data: Buffer): void {
   if (data.length <= MAX_MESSAGE_PARTS * SMALLEST_PART_BYTES) return;
   const reader = wireReader(data);
