@@ -20,7 +20,7 @@ interface BuildFlags extends AwsFlags {
   readonly start?: string;
 }
 
-/** Or a "type": "module" in a folder above would apply to the bundle. */
+/** Without this file, a "type": "module" in a parent folder would apply to the bundle. */
 const MANIFEST = '{ "type": "commonjs" }\n';
 
 export async function build(path: string, flags: BuildFlags): Promise<number> {

@@ -1,4 +1,4 @@
-// A capture is JSON Lines, one Kafka record a line.
+// A capture is a JSON Lines file with one Kafka record per line.
 import { isUtf8 } from 'node:buffer';
 import { closeSync, createReadStream, openSync, writeFileSync } from 'node:fs';
 import * as z from 'zod';
@@ -15,7 +15,7 @@ const LINE_FEED = 0x0a;
 
 function bytesOf(base64: string, context: z.RefinementCtx): Buffer {
   const bytes = Buffer.from(base64, 'base64');
-  // Buffer.from passes over what it cannot read.
+  // Buffer.from silently skips characters that it cannot read.
   if (bytes.toString('base64').replace(/=+$/, '') !== base64.replace(/==?$/, '')) context.addIssue('not base64');
   return bytes;
 }
@@ -72,7 +72,7 @@ export async function* parseCapture(chunks: AsyncIterable<Buffer>, path: string)
   if (last) yield last;
 }
 
-/** JSON.parse builds whatever it is given. Base64 has neither commas nor brackets, so a record has few of them. */
+/** JSON.parse has no limit on what it builds. Base64 has no commas or brackets, so a real record has few of them. */
 function hasTooManyParts(bytes: Buffer): boolean {
   let parts = 0;
   for (const mark of bytes.length > MAX_CAPTURE_LINE_PARTS ? ',[{' : '') {
@@ -94,7 +94,7 @@ function parseLine(bytes: Buffer, path: string, line: number): CapturedRecord | 
   if (!isUtf8(bytes)) throw captureError(path, line, 'this is not UTF-8');
   if (hasTooManyParts(bytes))
     throw captureError(path, line, `it has more than ${grouped(MAX_CAPTURE_LINE_PARTS)} commas and brackets`);
-  // This takes a byte order mark too.
+  // `trim` also removes a byte order mark.
   const json = bytes.toString().trim();
   if (json === '') return undefined;
   let parsed: unknown;
@@ -103,7 +103,7 @@ function parseLine(bytes: Buffer, path: string, line: number): CapturedRecord | 
   } catch {
     throw captureError(path, line, 'this is not one whole JSON object');
   }
-  // Today's lines have no number. Other members are passed over, so this is how a later release can mark a new meaning.
+  // Lines have no format number yet. Unknown members are ignored, so a later release must use this to mark a change.
   if (Number((parsed as { format?: unknown } | null)?.format) > 1)
     throw captureError(path, line, 'its format is newer than this dts-relay');
   const { data, error } = capturedLine.safeParse(parsed);
@@ -117,7 +117,7 @@ export class CaptureWriter {
 
   constructor(private readonly path: string) {
     try {
-      // It holds whole rows, and an older capture may be the only copy of a message.
+      // The file is private, since it holds whole rows. It must be new, since an older capture may be irreplaceable.
       this.file = openSync(path, 'wx', 0o600);
     } catch (error) {
       throw this.cannotWrite(error);

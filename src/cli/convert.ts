@@ -8,7 +8,9 @@ import { Exit, tell } from './terminal.js';
 
 type Part = { type?: string; password?: string; url?: string };
 
-/** Prints the `relay.yaml` that a job is equal to. It has the job's names, and so goes on from the job's cursors. */
+/**
+ * Prints the `relay.yaml` that is equivalent to a job. It has the job's names, so it continues from the job's cursors.
+ */
 export async function convert(path: string): Promise<number> {
   const job = await readJob(path);
   await planOf(job, dirname(resolve(path)));
@@ -17,7 +19,7 @@ export async function convert(path: string): Promise<number> {
   const taken = new Set([...JSON.stringify(settings).matchAll(VARIABLE)].map(([, , name]) => name));
   const variables = new Map<string, string>();
   function hidden(password: string, stem: string, what: string): string {
-    // One that is only partly a variable still holds part of the secret.
+    // A password that is only partly a variable still holds part of the secret.
     if (password.replace(VARIABLE, (whole, escaped) => (escaped ? whole : '')) === '') return password;
     let name = variables.get(password);
     if (!name) {
@@ -40,7 +42,7 @@ export async function convert(path: string): Promise<number> {
         hidden(text, `${stem}_URL`, `the password as it stands in the url of ${name}`),
       );
   }
-  // Under the failsafe schema, as it will be read, no number or flag needs quotes.
+  // We read YAML with the failsafe schema, in which no number or flag needs quotes.
   process.stdout.write(stringify(settings, { schema: 'failsafe', lineWidth: 0 }));
   return Exit.DONE;
 }

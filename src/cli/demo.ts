@@ -18,7 +18,7 @@ function say(line = ''): void {
   process.stdout.write(`${line}\n`);
 }
 
-/** A shop behind an Alibaba subscription, which remembers all that it wrote. */
+/** Simulates a shop behind an Alibaba subscription, and remembers everything that it wrote. */
 class Source {
   readonly subscription = new Subscription({ format: FORMAT, cluster: 'hangzhou-a' });
   readonly events: SourceEvent[] = [];
@@ -26,7 +26,7 @@ class Source {
   private encoder = createEncoder(FORMAT);
   private time = Math.floor(Date.now() / 1000) - 3600;
 
-  /** Writes that many of the shop's seconds, at once. */
+  /** Writes the shop's events for that many seconds, without waiting. */
   trade(seconds: number): void {
     for (const end = this.time + seconds; this.time < end; this.time++) {
       const events = [this.shop.heartbeat(this.time), ...this.shop.next(this.time), ...this.shop.next(this.time)];
@@ -35,7 +35,7 @@ class Source {
     }
   }
 
-  /** The new cluster encodes the last ten minutes afresh, under other offsets. */
+  /** The new cluster encodes the last ten minutes again, at other offsets. */
   failover(): void {
     this.encoder = createEncoder(FORMAT);
     const recent = this.events.filter(({ time }) => time > this.time - 600);

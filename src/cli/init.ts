@@ -48,7 +48,7 @@ export async function init(folder: string, flags: InitFlags): Promise<number> {
   return Exit.DONE;
 }
 
-/** A link counts, even a broken one. */
+/** A symbolic link counts, even a broken one. */
 function exists(path: string): boolean {
   try {
     return Boolean(lstatSync(path));

@@ -9,12 +9,12 @@ import { addDeployCommands } from './deploy/commands.js';
 import { action, forEachSink, start } from './registering.js';
 import { completeWith, Exit, tell } from './terminal.js';
 
-// The SDK's version is pinned to one that supports Node 20.
+// The SDK's version is pinned to one that supports Node 20, so its warning does not apply.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 
 let outputFailure: Error | undefined;
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  // A reader such as `head` may leave when it has seen enough.
+  // A reader such as `head` may close the pipe when it has seen enough.
   if (error.code !== 'EPIPE') outputFailure ??= error;
 });
 // A write can fail after its command has returned.
@@ -48,7 +48,7 @@ function forTail(text: string): string {
 const program = new Command('dts-relay')
   .description('Relays Alibaba Cloud DTS and Tencent Cloud DTS change subscriptions.')
   .version(createRequire(import.meta.url)('../../../package.json').version)
-  // An unknown option is quoted, and its value may be a password.
+  // Commander quotes an unknown option with its value, which may be a password.
   .configureOutput({
     outputError: (text, write) => write(text.replace(/(unknown option '(?:--[^=']*(?==)|-[^-])).*'/s, "$1'")),
   })

@@ -1,14 +1,14 @@
-// What main.ts and deploy/commands.ts both declare commands with.
+// Holds the helpers with which main.ts and deploy/commands.ts declare commands.
 import { Option } from 'commander';
 
-/** Each command is loaded on use, and returns the exit status. */
+/** Loads a command when it is used. The command returns the exit status. */
 export function action<Arguments extends unknown[]>(load: () => Promise<(...args: Arguments) => Promise<number>>) {
   return async (...args: unknown[]): Promise<void> => {
     process.exitCode = await (await load())(...(args as Arguments));
   };
 }
 
-/** For a command that works on one sink: runs it for each `--sink` in turn, and returns the worst exit status. */
+/** Runs a command that works on one sink once for each `--sink`, and returns the worst exit status. */
 export function forEachSink<Flags extends { sink?: string[] }>(
   command: (path: string, flags: Flags) => Promise<number>,
 ): (path: string, flags: Flags) => Promise<number> {

@@ -11,7 +11,7 @@ export async function run(path: string, { once = false, start }: { once?: boolea
   const progress = process.stderr.isTTY ? new ProgressLine(process.stderr) : undefined;
   const report = await callInLoop(
     relay,
-    // A sink that wants few, large writes makes them at the end of a call, so its calls are long ones.
+    // A sink that buffers makes its large writes at the end of a call, so its calls should be long.
     {
       stop: stopSignal(),
       linger: (!once && relay.routes.some(({ sink }) => sink.holding)) || undefined,
@@ -26,7 +26,7 @@ export async function run(path: string, { once = false, start }: { once?: boolea
   return report.problems.length > 0 ? Exit.FAILED : Exit.DONE;
 }
 
-/** While any cursor can still move, the loop goes on for its sake. */
+/** The loop continues as long as any sink of any partition is not halted. */
 function isWhollyHalted({ partitions }: Report): boolean {
   return (
     partitions.length > 0 &&

@@ -18,7 +18,7 @@ interface SandboxFlags {
 }
 
 const TRANSACTIONS_A_SECOND = 5;
-/** Hours of the shop's changes. */
+/** This is several hours of the shop's changes. */
 const RETAINED_RECORDS = 200_000;
 
 export async function sandbox({ format, capture, cluster, ...flags }: SandboxFlags): Promise<number> {

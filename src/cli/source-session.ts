@@ -1,4 +1,4 @@
-// What the commands that read the source database have in common. None needs the broker.
+// Holds what the commands that read the source database have in common. None of them needs the broker.
 import { loadPlan } from '../config/load.js';
 import { withTimeout } from '../core/clock.js';
 import { configError } from '../core/errors.js';
@@ -17,7 +17,7 @@ export interface SourceSession {
   readonly relay: Relay;
   readonly route: Route;
   readonly backfill: Backfill;
-  /** Those that both the flags and the sink select. */
+  /** Lists the tables that both the flags and the sink select. */
   readonly tables: readonly SourceTable[];
 }
 
@@ -29,7 +29,7 @@ export function chooseSink({ sinks }: Plan, { sink: names = [] }: TargetFlags): 
   throw configError('--sink must name one sink.', `Use one of: ${sinks.map(({ name }) => name).join(', ')}.`);
 }
 
-/** Wires some of the sinks, without the broker's login or the alerts, whose secrets need not be at hand. */
+/** Wires some of the sinks without the broker's login or the alerts, so that their secrets are not needed. */
 export async function wireSinks(plan: Plan, sinks: readonly SinkPlan[]): Promise<Relay> {
   const source = { ...plan.source, brokers: [], user: undefined, password: undefined };
   const relay = await wireRelay({ ...plan, source, alerts: undefined, sinks });

@@ -2,12 +2,12 @@ export const Exit = { DONE: 0, FAILED: 1, SETUP: 2 } as const;
 
 let completed = (text: string): string => text;
 
-/** Says how to complete the commands that messages suggest, once the configuration's path is known. */
+/** Sets the function that completes the commands in messages, once the configuration's path is known. */
 export function completeWith(complete: (text: string) => string): void {
   completed = complete;
 }
 
-/** For reports and errors: standard output carries only results. */
+/** Prints a report or an error. Standard output carries only results. */
 export function tell(line: string): void {
   process.stderr.write(`${completed(line)}\n`);
 }
@@ -35,7 +35,7 @@ export function duration(seconds: number): string {
   return minutes < 60 ? `${minutes}m` : `${Math.floor(minutes / 60)}h${String(minutes % 60).padStart(2, '0')}m`;
 }
 
-/** Rows of cells as text, in columns. */
+/** Formats rows of cells as text in aligned columns. */
 export function aligned(rows: readonly (readonly string[])[]): string {
   const widths = rows[0]?.map((_, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
   return rows

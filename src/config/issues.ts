@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { THIS_KEY } from '../core/fields.js';
 
 interface Complaint {
-  /** The setting to point at. */
+  /** The error points at this setting. */
   readonly path: readonly PropertyKey[];
   readonly message: string;
   readonly nextStep: string;
@@ -10,7 +10,7 @@ interface Complaint {
 
 const SHAPES: Readonly<Record<string, string>> = { string: 'one value', array: 'a list' };
 
-/** Chooses the issue most likely to be the cause, and says it in the user's terms. Values are never repeated. */
+/** Chooses the issue most likely to be the cause, and describes it in the user's terms. It never repeats a value. */
 export function complaintOf(issues: readonly z.core.$ZodIssue[], input: unknown, schema: z.ZodType): Complaint {
   // A misspelt key also shows as a missing one.
   const issue = issues.find(({ code }) => code === 'unrecognized_keys') ?? (issues[0] as z.core.$ZodIssue);
@@ -60,7 +60,7 @@ function valueAt(input: unknown, path: readonly PropertyKey[]): unknown {
   return path.reduce((value, part) => (value as Record<PropertyKey, unknown> | null | undefined)?.[part], input);
 }
 
-/** The keys that the schema allows at `path`. */
+/** Lists the keys that the schema allows at `path`. */
 function keysAt(schema: z.core.$ZodType | undefined, value: unknown, path: readonly PropertyKey[]): string[] {
   if (schema instanceof z.ZodOptional) return keysAt(schema.unwrap(), value, path);
   if (schema instanceof z.ZodPipe) return keysAt(schema.out, value, path);
@@ -78,7 +78,7 @@ function keysAt(schema: z.core.$ZodType | undefined, value: unknown, path: reado
   return keysAt(inner, valueAt(value, [part]), rest);
 }
 
-/** Whether one word is the other with a slip of a letter or two in one place, or with more at its end. */
+/** Tells whether two words differ only by a letter or two in one place, or by extra letters at the end. */
 function isClose(a: string, b: string): boolean {
   let same = 0;
   while (same < a.length && a[same] === b[same]) same++;

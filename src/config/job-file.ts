@@ -3,7 +3,7 @@ import { configError } from '../core/errors.js';
 import type { SettingsSource } from './settings-source.js';
 import { readText, type YamlFile } from './yaml-file.js';
 
-/** A Flink job as the settings that it is equal to. */
+/** Reads a Flink job as the equivalent settings. */
 export async function readJob(path: string): Promise<SettingsSource> {
   const { compileJob } = await import('./job/compile.js');
   const { locate, ...value } = compileJob(await readText(path), path);
@@ -16,7 +16,7 @@ export async function readJob(path: string): Promise<SettingsSource> {
   };
 }
 
-/** With `job`, the job gives `source` and `sinks`, and the name unless the file has one. */
+/** If the file has `job`, that job gives `source` and `sinks`. It also gives the name, unless the file has one. */
 export async function withJob(file: YamlFile, folder: string): Promise<SettingsSource> {
   const { job: path, ...own } = (file.value ?? {}) as Record<string, unknown>;
   if (path === undefined) return file;

@@ -3,7 +3,7 @@ import { loadSchema } from './schema.js';
 
 type JsonSchema = Record<string, unknown>;
 
-/** For editors. They read `5` and `true` as YAML does by default, where we take every scalar as text. */
+/** Builds the schema for editors. They read `5` as a number and `true` as a boolean, while we read scalars as text. */
 export async function jsonSchema(): Promise<JsonSchema> {
   const { properties } = describe(await loadSchema(() => true));
   return {
@@ -19,7 +19,7 @@ export async function jsonSchema(): Promise<JsonSchema> {
 function describe(schema: z.core.$ZodType): JsonSchema {
   if (schema instanceof z.ZodOptional) return describe(schema.unwrap());
   if (schema instanceof z.ZodPipe) {
-    // Either a step that tidies the input comes first, or one that converts the result comes last.
+    // A pipe either begins with a step that normalises the input, or ends with one that converts the result.
     const inner = describe(schema.in instanceof z.ZodTransform ? schema.out : schema.in);
     return schema.out instanceof z.ZodArray ? { anyOf: [inner, inner.items] } : inner;
   }

@@ -13,7 +13,7 @@ import { readText, YamlFile } from './yaml-file.js';
 
 /** Reads and checks a `relay.yaml` or a Flink job. Variables are left as they are, to be filled in when it runs. */
 export async function loadPlan(path: string, { start }: { start?: string } = {}): Promise<Plan> {
-  // Not the working directory: a relay that is started from elsewhere must find the same cursors.
+  // The working directory is not used, so that a relay that is started from elsewhere finds the same cursors.
   const folder = dirname(resolve(path));
   const settings = /\.sql$/i.test(path)
     ? await readJob(path)

@@ -5,7 +5,7 @@ import { parseColumnPattern, parseRules } from '../masks/rules.js';
 
 const patterns = list(text.superRefine(passing(parseColumnPattern)));
 
-/** The keys of a sink that hide columns. */
+/** Defines the settings of a sink that hide columns. */
 export const maskFields = {
   omit: patterns.optional(),
   mask: z
@@ -20,13 +20,13 @@ export const maskFields = {
 
 type MaskSettings = z.output<z.ZodObject<typeof maskFields>>;
 
-/** A key that no rule uses stays out of the plan. */
+/** A `maskKey` that no rule uses is left out of the plan. */
 export function masksPlan({ omit, mask = {}, maskKey, unmask }: MaskSettings): MasksPlan | undefined {
   if (!omit && Object.keys(mask).length === 0) return undefined;
   return { omit, mask, unmask, key: Object.values(mask).includes('hash') ? maskKey : undefined };
 }
 
-/** Refines the whole file, since a sink's `maskKey` may stand at its top. */
+/** Checks the whole file, since a sink's `maskKey` may be set at the top level. */
 export function checkMaskKeys(
   { maskKey, sinks }: { maskKey?: string; sinks: Record<string, MaskSettings> },
   context: z.RefinementCtx,

@@ -15,7 +15,9 @@ function check(settings: RouteSettings, nameOf: (key: string) => string): void {
   }
 }
 
-/** No variable is filled into SQL, where it could become more than a value. Its name would be taken as plain text. */
+/**
+ * Variables are not filled into SQL, where a value could change the statement. The name would be read as plain text.
+ */
 function refuseVariable(value: string, key: string): void {
   if (!hasVariable(value)) return;
   throw configError(
@@ -53,10 +55,10 @@ type SinkSettings = RouteSettings & {
   readonly routes?: readonly (RouteSettings & { readonly tables: readonly string[] })[];
 };
 
-/** The keys of a sink that filter and reshape its changes. */
+/** Defines the settings of a sink that filter and transform its changes. */
 export const routeFields = { ...shaping, routes: z.array(route).min(1).optional() };
 
-/** Refines a sink with what its keys show only together, such as a `where` that names a column not in `columns`. */
+/** Checks a sink's settings against each other, for example for a `where` that names a column not in `columns`. */
 export const checkRoutes = passing<SinkSettings>((sink, name) => {
   const { where, select, changed, columns, primaryKey, timeZone, tables = [], routes = [] } = sink;
   const shared = { where, select, changed, columns, primaryKey, timeZone };

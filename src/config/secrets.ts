@@ -29,7 +29,7 @@ async function secretsOf({ source, state, backfill, alerts, sinks }: Plan): Prom
     ['source.password', source.password],
     ['state.url', 'url' in state ? urlSecrets(state).url : undefined],
     ['backfill.url', backfill && urlSecrets(backfill).url],
-    // A chat service's address is its password.
+    // A chat service's URL is its password.
     ['alerts.webhook', alerts?.webhook],
     ['alerts.webhook', alerts?.webhook && webhookSecrets({ url: alerts.webhook }).url],
     ['alerts.secret', alerts?.secret],

@@ -1,6 +1,6 @@
 import type { RelayError } from '../core/errors.js';
 
-/** Settings as they were read, before they are checked. */
+/** Holds settings as they were read, before they are checked. */
 export interface SettingsSource {
   readonly value: unknown;
   /** Makes an error that says where in its file the setting at `path` is. */

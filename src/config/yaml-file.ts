@@ -7,7 +7,7 @@ import { checkText, checkTree, QUOTE } from './yaml-limits.js';
 
 export async function readText(path: string): Promise<string> {
   try {
-    // A pipe has no size to ask for.
+    // The file is streamed with a limit, because the size of a pipe cannot be known in advance.
     const bytes = await buffer(createReadStream(path, { end: MAX_CONFIG_BYTES }));
     if (bytes.length > MAX_CONFIG_BYTES) throw new Error(`it is larger than ${mebibytes(MAX_CONFIG_BYTES)}`);
     return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
@@ -19,7 +19,7 @@ export async function readText(path: string): Promise<string> {
   }
 }
 
-/** The parser's own messages can quote the file, passwords and all. */
+/** The parser's own messages are not used, because they can quote passwords from the file. */
 const SYNTAX_FAULTS: Readonly<Record<string, readonly [string, string]>> = {
   TAB_AS_INDENT: ['A tab is used for indentation', 'Indent with spaces.'],
   DUPLICATE_KEY: ['A key appears twice', 'Remove one of them.'],
@@ -27,14 +27,17 @@ const SYNTAX_FAULTS: Readonly<Record<string, readonly [string, string]>> = {
   TAG_RESOLVE_FAILED: ['A value begins with "!", which YAML reads as a tag', QUOTE],
 };
 
-/** What a web page or a Chinese keyboard leaves behind. These look right, so they outrank any other fault of their line. */
+/**
+ * A web page or a Chinese keyboard can produce these. They look right, so they are reported before a line's other
+ * errors.
+ */
 const LOOKALIKES: readonly (readonly [RegExp, string, string])[] = [
   [/^ *(?:- *|[\w.-]+:)?[\u00a0\u3000]/, 'This line has a no-break or full-width space.', 'Type a plain space.'],
   [/^ *[\w.-]+ ?：/, 'This line has a full-width colon.', 'Type ":" and a space.'],
   [/^```/, 'This line is a Markdown fence.', 'Remove it.'],
 ];
 
-/** A YAML file whose scalars are all text, and which can say where a setting stands. */
+/** Reads a YAML file with every scalar as text, and can say where in the file a setting is. */
 export class YamlFile {
   readonly value: unknown;
   private readonly document: Document;
@@ -75,7 +78,7 @@ export class YamlFile {
     }
   }
 
-  /** Points at the setting, or at the nearest group around one that is missing. */
+  /** Points at the setting. If it is missing, it points at the nearest group that should contain it. */
   error(path: readonly PropertyKey[], message: string, nextStep: string): RelayError {
     let node: unknown = this.document.contents;
     let position = 0;

@@ -1,4 +1,4 @@
-// The YAML parser recurses, compares every key with every other, and lets a few aliases stand for any amount of text.
+// Limits YAML input. The parser recurses, compares every pair of keys, and lets a few aliases expand to any size.
 import { CST, isAlias, isCollection, isNode, isPair, isScalar, Lexer, Parser } from 'yaml';
 import {
   grouped,
@@ -21,7 +21,7 @@ const SPLIT = 'Use patterns for tables, or split it into several relays.';
 /** The parser's stack also holds the document and the scalar that it is reading. */
 const STACK_EXTRA = 2;
 
-/** Before any tree is built. */
+/** Checks the text before any tree is built. */
 export function checkText(text: string, complain: Complain): void {
   const parser = new Parser();
   let parts = 0;
@@ -46,7 +46,7 @@ function positionOf(node: unknown): number {
 
 /** Measures the file as if each alias were written out. */
 export function checkTree(root: unknown, complain: Complain): void {
-  /** Without a size while the anchor's own node is being measured. */
+  /** An anchor has no size while its own node is being measured. */
   const anchors = new Map<string, Size | undefined>();
   let aliases = 0;
 
@@ -63,7 +63,7 @@ export function checkTree(root: unknown, complain: Complain): void {
     if (node.anchor) anchors.set(node.anchor, undefined);
     const size = { parts: 1, characters: isScalar(node) ? String(node.value).length : 0, depth: 0 };
     for (const item of isCollection(node) ? node.items : []) {
-      // Between braces, the rest of a password with a comma reads as such a key, and would be named as an unknown one.
+      // Inside braces, the part of a password after a comma is parsed as such a key, and an error would then name it.
       if (isPair(item) && item.value === null && size.parts > 1)
         throw complain(
           positionOf(item.key),
@@ -83,7 +83,7 @@ export function checkTree(root: unknown, complain: Complain): void {
       const limit = `${grouped(MAX_CONFIG_PARTS)} words or ${mebibytes(MAX_CONFIG_BYTES)}`;
       throw complain(at, `With its aliases written out, the file has more than ${limit}.`, SPLIT);
     }
-    // An anchor of the same name inside this node is the later one, and stays.
+    // If this node contains an anchor of the same name, that one is later and takes precedence.
     if (node.anchor && !anchors.get(node.anchor)) anchors.set(node.anchor, size);
     return size;
   }
@@ -92,7 +92,7 @@ export function checkTree(root: unknown, complain: Complain): void {
     const size = measure(key);
     const at = positionOf(key);
     if (isNode(key) && !isScalar(key)) throw complain(at, 'A key is a list, a group or an alias.', QUOTE);
-    // The schema would pass over it, and a sink or header of that name would be left out in silence.
+    // The schema would ignore this key, so a sink or header of that name would be silently left out.
     if (isScalar(key) && key.value === '__proto__')
       throw complain(at, 'A key cannot be __proto__.', 'Choose another name.');
     return size;

@@ -3,24 +3,24 @@ import { grouped, MAX_DDL_TOKENS } from '../core/limits.js';
 export interface Token {
   /** `name` is in backticks, or under ANSI_QUOTES in double quotes. */
   readonly kind: 'word' | 'name' | 'string' | 'symbol';
-  /** Without quotes or escapes. */
+  /** This excludes quotes and escapes. */
   readonly text: string;
 }
 
 export class SqlSyntaxError extends Error {}
 
-/** What the source's version and `sql_mode` decide about the meaning of a statement's text. */
+/** The source's version and `sql_mode` decide these rules for reading a statement's text. */
 export interface Lexing {
   readonly noBackslashEscapes?: boolean;
   readonly ansiQuotes?: boolean;
-  /** The server is too old, or of the wrong make, for the comments that only some servers run. */
+  /** The server is too old, or from the wrong vendor, to run the comments that only some servers run. */
   readonly skipsVersionedComments?: boolean;
 }
 
 const IGNORED = /[ \t-\r]+|#[^\n]*|--(?=\s|$)[^\n]*|\*\//y;
 // MySQL runs what is inside /*!50100 … */, so only the marks around it are dropped.
 const VERSIONED = /\/\*M?!(?:\d{5,6})?/y;
-/** MariaDB passes over those for MySQL 5.7 and later, and MySQL over those for MariaDB. */
+/** MariaDB ignores the comments for MySQL 5.7 and later, and MySQL ignores those for MariaDB. */
 const RUN_BY_ALL = /^\/\*!(?:[0-4]\d{4}|50[0-6]\d\d)?$/;
 const WORD = /\d+(?:\.\d+(?:e[+-]?\d+)?|e[+-]\d+)|[\w$\u0080-\uffff]+/iy;
 const PIECES_AT_ONCE = 4096;
@@ -70,7 +70,7 @@ export function* mysqlTokens(sql: string, lexing: Lexing = {}): Generator<Token,
 
 function readQuoted(sql: string, start: number, hasEscapes: boolean): { text: string; end: number } {
   const quote = sql.charAt(start);
-  // Pieces are joined now and then: a string that grows by one character at a time takes 32 bytes for each.
+  // Pieces are joined in groups, because a string that grows by one character at a time takes 32 bytes for each.
   let text = '';
   const pieces: string[] = [];
   for (let position = start + 1, from = position; position < sql.length; position++) {
@@ -85,7 +85,7 @@ function readQuoted(sql: string, start: number, hasEscapes: boolean): { text: st
   throw new SqlSyntaxError('a quote is not closed');
 }
 
-/** A place in a statement's tokens, with the small steps that parsers are made of. */
+/** Holds a position in a statement's tokens, with the basic steps of a parser. */
 export class TokenCursor {
   private position = 0;
 
@@ -101,14 +101,14 @@ export class TokenCursor {
     return token;
   }
 
-  /** Steps over these keywords or symbols, given in upper case, if they all come next. */
+  /** Skips these keywords or symbols, given in upper case, if they all come next. */
   accept(...texts: string[]): boolean {
     const areNext = this.sees(...texts);
     if (areNext) this.position += texts.length;
     return areNext;
   }
 
-  /** Like `accept`, but stays in place. */
+  /** This is like `accept`, but does not move the cursor. */
   sees(...texts: string[]): boolean {
     return texts.every((text, i) => {
       const token = this.tokens[this.position + i];
@@ -141,19 +141,19 @@ export class TokenCursor {
     throw new SqlSyntaxError(this.next ? 'it has a clause that dts-relay does not know' : 'it ends too early');
   }
 
-  /** Items with commas between them. */
+  /** Reads items that are separated by commas. */
   list<T>(item: () => T): T[] {
     const items = [item()];
     while (this.accept(',')) items.push(item());
     return items;
   }
 
-  /** All that is left. */
+  /** Returns all the remaining tokens. */
   ahead(): readonly Token[] {
     return this.tokens.slice(this.position);
   }
 
-  /** A text in quotes, with any charset before it and any further pieces after it. */
+  /** Reads a quoted string, with any charset before it and any adjacent strings after it. */
   string(): string {
     if (this.next?.kind === 'word' && /^(?:n|_\w+)$/i.test(this.next.text)) this.take();
     if (this.next?.kind !== 'string') this.refuse();
@@ -162,13 +162,13 @@ export class TokenCursor {
     return text;
   }
 
-  /** At the end of one item of a list. */
+  /** Tells whether the cursor is at the end of one item of a list. */
   get isAtItemEnd(): boolean {
     const { next } = this;
     return !next || (next.kind === 'symbol' && ',);'.includes(next.text));
   }
 
-  /** Takes a bracket and all up to its partner, and returns a cursor on what is inside. */
+  /** Skips a pair of brackets, and returns a cursor on what is inside them. */
   group(): TokenCursor {
     this.expect('(');
     const start = this.position;
@@ -179,13 +179,13 @@ export class TokenCursor {
     return new TokenCursor(this.tokens.slice(start, this.position - 1));
   }
 
-  /** Steps over one token, or one bracketed group. */
+  /** Skips one token, or one group in brackets. */
   skipTerm(): void {
     if (this.sees('(')) this.group();
     else this.take();
   }
 
-  /** A string passes too, as it does for a charset, an engine or a user. */
+  /** A string is accepted too, as MySQL does for a charset, an engine or a user. */
   name(): string {
     const token = this.take();
     if (token.kind === 'symbol') throw new SqlSyntaxError(`a name was expected, not "${token.text}"`);

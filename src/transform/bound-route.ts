@@ -1,4 +1,4 @@
-// A sink's keys, compiled for one table.
+// Compiles a sink's settings for one table.
 import type { Cell, Column, Table } from '../core/change.js';
 import type { Typed, TypedColumn, TypedRoute } from '../sql/expression/typed.js';
 import { cellWriter, columnOf } from './cells.js';
@@ -10,20 +10,20 @@ import type { Evaluate, Row, Setting } from './values.js';
 export interface BoundColumn {
   readonly name: string;
   readonly isComputed: boolean;
-  /** Throws an Absence if it is computed from a column that the image lacks. */
+  /** Throws a MissingColumn if the cell is computed from a column that the image lacks. */
   readonly cell: (row: Row) => Cell;
-  /** Indexes of the source's columns. */
+  /** Lists the indexes of the source's columns that it reads. */
   readonly reads: readonly number[];
 }
 
 export interface BoundRoute {
   readonly table: Table;
   readonly where: Evaluate | undefined;
-  /** The columns of `changed`, as indexes of the source's. */
+  /** Lists the columns of `changed`, as indexes of the source's columns. */
   readonly watched: readonly number[] | undefined;
-  /** Those of `changed` that are not the source's own. */
+  /** Lists the columns of `changed` that are computed. */
   readonly watchedComputed: readonly BoundColumn[];
-  /** Undefined if images pass as they are. */
+  /** This is undefined if images pass unchanged. */
   readonly outputs: readonly BoundColumn[] | undefined;
 }
 
@@ -46,7 +46,7 @@ function conjuncts(node: Typed): Typed[] {
   return node.kind === 'call' && node.name === 'AND' ? node.args.flatMap(conjuncts) : [node];
 }
 
-/** The parts of the filter that read no column. A table that they turn away need not fit the other settings. */
+/** Compiles the parts of the filter that read no column. A table that they reject need not fit the other settings. */
 export function bindGates({ where }: TypedRoute, setting: Setting): Evaluate[] {
   const gates = where ? conjuncts(where).filter((node) => inputsOf(node).length === 0) : [];
   return gates.map((node) => compile(node, { ...setting, cellOf: () => () => null }));
@@ -57,7 +57,7 @@ export function bindRoute(route: TypedRoute, source: Table, setting: Setting, ma
   const { where, changed, outputs, key, isDeclared } = route;
   const raw = binderOf(source, isDeclared, setting);
 
-  // A declared column that the table lacks is NULL, as in the connectors; but nothing may be decided by such a NULL.
+  // A declared column that the table lacks is NULL, as in the connectors. But no filter or key may depend on it.
   const deciders: [string, Typed[]][] = [
     ['where', where ? [where] : []],
     ['changed', (changed ?? []).map(({ value }) => value)],

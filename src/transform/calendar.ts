@@ -1,4 +1,4 @@
-// Dates and times as nanoseconds since 1970 on the proleptic Gregorian calendar, with no zone.
+// Handles dates and times as nanoseconds since 1970 on the proleptic Gregorian calendar, with no zone.
 import { quotient } from './decimal.js';
 import { Fault } from './fault.js';
 
@@ -63,7 +63,7 @@ export function midnightOf(year: number, month: number, day: number): bigint {
   return Number.isNaN(milliseconds) ? checkYear(END) : BigInt(milliseconds) * MILLISECOND;
 }
 
-/** Undefined if no calendar or clock has it. */
+/** Returns undefined if the date or the time does not exist. */
 export function timeOf({ year, month, day, hour, minute, second, nanosecond }: Fields): bigint | undefined {
   const midnight = midnightOf(year, month, day);
   const isDate = month >= 1 && month <= 12 && day >= 1 && (day <= 28 || midnight < midnightOf(year, month + 1, 1));
@@ -83,13 +83,13 @@ export function parseClock(text: string): bigint | undefined {
   return parseMoment(`1970-01-01 ${text}`);
 }
 
-/** `2026-01-05T08:00:00`, and the nine digits of the fraction. */
+/** Returns text such as `2026-01-05T08:00:00`, and the nine digits of the fraction. */
 export function isoParts(time: bigint): [seconds: string, fraction: string] {
   const whole = floorTo(checkYear(time), SECOND);
   return [new Date(Number(whole / MILLISECOND)).toISOString().slice(0, 19), String(time - whole).padStart(9, '0')];
 }
 
-/** A day that the new month lacks becomes its last. */
+/** If the new month lacks the day, its last day is used. */
 export function addMonths(time: bigint, months: number): bigint {
   const { year, month, day } = fieldsOf(time);
   const { day: lastDay } = fieldsOf(midnightOf(year, month + months + 1, 0));

@@ -7,13 +7,13 @@ import { decimalFit, floatingFit, floatingText, integerFit, kindOf } from './num
 import type { Value } from './values.js';
 import type { Zone } from './zone.js';
 
-/** Takes a value that is not NULL. */
+/** A cast takes a value that is not NULL. */
 type Cast<To = Value> = (value: never) => To;
 
 const TRUE_WORDS = ['t', 'true', 'y', 'yes', '1'];
 const FALSE_WORDS = ['f', 'false', 'n', 'no', '0'];
 
-/** The types are a pair that the checker has allowed. */
+/** The type checker must have allowed this pair of types. */
 export function castFunction(from: DataType, to: DataType, zone: Zone): (value: Value) => Value {
   return choose(from, to, zone) as (value: Value) => Value;
 }

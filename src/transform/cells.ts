@@ -1,4 +1,4 @@
-// Between cells, which are as native output writes them, and the evaluator's values.
+// Converts between cells, which are as native output writes them, and the evaluator's values.
 
 import type { Cell, Column, ColumnType } from '../core/change.js';
 import { shortestFloat } from '../core/floats.js';
@@ -34,7 +34,7 @@ const COLUMN_TYPES: Readonly<Record<TypeName, readonly [type: ColumnType, mysql?
   INTERVAL_SECONDS: ['unknown'],
 };
 
-/** The longest that MySQL allows a VARCHAR of utf8mb4. */
+/** MySQL allows no longer VARCHAR of utf8mb4. */
 const MAX_DECLARED_LENGTH = 16_383;
 
 export function columnOf(name: string, dataType: DataType): Column {
@@ -43,7 +43,7 @@ export function columnOf(name: string, dataType: DataType): Column {
   return mysql === undefined || size === undefined ? { name, type } : { name, type, declared: mysql + size };
 }
 
-/** What follows the type's name in MySQL; undefined where no declaration is sure to hold every value. */
+/** Returns what follows the type's name in MySQL, or undefined if no declaration is sure to hold every value. */
 function sizeOf(type: DataType): string | undefined {
   const { precision, scale = 0, wide } = type;
   switch (kindOf(type)) {
@@ -83,7 +83,7 @@ export function cellReader(type: DataType): (cell: Present) => Value {
   }
 }
 
-/** Takes a value that is not NULL. */
+/** The writer takes a value that is not NULL. */
 export function cellWriter(type: DataType): (value: Value) => Present {
   switch (kindOf(type)) {
     case 'integer':

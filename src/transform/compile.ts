@@ -1,4 +1,4 @@
-// Turns a typed tree into closures. No text of the user's is ever run: names only select among functions written here.
+// Turns a typed tree into closures. The user's text is never run: its names only select functions written here.
 import type { Cell } from '../core/change.js';
 import { own } from '../core/json.js';
 import type { Typed } from '../sql/expression/typed.js';
@@ -19,7 +19,7 @@ import { zoneOf } from './zone.js';
 export type Input = Typed & { kind: 'input' };
 
 interface Context extends Setting {
-  /** How to get a column's cell, in the input's type. */
+  /** Makes a function that gets a column's cell, in the input's type. */
   readonly cellOf: (input: Input) => (row: Row) => Cell;
 }
 
@@ -52,7 +52,7 @@ export function compile(node: Typed, context: Context): Evaluate {
     }
     case 'call': {
       const build = own(FUNCTIONS, node.name) as Builder;
-      // A zero date is no value that could be computed with, but it is not NULL either.
+      // A zero date cannot be read as a value, but it is not NULL, so IS NULL does not read it.
       const argument = (arg: Typed): Evaluate =>
         node.name === 'IS NULL' && arg.kind === 'input' ? fromCell(arg, context, () => true) : compile(arg, context);
       return build(node.args.map(argument), node, context);
@@ -98,7 +98,7 @@ function cast({ operand, type, tries }: Typed & { kind: 'cast' }, context: Conte
       return value === null ? null : apply(value);
     };
   }
-  // Reading the cell is part of the cast, which gives two ways past a zero date: as text, or as NULL.
+  // Reading the cell is part of the cast, so a zero date can be cast to text, or to NULL with TRY_CAST.
   const read = cellReader(operand.type);
   const whole = (cell: Present): Value => convert(read(cell));
   if (kindOf(operand.type) !== 'temporal' || kindOf(type) !== 'text') return fromCell(operand, context, attempt(whole));

@@ -6,10 +6,10 @@ export interface Decimal {
   readonly scale: number;
 }
 
-/** `nearest` takes a half away from zero. */
+/** `nearest` rounds a half away from zero. */
 export type Rounding = 'nearest' | 'down' | 'floor' | 'ceiling';
 
-/** Far beyond a DOUBLE, and small enough that no exponent in a row can exhaust memory. */
+/** This is far beyond a DOUBLE, and small enough that no exponent in a row can exhaust memory. */
 const MAX_DIGITS = 20_000;
 
 const POWERS = Array.from({ length: 80 }, (_, exponent) => 10n ** BigInt(exponent));
@@ -54,7 +54,7 @@ export function rescale(value: Decimal, scale: number, rounding: Rounding = 'nea
   return scale < 0 ? { digits: digits * tenTo(-scale), scale: 0 } : { digits, scale };
 }
 
-/** Applies an operation of integers at the larger of the two scales. */
+/** Applies an integer operation at the larger of the two scales. */
 export function aligned(a: Decimal, b: Decimal, operate: (x: bigint, y: bigint) => bigint): Decimal {
   const scale = Math.max(a.scale, b.scale);
   return { digits: operate(rescale(a, scale).digits, rescale(b, scale).digits), scale };
@@ -73,7 +73,7 @@ export function divide(a: Decimal, b: Decimal, scale: number, rounding: Rounding
   return { digits: quotient(a.digits * tenTo(scale + b.scale), b.digits * tenTo(a.scale), rounding), scale };
 }
 
-/** To 38 significant digits, as Flink divides before it rounds again to the result's type. */
+/** Flink divides to 38 significant digits, and then rounds again to the result's type. */
 export function divideTo38Digits(a: Decimal, b: Decimal): Decimal {
   const long = divide(a, b, 120, 'down');
   return rescale(long, Math.min(120, 120 - String(abs(long.digits)).length + 38));

@@ -1,4 +1,4 @@
-// Gives a cell the type that `columns` declares, as the vendors' Flink connectors do, but never with a loss.
+// Converts a cell to the type that `columns` declares, as the vendors' Flink connectors do, but never with a loss.
 import type { ColumnType, FormatName } from '../core/change.js';
 import type { DataType } from '../sql/expression/tree.js';
 import { MILLISECOND, parseMoment } from './calendar.js';
@@ -88,7 +88,7 @@ function toText(from: ColumnType, zone: Zone): Convert | undefined {
   }
 }
 
-/** Works on the text, so that a zero date passes. Neither connector applies a zone here. */
+/** This works on the text, so that a zero date passes. Neither connector applies a zone here. */
 function toTemporal(from: ColumnType, to: DataType, zone: Zone): Convert | undefined {
   if (from === columnOf('', to).type) return (cell) => cell;
   if (to.name === 'TIME') {

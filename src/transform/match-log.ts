@@ -1,9 +1,9 @@
-/** The settings of a sink that hold patterns. */
+/** These settings of a sink hold patterns. */
 type Setting = 'tables' | 'routes' | 'masks';
 
 /** Remembers which of a sink's patterns have ever matched, since one that never does is most likely misspelt. */
 export class MatchLog {
-  /** The patterns, by the ids under which the state keeps them. */
+  /** Holds the patterns, by the ids under which the state keeps them. */
   private readonly expected = new Map<string, string>();
   private readonly seen = new Set<string>();
 
@@ -29,7 +29,7 @@ export class MatchLog {
     for (const { text } of patterns) this.seen.add(idOf(setting, text));
   }
 
-  /** Takes what `matched` gave in an earlier call. */
+  /** Restores what `matched` returned in an earlier call. */
   restore(ids: readonly string[]): void {
     for (const id of ids) this.seen.add(id);
   }

@@ -17,7 +17,7 @@ export function kindOf({ name }: DataType): Kind {
   return name === 'DATE' || name.startsWith('TIME') ? 'temporal' : 'text';
 }
 
-/** Flink would wrap around. */
+/** A number out of range is a fault. Flink would let it wrap around. */
 export function integerFit({ name, wide }: DataType): (value: bigint) => bigint {
   const half = 1n << BigInt((INTEGER_BITS[name] ?? 128) - 1);
   const end = wide ? 2n * half : half;
@@ -27,7 +27,7 @@ export function integerFit({ name, wide }: DataType): (value: bigint) => bigint 
   };
 }
 
-/** Rounds to the type's scale. For a number that is then too large, Flink would give NULL. */
+/** Rounds to the type's scale. A number that is then too large is a fault, where Flink would give NULL. */
 export function decimalFit({ precision, scale = 0 }: DataType): (value: Decimal) => Decimal {
   if (precision === undefined) return (value) => value;
   const end = tenTo(precision);

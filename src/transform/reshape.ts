@@ -1,4 +1,4 @@
-// What a filter and a projection make of one change.
+// Applies a filter and a projection to one change.
 import type { Cell, RowChange } from '../core/change.js';
 import type { MaskedTable } from '../core/shaping.js';
 import type { BoundColumn, BoundRoute } from './bound-route.js';
@@ -28,7 +28,7 @@ export function reshape(
   return { ...delivered, table, before, after };
 }
 
-/** What an update does not mention, it has not changed. */
+/** A column that an update leaves out of `after` has not changed. */
 function wholeAfter({ before, after }: RowChange): Image {
   if (!before || !after?.includes(undefined)) return after ?? [];
   return after.map((cell, index) => (cell === undefined ? before[index] : cell));
@@ -69,7 +69,7 @@ function outputCell(column: BoundColumn, change: RowChange, side: 'before' | 'af
     const cells = side === 'after' && column.isComputed ? wholeAfter(change) : (change[side] ?? []);
     return column.cell({ cells, change, now });
   } catch (error) {
-    // It may be absent in turn, unless that would hide a new value from the sink.
+    // The output may then be absent too, unless that would hide a new value from the sink.
     const isNew = (index: number): boolean => (isUpdate ? touches(change, index) : change.after?.[index] !== undefined);
     if (error instanceof Absence && (side === 'before' || !column.reads.some(isNew))) return undefined;
     throw column.isComputed ? within(`for the output ${column.name}`, error) : error;

@@ -11,16 +11,16 @@ import type { MatchLog } from './match-log.js';
 import { reshape } from './reshape.js';
 import { zoneOf } from './zone.js';
 
-/** One entry of a sink's `routes`, or the sink's own keys. */
+/** A rule is one entry of a sink's `routes`, or the sink's own settings. */
 export interface RouteRule {
-  /** Its place in the configuration, for errors. */
+  /** This is the rule's path in the configuration. Errors name it. */
   readonly key: string;
   readonly isListed: boolean;
-  /** None for the sink's own keys. */
+  /** The rule for the sink's own settings has no patterns. */
   readonly patterns: readonly TablePattern[];
-  /** Equal for rules that do the same to rows. */
+  /** Rules that do the same to rows have the same fingerprint. */
   readonly fingerprint: string;
-  /** Throws a Fault if the keys do not fit the table. */
+  /** Throws a Fault if the settings do not fit the table. */
   typed(table: Table, masked?: MaskedTable): TypedRoute;
   readonly primaryKey: readonly string[] | undefined;
   originOf(output: string): OutputOrigin;
@@ -31,24 +31,24 @@ interface TransformOptions {
   readonly keepsDdl: boolean;
   readonly now: () => number;
   readonly log?: MatchLog;
-  /** The table that a mirror's staged copy stands for. */
+  /** Returns the table that a mirror's staged copy will replace. */
   readonly stagedFor?: (table: TableName) => TableName | undefined;
 }
 
 export interface RowTransform {
-  /** `masked` is what the sink's masks make of a row's table. */
+  /** `masked` is the row's table after the sink's masks. */
   transform(change: Change, masked?: MaskedTable): Change | undefined;
-  /** Notes the patterns of the route that the table takes as matched. */
+  /** Records that the patterns of the table's route have matched. */
   noteMatch(table: TableName): void;
   primaryKeyOf(table: TableName): readonly string[] | undefined;
-  /** The source's columns that an output column is made from. */
+  /** Lists the source's columns that an output column is made from. */
   inputsOf(table: TableName, output: string): readonly string[];
-  /** Whether an output column is one of the source's, unchanged. */
+  /** Tells whether an output column is one of the source's, unchanged. */
   copies(table: TableName, output: string): boolean;
-  /** Whether the settings name every column that the table's rows will have. */
+  /** Tells whether the settings name every column that the table's rows will have. */
   projects(table: TableName): boolean;
   ruleOf(table: TableName): string;
-  /** Changes whenever `ruleOf` may. */
+  /** This changes whenever the result of `ruleOf` may change. */
   readonly id: string;
 }
 
@@ -62,7 +62,7 @@ export function rowTransform(rules: readonly RouteRule[], options: TransformOpti
     'routes',
     rules.flatMap(({ patterns }) => patterns.filter(({ excludes }) => !excludes)),
   );
-  // A statement names columns, and may name any table's: CREATE TABLE … LIKE, or a rename.
+  // DDL could reveal unselected columns, even of another table, as in CREATE TABLE … LIKE or a rename.
   const passesDdl = keepsDdl || !rules.some(({ isListed }) => isListed);
   const noteMatch = (table: TableName): void => {
     const names = [table, stagedFor?.(table) ?? workTableOf(table)?.owner ?? table];

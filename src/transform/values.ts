@@ -5,26 +5,26 @@ import { Fault } from './fault.js';
 import type { Zone } from './zone.js';
 
 /**
- * A value whose type the tree knows. Every integer is a bigint. So is every date and time, in nanoseconds since 1970
- * or midnight, and every interval, in months or nanoseconds. A number is a FLOAT or a DOUBLE.
+ * The typed tree knows each value's type. Every integer is a bigint. So is every date and time, in nanoseconds since
+ * 1970 or midnight, and every interval, in months or nanoseconds. A number is a FLOAT or a DOUBLE.
  */
 export type Value = null | boolean | bigint | number | string | Decimal | Buffer;
 
-/** One image of a change. */
+/** Holds one image of a change. */
 export interface Row {
   readonly cells: readonly Cell[];
   readonly change: RowChange;
-  /** In Unix milliseconds; the same for both images. */
+  /** The unit is Unix milliseconds. Both images get the same time. */
   readonly now: number;
 }
 
 export type Evaluate = (row: Row) => Value;
 
 export interface Setting {
-  /** What CHANGE_TABLE() gives. For a staged copy, it is the name of the table that the copy will replace. */
+  /** CHANGE_TABLE() returns this. For a staged copy, it is the name of the table that the copy will replace. */
   readonly tableName: string;
   readonly zone: Zone;
-  /** Where there are several, each is read as the partition of its index. */
+  /** If there are several topics, each is read as the partition whose number is its index. */
   readonly topics: readonly string[];
 }
 
@@ -37,7 +37,7 @@ export function checkLength(length: number): void {
   if (length > MAX_STRING_LENGTH) throw new Fault(`a string would be longer than ${MAX_STRING_LENGTH} characters`);
 }
 
-/** A function that is NULL if any argument is. `make` runs once for each table. */
+/** Builds a function that returns NULL if any argument is NULL. `make` runs once for each table. */
 export function strictFor(make: (call: TypedCall, setting: Setting) => (...values: never[]) => Value): Builder {
   return (args, call, setting) => {
     const apply = make(call, setting) as (...values: Value[]) => Value;

@@ -3,7 +3,7 @@ import { javaOffsetAtWallClock, type Offsets, offsetsOf, type ZoneName } from '.
 import { checkYear, DAY, floorTo, MILLISECOND, SECOND } from './calendar.js';
 
 export interface Zone {
-  /** What a clock in the zone shows at an instant. */
+  /** Returns the zone's local time at an instant. */
   toLocal(instant: bigint): bigint;
   toInstant(local: bigint): bigint;
 }
@@ -21,7 +21,7 @@ export function zoneOf(name: ZoneName): Zone {
 }
 
 function offsetAt(offsets: Offsets, time: bigint): bigint {
-  // An offset can still bring a time just outside the years into them.
+  // The check allows two more days, since an offset can bring a time that is just out of range into range.
   checkYear(time < 0n ? time + 2n * DAY : time - 2n * DAY);
   return BigInt(offsets(Number(floorTo(time, SECOND) / MILLISECOND))) * MILLISECOND;
 }

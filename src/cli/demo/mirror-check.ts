@@ -6,7 +6,7 @@ import type { LocalPostgres } from './pglite.js';
 interface TableCheck {
   readonly name: string;
   readonly rows: number;
-  /** Rows that only the source has, or only the mirror, when every cell is compared. */
+  /** Counts the rows that only the source or only the mirror has, when every cell is compared. */
   readonly different: number;
 }
 

@@ -5,7 +5,7 @@ import { configError } from '../../core/errors.js';
 
 export interface LocalPostgres {
   readonly url: string;
-  /** Rows as arrays of text. */
+  /** Returns each row as an array of text. */
   sql(text: string): Promise<(string | null)[][]>;
   close(): Promise<void>;
 }

@@ -17,7 +17,7 @@ export interface Receiver {
   close(): void;
 }
 
-/** A webhook on loopback that keeps what it is sent. */
+/** Starts a webhook on loopback that keeps what it is sent. */
 export async function startReceiver(): Promise<Receiver> {
   const changes: ReceivedChange[] = [];
   const server = createServer(async (request, response) => {

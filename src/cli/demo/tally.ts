@@ -6,7 +6,7 @@ interface Tally {
   readonly delivered: number;
   readonly lost: number;
   readonly repeated: number;
-  /** Places where what arrived is not what was written there: out of order, or with another value. */
+  /** Counts the positions at which the delivered change is not the written one, because of its order or its values. */
   readonly different: number;
 }
 

@@ -12,18 +12,19 @@ const compiled = (path: string): string => join(PACKAGE_ROOT, 'dist', path);
 const COMMON = {
   write: false,
   bundle: true,
-  // Also keeps the paths of this machine out of the code.
+  // Minifying also keeps the paths of this machine out of the code.
   minify: true,
   platform: 'node',
   target: 'node20',
   logLevel: 'silent',
 } as const satisfies esbuild.BuildOptions;
 
-/** One CommonJS file for Node 20, which holds the plan and only the code that the plan uses. */
+/** Builds one CommonJS file for Node 20, which holds the plan and only the code that the plan uses. */
 export async function bundle(plan: Plan, platform: PlatformName): Promise<{ code: string; warnings: string[] }> {
   const custom = customModules(plan);
   const certificates = certificatesOf(plan, process.env);
-  // In a single file, esbuild keeps every module behind an `import()`: all of each AWS client's commands, say.
+  // The code is split first. In a single file, esbuild keeps all of a dynamically imported module, such as an AWS
+  // client.
   const splitting = esbuild.build({
     ...COMMON,
     entryPoints: { index: compiled(`functions/${PLATFORMS[platform].id}.js`) },
@@ -31,7 +32,7 @@ export async function bundle(plan: Plan, platform: PlatformName): Promise<{ code
     splitting: true,
     outdir: 'parts',
     supported: { 'import-meta': false, 'top-level-await': false },
-    // The AWS SDK's ES modules shrink better.
+    // The AWS SDK's ES modules give a smaller bundle.
     mainFields: ['module', 'main'],
     define: { RELAY_PLAN: JSON.stringify(JSON.stringify(custom.plan)) },
     plugins: [onlyWhatIsUsed(plan, platform), custom.plugin, bundledCertificates(certificates.files)],
@@ -45,7 +46,7 @@ export async function bundle(plan: Plan, platform: PlatformName): Promise<{ code
     code: await joined(outputFiles),
     warnings: [
       ...certificates.warnings,
-      // Such as import.meta in a custom module, which works under "run" and is empty in a bundle.
+      // An example is import.meta in a custom module, which works under "run" but is empty in a bundle.
       ...warnings.filter(({ location }) => !location?.file.includes('node_modules')).map(describe),
     ],
   };
@@ -74,7 +75,7 @@ function describe({ text, location }: esbuild.Message): string {
   return place + text.replace(/\.$/, '');
 }
 
-/** Puts a table of the custom sinks' modules in the place of their loader. The plan then holds no path. */
+/** Replaces the loader of custom sinks with a table of their modules. The plan then holds no path. */
 function customModules(plan: Plan): { plan: Plan; plugin: esbuild.Plugin } {
   const loaders: string[] = [];
   const sinks = plan.sinks.map((sink) => {
@@ -101,7 +102,7 @@ function bundledCertificates(files: ReadonlyMap<string, string>): esbuild.Plugin
   return { name: 'bundled-certificates', setup };
 }
 
-/** These modules import on use. Of what each may import, only what the plan needs is bundled. */
+/** These modules have dynamic imports. Only the imports that the plan needs are bundled. */
 function onlyWhatIsUsed({ source, state, sinks, backfill }: Plan, platform: PlatformName): esbuild.Plugin {
   const features: Record<string, boolean> = {
     './transform.js': sinks.some(({ transform }) => transform),

@@ -10,7 +10,7 @@ const SEARCHED_FOLDERS = ['.', 'certs'];
 const CERTIFICATE_FILE = /\.(?:pem|crt|cer)$/i;
 
 export interface Certificates {
-  /** PEM text by path. */
+  /** Maps each path to its PEM text. */
   readonly files: ReadonlyMap<string, string>;
   readonly warnings: readonly string[];
 }
@@ -18,7 +18,7 @@ export interface Certificates {
 export function certificatesOf(plan: Plan, environment: Environment): Certificates {
   const folder = dirname(plan.file ?? '.');
   const urls = databaseUrls(plan);
-  // The function's variables can name any file, and a certificate is public, so those at hand are all taken.
+  // A variable can name any file when the function runs. Certificates are public, so all nearby ones are included.
   const files = new Map(urls.some(([, url]) => hasVariable(url)) ? certificatesBeside(folder) : []);
   const warnings: string[] = [];
   for (const [key, url] of urls) {
@@ -26,7 +26,7 @@ export function certificatesOf(plan: Plan, environment: Environment): Certificat
     const path = rootCertOf(filled);
     if (path === undefined || isPemText(path) || hasVariable(path)) continue;
     const found = [resolve(folder, path), path].find((candidate) => existsSync(candidate));
-    // An absolute path may be that of a layer, and a variable may have another value in the function.
+    // An absolute path may point into a Lambda layer, and a variable may have another value in the function.
     if (!found && (isAbsolute(path) || path !== rootCertOf(url)))
       warnings.push(`The sslrootcert in ${key} names a file that is not here, so it is not in the function`);
     else files.set(normalize(path), readAuthority(found ?? path, key));
@@ -59,7 +59,7 @@ function certificatesInFile(path: string): string {
   try {
     return certificatesIn(readFileSync(path, 'utf8'));
   } catch {
-    // Such as another user's private key, which no URL names.
+    // An unreadable file, such as another user's key, is left out.
     return '';
   }
 }

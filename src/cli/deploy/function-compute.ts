@@ -6,14 +6,14 @@ import { environmentNotes } from './notes.js';
 import { type Deployment, PLATFORMS, timerEvents } from './platforms.js';
 import { YAML_OPTIONS, yamlText } from './templates.js';
 
-/** The part of `s.yaml` that follows from the plan. The project's own file extends it. */
+/** Writes the part of `s.yaml` that follows from the plan. The project's own file extends it. */
 export function functionComputeDeployment(plan: Plan): Deployment {
   refuseExpandedValues(variablesOf(plan));
   const props = {
     runtime: 'nodejs20',
     handler: PLATFORMS.alibaba.handler,
     timeout: 60,
-    // The next tick is the retry.
+    // No retry is needed, because the timer calls the function again.
     asyncInvokeConfig: { maxAsyncRetryAttempts: 0, maxAsyncEventAgeInSeconds: 60 },
     environmentVariables: Object.fromEntries(variablesOf(plan).map((name) => [name, `\${env('${name}')}`])),
     triggers: timerEvents(plan.concurrency).map((payload, share) => ({
@@ -28,7 +28,7 @@ export function functionComputeDeployment(plan: Plan): Deployment {
   return { files: { 'derived.yaml': yamlText(template) }, notes: environmentNotes(plan) };
 }
 
-/** `npm run deploy` builds in the shell that deploys, so the values that `s` is about to read can be seen here. */
+/** `npm run deploy` builds and deploys in one shell, so we can see the values that Serverless Devs will read. */
 function refuseExpandedValues(variables: readonly string[]): void {
   const name = variables.find((variable) => /\$\{.*\}/s.test(process.env[variable] ?? ''));
   if (name === undefined) return;

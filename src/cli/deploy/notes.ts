@@ -1,7 +1,7 @@
 import { variablesOf } from '../../config/secrets.js';
 import type { Plan } from '../../core/plan.js';
 
-/** For the platforms on which the function has neither a secret store nor alarms of ours. */
+/** Returns notes for the platforms on which we provide neither a secret store nor alarms. */
 export function environmentNotes(plan: Plan): string[] {
   const variables = variablesOf(plan);
   const notes = variables.length > 0 ? [`Export these before you deploy: ${variables.join(', ')}.`] : [];

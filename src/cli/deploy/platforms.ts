@@ -6,7 +6,7 @@ interface Platform {
   /** Names its entry point in functions/, its folder in infra/, and its folder under dist/. */
   readonly id: string;
   readonly handler: string;
-  /** The project's own file, which says where the function runs. */
+  /** This is the project's own file, which says where the function runs. */
   readonly template: string;
   readonly page: string;
 }
@@ -31,14 +31,14 @@ export const PLATFORMS: Readonly<Record<PlatformName, Platform>> = {
 
 export const ZIP_NAME = 'function.zip';
 
-/** What a build adds to the bundle for one platform. */
+/** Holds what a build adds to the bundle for one platform. */
 export interface Deployment {
   readonly files: Readonly<Record<string, string>>;
-  /** For the user: what the function still needs. */
+  /** These tell the user what the function still needs. */
   readonly notes: readonly string[];
 }
 
-/** The event of each timer. Shares, not partition numbers, so that a partition that appears later is read too. */
+/** Returns each timer's event. It names a share, not partition numbers, so that a new partition is read too. */
 export function timerEvents(concurrency = 1): string[] {
   if (concurrency === 1) return ['{}'];
   return Array.from({ length: concurrency }, (_, share) => JSON.stringify({ share, of: concurrency }));

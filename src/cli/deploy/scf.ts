@@ -16,12 +16,12 @@ interface Template {
   };
 }
 
-/** For one function. */
+/** SCF allows one function this many timers. */
 const MAX_TIMERS = 10;
-/** The next tick is the retry. Tencent's tool applies these only together with `asyncRunEnable`. */
+/** The timer calls again, so no retry is needed. Tencent's tool applies these only together with `asyncRunEnable`. */
 const NO_RETRIES = { retryNum: 0, msgTTL: 60 };
 
-/** A whole `serverless.yml` for Tencent's tool: the project's own settings over what follows from the plan. */
+/** Writes a whole `serverless.yml` for Tencent's tool. The project's own settings override those from the plan. */
 export async function scfDeployment(plan: Plan, templatePath: string): Promise<Deployment> {
   const notes = environmentNotes(plan);
   const own = existsSync(templatePath) ? await readTemplate(templatePath) : undefined;

@@ -8,7 +8,7 @@ export const PACKAGE_ROOT = fileURLToPath(
   new URL(import.meta.url.endsWith('.ts') ? '../../..' : '../../../..', import.meta.url),
 );
 
-/** The platforms' tools read YAML 1.1, in which more words than in 1.2 need quotes to stay text. */
+/** The platforms' tools read YAML 1.1, in which more words need quotes than in YAML 1.2. */
 export const YAML_OPTIONS = { compat: 'yaml-1.1' } as const;
 
 /**

@@ -3,7 +3,7 @@ import { crc32, deflateRawSync } from 'node:zlib';
 const VERSION = 20;
 const UTF8_NAMES = 0x800;
 const DEFLATE = 8;
-/** 1980-01-01, the first date that the format has. */
+/** This is 1980-01-01, the earliest date that the format has. */
 const DATE = 0x21;
 const MADE_ON_UNIX = 0x300;
 /** The platforms run the function as another user, who must be able to read it. */

@@ -12,12 +12,12 @@ import { printed, SINK_CONNECTORS, sinkSettings } from './sinks.js';
 import { SOURCE_CONNECTORS, type SourceTable, sourceTable } from './sources.js';
 import { subscriptionOf } from './subscription.js';
 
-/** What a `relay.yaml` would hold, with every scalar as text. It has yet to pass the schema. */
+/** Holds what a `relay.yaml` would hold, with every scalar as text. The schema has not checked it yet. */
 interface CompiledJob {
   readonly name: string;
   readonly source: object;
   readonly sinks: Record<string, object>;
-  /** Where in the job a setting comes from. */
+  /** Finds where in the job a setting comes from. */
   locate(path: readonly PropertyKey[]): Place | undefined;
 }
 
@@ -79,7 +79,7 @@ function destinationOf({ sink, columns, timeZone }: Flow, { format }: SourceTabl
   };
 }
 
-/** Inserts between the same two tables are told apart by their queries. */
+/** If two inserts have the same source and sink tables, a hash of the query distinguishes their names. */
 function named(sinks: readonly { flow: Flow; settings: Settings }[]): Settings {
   const stemOf = ({ sink, source }: Flow): string => `${sink?.name.text ?? 'select'}-from-${source.name.text}`;
   const counts = new Map<string, number>();

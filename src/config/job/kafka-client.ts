@@ -1,4 +1,4 @@
-// The `properties.*` options, which Flink hands to a Kafka client.
+// Reads the `properties.*` options, which Flink passes to a Kafka client.
 import { SASL_MECHANISMS } from '../../core/broker.js';
 import { type Options, Placed, placed, type Settings } from './options.js';
 
@@ -13,7 +13,7 @@ export function ignoreTuning(options: Options): void {
   options.ignore(TUNING);
 }
 
-/** `brokers`, and the login as `source` and the `kafka` sink take it. */
+/** Returns `brokers` and the login, in the form that `source` and the `kafka` sink take. */
 export function clientSettings(options: Options): Settings {
   ignoreTuning(options);
   const protocol = options.choice('properties.security.protocol', ['PLAINTEXT', 'SSL', 'SASL_PLAINTEXT', 'SASL_SSL']);

@@ -1,4 +1,4 @@
-// Names identify cursors, so they come from what a job reads and writes: never from its file or its order.
+// Names identify cursors, so they depend only on what a job reads and writes, not on its file or statement order.
 import { createHash } from 'node:crypto';
 import { hasVariable } from '../../core/plan.js';
 

@@ -2,7 +2,7 @@ import { own } from '../../core/json.js';
 import { JobFault, type Place, shown } from '../../sql/job/fault.js';
 import type { Option, TableDefinition } from '../../sql/job/statements.js';
 
-/** A setting, with the place in the job that an error about it should point at. */
+/** Holds a setting with its place in the job, so that an error can point there. */
 export class Placed {
   constructor(
     readonly value: Setting,
@@ -17,7 +17,7 @@ export function placed(option: Option | undefined, convert = (value: string): Se
   return option && new Placed(convert(option.value), option.place);
 }
 
-/** Without its places, and without the keys that have no value. */
+/** Removes the places, and the keys that have no value. */
 export function plain(setting: Setting): unknown {
   if (setting instanceof Placed) return plain(setting.value);
   if (typeof setting !== 'object') return setting;
@@ -27,7 +27,7 @@ export function plain(setting: Setting): unknown {
   );
 }
 
-/** Of the setting at `path`, or of the nearest one around it. */
+/** Returns the place of the setting at `path`, or of the nearest setting that contains it. */
 export function placeOf(root: Setting, path: readonly PropertyKey[]): Place | undefined {
   let place: Place | undefined;
   let setting = root;
@@ -38,7 +38,7 @@ export function placeOf(root: Setting, path: readonly PropertyKey[]): Place | un
   return place && { line: place.line, column: place.column };
 }
 
-/** A table's `WITH` clause. What nobody asks for is unknown. No error repeats a value, which may be a password. */
+/** Reads a table's `WITH` clause. An option that nothing reads is unknown. Errors never repeat a possible password. */
 export class Options {
   private readonly unread: Set<string>;
 
@@ -46,7 +46,7 @@ export class Options {
     this.unread = new Set(table.options.keys());
   }
 
-  /** An empty value counts as none. */
+  /** An empty value counts as missing. */
   get(name: string): Option | undefined {
     this.unread.delete(name);
     const option = this.table.options.get(name);
@@ -64,7 +64,7 @@ export class Options {
     );
   }
 
-  /** In any letter case. It decides what the job compiles to, so it cannot be a variable. */
+  /** Letter case is ignored. The choice decides what the job compiles to, so it cannot be a variable. */
   choice<const Name extends string>(name: string, names: readonly Name[], use = ''): Name | undefined {
     const option = this.get(name);
     const chosen = names.find((known) => known.toLowerCase() === option?.value.trim().toLowerCase());
@@ -86,7 +86,7 @@ export class Options {
     return this.choice(name, ['true', 'false']) === 'true';
   }
 
-  /** For those that only tune Flink or its clients. */
+  /** Accepts options that only tune Flink or its clients. */
   ignore(...patterns: readonly RegExp[]): void {
     for (const name of this.unread) if (patterns.some((pattern) => pattern.test(name))) this.unread.delete(name);
   }

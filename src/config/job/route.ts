@@ -1,4 +1,4 @@
-// A flow's query, as the keys that every sink takes. No variable is filled into these, so nothing needs escaping.
+// Turns a flow's query into the settings that every sink takes. They get no variables, so nothing needs escaping.
 import {
   type ColumnDefinition,
   type Expression,
@@ -21,7 +21,7 @@ export function routeSettings(
   subscription: Subscription,
 ): Settings {
   const { place, conditions } = flow;
-  // The key that counts downstream is the sink's.
+  // The source's primary key is dropped, because only the sink's key matters downstream.
   const columns = table.columns.map(
     (column): ColumnDefinition => (column.kind === 'physical' ? { ...column, primaryKey: undefined } : column),
   );

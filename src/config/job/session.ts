@@ -1,11 +1,11 @@
-// What a job may `SET`.
+// Checks what a job may `SET`.
 import { hasVariable } from '../../core/plan.js';
 import { LENGTH_ENFORCER, NULL_ENFORCER } from '../../sql/job/enforcers.js';
 import { JobFault, shown } from '../../sql/job/fault.js';
 import { TIME_ZONE } from '../../sql/job/flows.js';
 import type { Option } from '../../sql/job/statements.js';
 
-/** Keys under these run a Flink cluster. */
+/** Keys with these prefixes configure a Flink cluster. */
 const CLUSTER = [
   ...['akka', 'blob', 'classloader', 'client', 'cluster', 'compiler', 'dstl', 'env', 'execution', 'flink', 'fs'],
   ...['heartbeat', 'high-availability', 'historyserver', 'io', 'job', 'jobmanager', 'jobstore', 'kubernetes'],
@@ -14,7 +14,7 @@ const CLUSTER = [
   ...['taskmanager', 'traces', 'web', 'yarn'],
 ];
 
-/** Keys under `table.` that tune the planner, or that concern only what a job cannot hold, such as joins and windows. */
+/** These keys under `table.` tune the planner, or concern only unsupported features such as joins and windows. */
 const PLANNER = [
   ...['builtin-catalog-name', 'builtin-database-name', 'display', 'dml-sync', 'dynamic-table-options'],
   ...['generated-code', 'optimizer', 'plan', 'planner', 'resources', 'rtas-ctas'],
@@ -28,7 +28,7 @@ const PLANNER = [
 
 const HARMLESS = [...CLUSTER, ...PLANNER.map((key) => `table.${key}`)];
 
-/** These change what a job writes, and are supported at these values. */
+/** These keys change what a job writes. Only the listed values are supported. */
 const CHOICES = new Map([
   ['execution.runtime-mode', ['streaming', 'automatic']],
   ['execution.type', ['streaming']],

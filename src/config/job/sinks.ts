@@ -1,4 +1,4 @@
-// The options of Flink's sink connectors, as those of our sinks.
+// Converts the options of Flink's sink connectors into those of our sinks.
 import type { FormatName } from '../../core/change.js';
 import { literally } from '../../core/plan.js';
 import { JobFault } from '../../sql/job/fault.js';
@@ -12,7 +12,7 @@ type SinkConnector = (typeof SINK_CONNECTORS)[number];
 interface SinkSurroundings {
   readonly format: FormatName;
   readonly timeZone: Option | undefined;
-  /** The names of the columns that are written. */
+  /** Lists the names of the columns that are written. */
   readonly columns: readonly string[];
 }
 
@@ -54,7 +54,7 @@ function jdbc(options: Options, { timeZone }: SinkSurroundings): Settings {
   options.ignore(
     /^(?:driver|connection\.max-retry-timeout|sink\.max-retries|sink\.buffer-flush\.(?:max-rows|interval))$/,
   );
-  // These are for reading the table, which a job may share with others that do.
+  // These apply only to reading the table. Another job may read it with the same declaration.
   options.ignore(/^(?:lookup\.|scan\.(?:partition\.|fetch-size$|auto-commit$))/);
   return {
     type: 'jdbc',
@@ -76,7 +76,7 @@ function kafka(options: Options, { columns }: SinkSurroundings, isUpsert: boolea
   const format = options.requireChoice(`${scope}format`, isUpsert ? ['json'] : ['json', 'debezium-json', 'canal-json']);
   const partitioner = isUpsert ? undefined : options.choice('sink.partitioner', ['default', 'fixed', 'round-robin']);
   const given = clientSettings(options);
-  // Kafka's own default, which is not the sink's.
+  // Kafka's default is no TLS, while our sink's default is TLS.
   const client = { ...given, tls: given.tls ?? 'false' };
   return {
     type: 'kafka',
@@ -126,7 +126,7 @@ function kafkaKey(options: Options, columns: readonly string[], isUpsert: boolea
 }
 
 function jsonStyle(options: Options, scope: string): Settings | undefined {
-  // For reading, and for maps, which no column can be.
+  // These apply only to reading, or to map columns, which are not supported.
   const unused = ['ignore-parse-errors', 'fail-on-missing-field', 'map-null-key.mode', 'map-null-key.literal'];
   for (const name of unused) options.get(scope + name);
   if (scope.endsWith('debezium-json.')) options.choice(`${scope}schema-include`, ['false']);

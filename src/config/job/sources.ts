@@ -1,4 +1,4 @@
-// The options of the vendors' two connectors.
+// Reads the options of the vendors' two connectors.
 import type { FormatName } from '../../core/change.js';
 import { hasVariable } from '../../core/plan.js';
 import type { Option, TableDefinition } from '../../sql/job/statements.js';
@@ -13,7 +13,7 @@ export interface SourceTable {
   readonly format: FormatName;
   readonly topic: Option;
   readonly group: Option | undefined;
-  /** The brokers and the login. */
+  /** Holds the brokers and the login. */
   readonly client: Settings;
   readonly start: Option;
   readonly filter: TableFilter;
@@ -48,7 +48,9 @@ function alibaba(options: Options): SourceTable {
   };
 }
 
-/** The connector logs in as user-sid, or as the user alone. The relay would append the group, unless given a suffix. */
+/**
+ * The connector logs in as user-sid, or as the user alone. The relay appends the group unless the name has a suffix.
+ */
 function accountOf(user: string, sid: Option | undefined, group: Option | undefined): string {
   if (group?.value === sid?.value) return user;
   if (!sid) return `${user}-`;
@@ -84,7 +86,7 @@ function tencentStart(options: Options): Option {
     'specific-offsets',
     'timestamp',
   ]);
-  // The vendor's own page has the misspelling.
+  // The vendor's own documentation has the misspelling "miles".
   const millis = `scan.startup.timestamp-${options.get('scan.startup.timestamp-miles') ? 'miles' : 'millis'}`;
   options.ignore(/^scan\.startup\.(?:timestamp-millis|specific-offsets)$/);
   if (mode === 'timestamp') return timeOf(options, millis, 'earliest');
@@ -93,7 +95,7 @@ function tencentStart(options: Options): Option {
   return { value, place: (options.get(key) ?? options.table.name).place };
 }
 
-/** `zero` is the start that 0 or less stands for. */
+/** `zero` is the start to use when the value is 0 or less. */
 function timeOf(options: Options, name: string, zero: string): Option {
   const { value, place } = options.require(name);
   if (/^(?:-\d+|0+)$/.test(value.trim())) return { value: zero, place };

@@ -8,7 +8,7 @@ export interface Subscription {
   readonly name: string;
   readonly settings: Settings;
   readonly start: string;
-  /** With several, each is read as the partition of its place here. */
+  /** If there are several topics, each is read as the partition whose number is its index here. */
   readonly topics: readonly string[];
 }
 
@@ -28,7 +28,8 @@ export function subscriptionOf(tables: readonly SourceTable[]): Subscription {
       compare(a.start.value, b.start.value),
   );
   const first = sorted[0] as SourceTable;
-  // Flink needs a consumer group for each table of a topic. One read needs one, and takes the first by name.
+  // Flink needs a consumer group for each table of a topic. The relay reads the topic once, with the first group by
+  // name.
   const readers = new Map<string, SourceTable>();
   for (const source of sorted) {
     const reader = readers.get(source.topic.value) ?? source;
@@ -52,7 +53,7 @@ export function subscriptionOf(tables: readonly SourceTable[]): Subscription {
     }
   }
 
-  // The guard against a gap, and the --start that answers it, are the source's.
+  // `cutover` must be the source's start, because its check for a gap, and --start, apply only to the source.
   const { start } = sorted.find((source) => source.start.value === 'cutover') ?? first;
   const members = [...readers.values()].map(({ topic, group }) => ({ topic: placed(topic), group: placed(group) }));
   return {

@@ -1,5 +1,6 @@
-// Which tables a source table stands for. `tables` patterns ignore letter case and the connectors do not, so a pattern
-// only narrows the stream, and a condition decides. A name with a variable has only its pattern: none is filled into SQL.
+// Finds which tables a source table selects. `tables` patterns ignore letter case and the connectors do not, so a
+// pattern only narrows the stream, and a condition decides. A name with a variable gets only a pattern, because
+// variables are not filled into SQL.
 import { hasVariable, VARIABLE } from '../../core/plan.js';
 import { printString } from '../../sql/expression/index.js';
 import { JobFault } from '../../sql/job/fault.js';
@@ -7,7 +8,7 @@ import type { Option } from '../../sql/job/statements.js';
 
 export interface TableFilter {
   readonly tables: readonly string[] | undefined;
-  /** As SQL. */
+  /** Each condition is SQL text. */
   readonly conditions: readonly string[];
 }
 
@@ -16,7 +17,7 @@ const escaped = (name: string): string => name.replace(/[\\.*!]/g, '\\$&');
 const equals = (part: string, name = ''): string[] =>
   name === '' || hasVariable(name) ? [] : [`CHANGE_${part}() = ${printString(name)}`];
 
-/** Alibaba's `database.table`, or SQL Server's `[database].[schema].[table]`. */
+/** Reads Alibaba's `database.table`, or SQL Server's `[database].[schema].[table]`. */
 export function exactTable({ value, place }: Option): TableFilter {
   const name = value.trim();
   const [, database, schema, table] =
@@ -33,7 +34,7 @@ export function exactTable({ value, place }: Option): TableFilter {
   );
 }
 
-/** Tencent's two regular expressions. Each must match a whole name. */
+/** Reads Tencent's two regular expressions. Each must match a whole name. */
 export function matchingTables(database: Option | undefined, table: Option | undefined): TableFilter {
   const [databases, tables] = [globsOf(database), globsOf(table)];
   if (databases.length * tables.length > MAX_PATTERNS ** 2) {
@@ -63,7 +64,7 @@ function conditionOf(part: string, option: Option | undefined): string[] {
     );
   }
   try {
-    // Alone, since the brackets put around it could balance a stray one.
+    // The expression is checked alone, since the brackets that we add could hide an unbalanced one.
     new RegExp(value.replace(/^\(\?[a-z]+\)/, ''));
   } catch {
     throw new JobFault(
@@ -76,12 +77,12 @@ function conditionOf(part: string, option: Option | undefined): string[] {
   return [`REGEXP(CHANGE_${part}(), ${printString(`${flags}^(?:${value.slice(flags.length)})$`)})`];
 }
 
-/** Patterns that match at least what the expression does. */
+/** Returns table patterns that match at least every name that the regular expression matches. */
 function globsOf(option: Option | undefined): string[] {
   const expression = option?.value ?? '.*';
   const choices = expression.split('|');
   if (hasVariable(expression)) return choices.map((choice) => choice.replaceAll('.*', '*'));
-  // Inside brackets or after a backslash, a bar does not divide the whole.
+  // Inside brackets or after a backslash, a `|` does not separate top-level alternatives.
   if (choices.length > MAX_PATTERNS || (choices.length > 1 && /[([\\]/.test(expression))) return ['*'];
   return choices.map((choice) => {
     const [, plain = '', rest = ''] = /^\^?((?:[\p{L}\p{N}_-](?![?*{])|\.\*)*)(.*)$/su.exec(choice) ?? [];

@@ -54,7 +54,7 @@ function asParameter({ name, at }: PendingCall, arg: Typed, parameter: string | 
   return parameter === 'int' && !isInteger(number.type) ? castTo(number, BIGINT) : number;
 }
 
-/** A pattern that came from a row could not be checked before the relay runs. */
+/** A pattern must be a literal, because one from a row could not be checked before the relay runs. */
 function literal({ name, args, at }: PendingCall, index: number, otherwise?: string): string {
   const arg = args[index];
   const text = arg ? arg.kind === 'constant' && arg.text : otherwise;

@@ -2,8 +2,8 @@ import { own } from '../../core/json.js';
 import { type Position, SqlError } from './tree.js';
 
 /**
- * Each function's parameters and result. A parameter is `text`, `int`, `double`, `date`, `bytes`, `number` (of any
- * type) or `any`; `?` makes it optional and `*` repeats it. A result of `*` is worked out in call-types.ts.
+ * Lists each function's parameters and result. A parameter is `text`, `int`, `double`, `date`, `bytes`, `number` (of
+ * any type) or `any`. `?` makes it optional and `*` repeats it. A result of `*` is computed in call-types.ts.
  */
 const SIGNATURES: Readonly<Record<string, string>> = {
   ASSERT: 'any text -> *',
@@ -115,7 +115,7 @@ const SYNONYMS: Readonly<Record<string, string>> = {
   SUBSTR: 'SUBSTRING',
 };
 
-/** Written without brackets. */
+/** These functions are written without brackets. */
 export const BARE_FUNCTIONS = ['CURRENT_DATE', 'CURRENT_TIMESTAMP', 'LOCALTIMESTAMP'];
 
 const AGGREGATES = `ARRAY_AGG AVG COLLECT COUNT FIRST_VALUE JSON_ARRAYAGG JSON_OBJECTAGG LAST_VALUE LISTAGG MAX MIN
@@ -143,7 +143,7 @@ export function signatureOf(name: string): Signature | undefined {
   };
 }
 
-/** The name that a tree holds for a function. Refuses one that is not in the catalogue. */
+/** Returns the name under which a tree holds a function. Throws for a function that is not in the catalogue. */
 export function functionName(written: string, at: Position): string {
   const name = own(SYNONYMS, written) ?? written;
   if (Object.hasOwn(SIGNATURES, name)) return name;

@@ -1,7 +1,7 @@
 import { type Token, tokenize } from './tokens.js';
 import { type Position, SqlError } from './tree.js';
 
-/** Words that end an expression or begin a clause, and so are names only in backticks. Flink reserves many more. */
+/** These words end an expression or begin a clause, so as names they need backticks. Flink reserves many more. */
 const RESERVED = new Set(
   `ALL AND AS BETWEEN BY CASE CREATE CROSS DISTINCT ELSE END ESCAPE EXCEPT EXISTS FALSE FETCH FOR FROM FULL GROUP HAVING
    IN INNER INSERT INTERSECT INTERVAL INTO IS JOIN LATERAL LEFT LIKE LIMIT MATCH_RECOGNIZE MINUS NATURAL NOT NULL ON OR
@@ -10,7 +10,7 @@ const RESERVED = new Set(
   ),
 );
 
-/** A place in a text's tokens, with the small steps that parsers are made of. Keywords are given in upper case. */
+/** Holds a position in a text's tokens, with the basic steps of a parser. Keywords are given in upper case. */
 export class Cursor {
   private readonly tokens: readonly Token[];
   private index = 0;
@@ -31,7 +31,7 @@ export class Cursor {
     return this.next.kind === 'end';
   }
 
-  /** At a name in backticks, or a word that is not reserved. */
+  /** Tells whether the next token is a name in backticks, or a word that is not reserved. */
   get isAtName(): boolean {
     return this.next.kind === 'name' || (this.next.kind === 'word' && !RESERVED.has(this.next.keyword));
   }
@@ -45,7 +45,7 @@ export class Cursor {
     return this.tokens[this.index++] as Token;
   }
 
-  /** Whether these keywords or symbols come next, in this order. */
+  /** Tells whether these keywords or symbols come next, in this order. */
   is(...keywords: string[]): boolean {
     return keywords.every((keyword, i) => this.peek(i).keyword === keyword);
   }
@@ -80,7 +80,7 @@ export class Cursor {
     return this.take().text;
   }
 
-  /** One or more items with commas between them. */
+  /** Reads one or more items that are separated by commas. */
   list<Item>(item: () => Item): Item[] {
     const items = [item()];
     while (this.accept(',')) items.push(item());
@@ -104,7 +104,7 @@ function describe({ kind, text }: Token): string {
   return `"${text.slice(0, 40)}"`;
 }
 
-/** Reads all of a text, or as much as `read` wants from a cursor. */
+/** Given a text, this reads all of it. Given a cursor, it reads only as much as `read` takes. */
 export function reading<Tree>(input: string | Cursor, read: (cursor: Cursor) => Tree): Tree {
   if (typeof input !== 'string') return read(input);
   const cursor = new Cursor(input);

@@ -29,7 +29,7 @@ const NAMES: Readonly<Record<string, TypeName>> = {
 
 const MAX_LENGTH = 2 ** 31 - 1;
 
-/** The least, greatest and default number in brackets. */
+/** Gives the minimum, the maximum and the default of the number in brackets. */
 const SIZES: Partial<Record<TypeName, readonly [number, number, number?]>> = {
   DECIMAL: [1, 38, 10],
   CHAR: [1, 65535, 1],

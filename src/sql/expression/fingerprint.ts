@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { ParsedRoute } from './route.js';
 import { outputName } from './tree.js';
 
-/** Equal for routes that differ only in how they are written. Empty for one that leaves rows as they are. */
+/** Routes that differ only in how they are written have the same fingerprint. It is empty if rows are unchanged. */
 export function fingerprintOf({ where, select, changed, columns, primaryKey, zone }: ParsedRoute): string {
   const hasOnlyStar = select.every(({ kind }) => kind === 'star');
   if (hasOnlyStar && !where && !changed && !columns && !primaryKey) return '';
@@ -15,7 +15,7 @@ export function fingerprintOf({ where, select, changed, columns, primaryKey, zon
   return createHash('sha256').update(canonical(parts)).digest('hex').slice(0, 16);
 }
 
-/** Without places in the text, and with keys in one order. Mirrors store the result, so it must not change. */
+/** Writes a tree without positions, and with sorted keys. Mirrors store the result, so it must not change. */
 function canonical(tree: unknown): string {
   return JSON.stringify(tree, (key, value) => {
     if (key === 'at') return undefined;

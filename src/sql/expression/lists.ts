@@ -28,7 +28,9 @@ function selectItem(cursor: Cursor): SelectItem {
   return { kind: 'item', expression, ...(alias !== undefined && { alias }), at };
 }
 
-/** `other` is tried first at each item. It reads one that is not a column, such as a WATERMARK, and says if it did. */
+/**
+ * `other` is tried first at each item. It reads an item that is not a column, such as a WATERMARK, and returns true.
+ */
 export function parseColumnList(input: string | Cursor, other?: (cursor: Cursor) => boolean): ColumnDefinition[] {
   return reading(input, (cursor) => {
     const columns = cursor.list(() => (other?.(cursor) ? [] : [parseColumn(cursor)])).flat();

@@ -41,7 +41,7 @@ export function typeLiteral(literal: Literal): Typed {
       const [pattern, example] = TEMPORAL[form];
       const parts = pattern.exec(text)?.groups;
       const { year = '2000', month = '1', day = '1', fraction = '' } = parts ?? {};
-      // The calendar repeats every 400 years, and Date.UTC misreads the first hundred.
+      // The calendar repeats every 400 years, and Date.UTC misreads years below 100.
       const date = new Date(Date.UTC(2000 + (Number(year) % 400), Number(month) - 1, Number(day)));
       if (!parts || date.getUTCMonth() + 1 !== Number(month)) {
         throw new SqlError(`this is not a ${form} such as '${example}'`, at);

@@ -1,4 +1,4 @@
-// How a sink's keys meet its masks.
+// Combines a sink's expressions with its masks.
 import type { Column } from '../../core/change.js';
 import type { ColumnMask } from '../../core/shaping.js';
 import { type ParsedRoute, typeRoute } from './route.js';
@@ -7,9 +7,9 @@ import { STRING } from './type-rules.js';
 import type { TypedColumn, TypedRoute } from './typed.js';
 
 export interface OutputOrigin {
-  /** The source's columns that it is made from. */
+  /** Lists the source's columns that the output is made from. */
   readonly inputs: readonly string[];
-  /** It is its one input, unchanged. */
+  /** The output is its one input, unchanged. */
   readonly isCopy: boolean;
 }
 
@@ -38,7 +38,7 @@ export function typeMaskedRoute(
   return { ...shown, where, changed, outputs, key };
 }
 
-/** An output that `select` does not name is taken to be the source's column of that name. */
+/** An output that `select` does not name is assumed to be the source's column of that name. */
 export function originOf({ select, columns = [] }: ParsedRoute, output: string): OutputOrigin {
   const items = select.flatMap((item, index) =>
     item.kind === 'item' ? [{ name: outputName(item, index), expression: item.expression }] : [],

@@ -34,7 +34,7 @@ export function asCondition(what: string, operand: Typed, at: Position): Typed {
   throw mismatch(what, [operand], at);
 }
 
-/** Bytes are left out: which text they stand for is the user's to say, with CAST. */
+/** Bytes are not converted implicitly. The user must say with CAST which text they stand for. */
 export function asText(what: string, operand: Typed, at: Position): Typed {
   if (isBytes(operand.type) || !canCast(operand.type, STRING)) throw mismatch(what, [operand], at);
   return isText(operand.type) ? operand : castTo(operand, STRING);

@@ -5,7 +5,7 @@ import { parseDataType, wholeNumber } from './data-types.js';
 import { SPECIAL_FORMS } from './special-forms.js';
 import { type Call, checkSize, type Expression, type Literal, MAX_DEPTH, type Position, tooDeep } from './tree.js';
 
-/** How tightly each operator binds, as in Calcite, whose parser Flink uses. */
+/** Gives each operator's precedence, as in Calcite, whose parser Flink uses. */
 export const BINDING = { OR: 1, AND: 2, NOT: 3, IS: 4, COMPARE: 5, MATCH: 6, SUM: 7, PRODUCT: 8, SIGN: 9 } as const;
 
 export const INFIX: Readonly<Record<string, number>> = {
@@ -35,9 +35,9 @@ class Parser {
 
   constructor(private readonly cursor: Cursor) {}
 
-  /** Reads for as long as the operators bind at least as tightly as `least`. */
+  /** Reads an expression whose operators have a precedence of at least `least`. */
   expression(least = 0): Expression {
-    // A level of the tree may take two of the parser's: one for an operand and one for its brackets.
+    // One level of the tree may take two levels of the parser: one for an operand and one for its brackets.
     if (++this.depth > 2 * MAX_DEPTH) throw tooDeep(this.cursor.position);
     let left = this.prefixed();
     for (let next = this.extend(left, least); next; next = this.extend(left, least)) left = next;
@@ -212,7 +212,7 @@ class Parser {
     return { kind: 'call', name, ...parts, at };
   }
 
-  /** `SUM(a) OVER (…)` is refused for its window, which is the part that the user must give up. */
+  /** For `SUM(a) OVER (…)`, the error names the window, since that is the part that the user must remove. */
   private knownName(written: string, at: Position): string {
     try {
       return functionName(written, at);

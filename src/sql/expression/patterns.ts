@@ -1,4 +1,4 @@
-// The small languages inside string literals: date patterns and JSON paths.
+// Parses date patterns and JSON paths, which are written inside string literals.
 import { type Position, SqlError } from './tree.js';
 import type { DatePart, JsonPath } from './typed.js';
 

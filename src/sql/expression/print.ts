@@ -8,7 +8,7 @@ import type { Call, ColumnDefinition, Expression, Literal, SelectItem } from './
 
 const TIGHTEST = BINDING.SIGN + 1;
 
-/** Words that are names in most places, but keywords in some. */
+/** These words are names in most places, but keywords in some. */
 const AMBIGUOUS = [...BARE_FUNCTIONS, 'BOTH', 'LEADING', 'TRAILING', 'KEY', 'SYMMETRIC', 'ASYMMETRIC', 'CONSTRAINT'];
 
 export function printName(name: string): string {
@@ -45,7 +45,7 @@ function columnBody(column: ColumnDefinition): string {
     : `${type}${column.notNull ? ' NOT NULL' : ''}${column.primaryKey ? ' PRIMARY KEY NOT ENFORCED' : ''}`;
 }
 
-/** In brackets, if it binds less tightly than `least`. */
+/** Prints the node, in brackets if its precedence is lower than `least`. */
 function operand(node: Expression, least: number): string {
   const [text, binding] = node.kind === 'call' ? printCall(node) : [printOther(node), TIGHTEST];
   return binding < least ? `(${text})` : text;

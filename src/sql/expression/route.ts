@@ -1,4 +1,4 @@
-// The keys that filter and reshape a sink's changes: read once, then typed for each table.
+// Handles the settings that filter and transform a sink's changes. They are parsed once, then typed for each table.
 import type { Column } from '../../core/change.js';
 import { parseZoneSetting, type ZoneName } from '../../core/zones.js';
 import { parseColumnList, parseSelectList } from './lists.js';
@@ -24,11 +24,11 @@ export interface ParsedRoute extends Pick<RouteSettings, 'changed' | 'primaryKey
   readonly select: readonly SelectItem[];
   readonly columns: readonly ColumnDefinition[] | undefined;
   readonly zone: ZoneName;
-  /** Whether every column of the output is named in the settings. */
+  /** The settings name every column of the output. */
   readonly isListed: boolean;
 }
 
-/** A fault in one key. Its message goes on from the key's name. */
+/** Reports an error in one setting. Its message is meant to follow the setting's name. */
 export class RouteError extends Error {
   constructor(
     readonly key: keyof RouteSettings,
@@ -40,7 +40,7 @@ export class RouteError extends Error {
 
 const START = { line: 1, column: 1 };
 
-/** Also finds every fault that can be found without seeing a table. */
+/** This also finds every error that can be found without seeing a table. */
 export function parseRoute({
   where,
   select = '*',
@@ -103,7 +103,7 @@ function selected(items: readonly SelectItem[], scope: Scope, all: () => TypedCo
     const columns =
       item.kind === 'star' ? all() : [{ name: outputName(item, index), value: scope.type(item.expression) }];
     for (const { name, value } of columns) {
-      // Flink would rename the second, and `*, md5(email) AS email` would then pass the address on.
+      // Flink would rename the second column, and `*, md5(email) AS email` would then still deliver the address.
       if (names.has(name)) throw new SqlError(`the output would have two columns named ${name}`, item.at);
       if (isInterval(value.type)) throw new SqlError('an INTERVAL cannot be a column of the output', item.at);
       names.add(name);

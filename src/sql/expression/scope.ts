@@ -14,7 +14,7 @@ import {
 import { BIGINT, canCast, castTo, INT, STRING } from './type-rules.js';
 import type { Typed } from './typed.js';
 
-/** The keys of METADATA columns: Kafka's, then those of Flink CDC. Each is a call that the evaluator answers. */
+/** Lists the keys of METADATA columns, first Kafka's and then Flink CDC's. Each becomes a call in the typed tree. */
 const METADATA: Readonly<Record<string, readonly [name: string, type: DataType]>> = {
   topic: ['RECORD TOPIC', STRING],
   partition: ['RECORD PARTITION', INT],
@@ -32,10 +32,10 @@ export function typeOfExpression(expression: Expression, columns: readonly Colum
   return new Scope(columns).type(expression).type;
 }
 
-/** The columns that expressions may name. With none given, any name is a column of a type that is not yet known. */
+/** Holds the columns that expressions may name. Without a list, every name is a column of a still unknown type. */
 export class Scope {
   private readonly columns: Map<string, ColumnDefinition> | undefined;
-  /** Shared by all expressions, since each use of a computed column costs as much as its text. */
+  /** All expressions share this budget, since each use of a computed column costs as much as its expression. */
   private budget = 3 * MAX_NODES;
   private isInComputed = false;
 

@@ -1,4 +1,4 @@
-// The functions that have keywords between their arguments: how each is read, and how it is written back.
+// Reads and prints the functions that have keywords between their arguments.
 import type { Cursor } from './cursor.js';
 import { parseDataType } from './data-types.js';
 import type { Expression } from './tree.js';
@@ -9,7 +9,7 @@ interface Parts {
 }
 
 interface Form {
-  /** Reads what is inside the brackets. `value` reads an operand that ends before IN, FROM and their like. */
+  /** Reads what is inside the brackets. `value` reads an operand that ends before a keyword such as IN or FROM. */
   read(cursor: Cursor, value: () => Expression, expression: () => Expression): Parts;
   write?(args: readonly string[], words: readonly string[]): string;
 }
@@ -22,7 +22,7 @@ const rounding: Form = {
     args: [expression()],
     ...(cursor.accept('TO') && { words: [cursor.expectAny(...UNITS)] }),
   }),
-  // An interval would take the TO for its own.
+  // An INTERVAL needs brackets, or the TO would be read as part of it.
   write: ([value = ''], [unit]) => (unit ? `${value.includes('INTERVAL') ? `(${value})` : value} TO ${unit}` : value),
 };
 

@@ -21,7 +21,7 @@ const TYPES: Readonly<Record<ColumnType, DataType>> = {
   unknown: { name: 'UNKNOWN' },
 };
 
-/** The type of a column that no column list declares. */
+/** Returns the type of a column that no column list declares. */
 export function typeOfColumn({ type, declared }: Column): DataType {
   const general = TYPES[type];
   if (declared === undefined) return general;

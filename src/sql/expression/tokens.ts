@@ -3,9 +3,9 @@ import { type Position, SqlError } from './tree.js';
 export interface Token extends Position {
   /** `name` is in backticks, `binary` is X'…', and `hint` is a comment that begins with a plus sign. */
   readonly kind: 'word' | 'name' | 'string' | 'binary' | 'number' | 'symbol' | 'hint' | 'end';
-  /** Without quotes or escapes. */
+  /** This excludes quotes and escapes. */
   readonly text: string;
-  /** Of a word or a symbol: its text in upper case. Otherwise empty. */
+  /** For a word or a symbol, this is its text in upper case. Otherwise it is empty. */
   readonly keyword: string;
 }
 

@@ -1,14 +1,14 @@
-/** Both count from 1. */
+/** Lines and columns count from 1. */
 export interface Position {
   readonly line: number;
   readonly column: number;
 }
 
-/** A fault in SQL text. It never quotes a string literal, which may be a password. */
+/** Reports an error in SQL text. It never quotes a string literal, which may be a password. */
 export class SqlError extends Error {
   readonly line: number;
   readonly column: number;
-  /** A clause with no full stop, such as `the function FOO is not known`. */
+  /** This is a clause with no full stop, such as `the function FOO is not known`. */
   readonly reason: string;
 
   constructor(written: string, { line, column }: Position) {
@@ -38,7 +38,7 @@ export type TypeName =
   | 'TIME'
   | 'TIMESTAMP'
   | 'TIMESTAMP_LTZ'
-  // Only expressions have the rest. UNKNOWN is a column whose type the stream has yet to show.
+  // Only expressions have the remaining types. UNKNOWN is a column whose type the stream has not shown yet.
   | 'NULL'
   | 'UNKNOWN'
   | 'INTERVAL_MONTHS'
@@ -46,17 +46,19 @@ export type TypeName =
 
 export interface DataType {
   readonly name: TypeName;
-  /** Digits, digits of a second, or a length. STRING and BYTES have none; nor has a DECIMAL of undeclared size. */
+  /**
+   * This counts digits, digits of a second, or characters. STRING, BYTES and a DECIMAL of undeclared size have none.
+   */
   readonly precision?: number;
   readonly scale?: number;
-  /** An INT or BIGINT that the stream does not call signed, and so holds the unsigned range too. */
+  /** The stream does not say that this INT or BIGINT is signed, so it also holds the unsigned range. */
   readonly wide?: true;
 }
 
 export interface ColumnReference {
   readonly kind: 'column';
   readonly name: string;
-  /** The names before the last dot. */
+  /** Holds the names before the last dot. */
   readonly qualifier?: readonly string[];
   readonly at: Position;
 }
@@ -64,20 +66,23 @@ export interface ColumnReference {
 export interface Literal {
   readonly kind: 'literal';
   readonly form: 'NULL' | 'BOOLEAN' | 'NUMBER' | 'STRING' | 'BINARY' | 'DATE' | 'TIME' | 'TIMESTAMP' | 'INTERVAL';
-  /** Without quotes. */
+  /** This excludes the quotes. */
   readonly text: string;
-  /** An interval's first unit and, after TO, its last. */
+  /** Holds an interval's first unit and, if it has TO, its last. */
   readonly units?: readonly string[];
   readonly at: Position;
 }
 
-/** A function or an operator. `a NOT IN (…)`, `a IS NOT NULL` and their like are a NOT around the plain form. */
+/** A call is a function or an operator. Forms such as `a NOT IN (…)` become a NOT around the plain form. */
 export interface Call {
   readonly kind: 'call';
-  /** In upper case: `+`, `NEGATE`, `AND` (of any number), `IS NULL`, `IN`, `UPPER`. */
+  /**
+   * The name is in upper case, such as `+`, `NEGATE`, `IS NULL` or `UPPER`. `AND` and `OR` take any number of
+   * arguments.
+   */
   readonly name: string;
   readonly args: readonly Expression[];
-  /** The keywords among its arguments, such as EXTRACT's unit. */
+  /** Holds the keywords among the arguments, such as EXTRACT's unit. */
   readonly words?: readonly string[];
   readonly at: Position;
 }
@@ -85,7 +90,7 @@ export interface Call {
 export interface Case {
   readonly kind: 'case';
   readonly operand?: Expression;
-  /** `when` has several entries only after an operand. */
+  /** `when` can have several entries only if there is an operand. */
   readonly branches: readonly { readonly when: readonly Expression[]; readonly result: Expression }[];
   readonly otherwise?: Expression;
   readonly at: Position;
@@ -95,7 +100,7 @@ export interface Cast {
   readonly kind: 'cast';
   readonly operand: Expression;
   readonly type: DataType;
-  /** TRY_CAST. */
+  /** This is true for TRY_CAST. */
   readonly tries: boolean;
   readonly at: Position;
 }
@@ -112,7 +117,7 @@ export type ColumnDefinition = { readonly name: string; readonly at: Position } 
   | { readonly kind: 'metadata'; readonly type: DataType; readonly key: string; readonly virtual?: true }
 );
 
-/** Keeps every walk over a tree far from the end of the stack. */
+/** This limit keeps every recursive walk over a tree from overflowing the stack. */
 export const MAX_DEPTH = 200;
 export const MAX_NODES = 100_000;
 
@@ -143,12 +148,12 @@ export function tooDeep(at: Position): SqlError {
   return new SqlError(`the expression is nested more than ${MAX_DEPTH} deep`, at);
 }
 
-/** In the order of the text, with repeats. */
+/** Lists the column references in the order of the text, with repeats. */
 export function columnsOf(node: Expression): ColumnReference[] {
   return node.kind === 'column' ? [node] : childrenOf(node).flatMap(columnsOf);
 }
 
-/** Puts what `replace` gives in place of each column, and refuses a result that has grown too large or too deep. */
+/** Replaces each column with what `replace` returns. Throws if the result is too large or too deep. */
 export function substituteColumns(
   root: Expression,
   replace: (column: ColumnReference) => Expression | undefined,
@@ -178,7 +183,7 @@ export function substituteColumns(
   return result;
 }
 
-/** Flink's name for the item at `index` of a select list. */
+/** Returns Flink's name for the item at `index` of a select list. */
 export function outputName({ alias, expression }: SelectItem & { kind: 'item' }, index: number): string {
   return alias ?? (expression.kind === 'column' ? expression.name : `EXPR$${index}`);
 }

@@ -1,4 +1,4 @@
-// How Flink's types combine. The rules for DECIMAL are those of its LogicalTypeMerging.
+// Defines how Flink's types combine. The rules for DECIMAL are those of its LogicalTypeMerging.
 import { printDataType } from './data-types.js';
 import { type DataType, type Position, SqlError, type TypeName } from './tree.js';
 import type { Typed } from './typed.js';
@@ -21,7 +21,7 @@ export const isText = ({ name }: DataType): boolean => name === 'CHAR' || name =
 export const isBytes = ({ name }: DataType): boolean => name === 'BINARY' || name === 'VARBINARY';
 export const isMoment = ({ name }: DataType): boolean => MOMENTS.includes(name);
 export const isInterval = ({ name }: DataType): boolean => name.startsWith('INTERVAL');
-/** It takes whatever type its place asks for. */
+/** An open type becomes whatever type its context needs. */
 export const isOpen = ({ name }: DataType): boolean => name === 'NULL' || name === 'UNKNOWN';
 
 function isSameType(a: DataType, b: DataType): boolean {
@@ -47,7 +47,7 @@ export function mismatch(what: string, operands: readonly Typed[], at: Position)
   return new SqlError(`${what} cannot be applied to ${[...names].slice(0, 4).join(' and ')}`, at);
 }
 
-/** The type that holds the values of both, if there is one. */
+/** Returns the type that holds the values of both, if there is one. */
 export function commonType(a: DataType, b: DataType): DataType | undefined {
   if (isOpen(a) || isOpen(b)) return a.name === 'NULL' || (isOpen(a) && !isOpen(b)) ? b : a;
   if (isSameType(a, b)) return a;
@@ -72,7 +72,7 @@ export function commonType(a: DataType, b: DataType): DataType | undefined {
   return { name: 'DECIMAL', precision: whole + scale, scale };
 }
 
-/** Converts values that stand in for one another, such as the results of a CASE. */
+/** Converts alternatives, such as the results of a CASE, to their common type. */
 export function unify(what: string, operands: readonly Typed[], at: Position): Typed[] {
   let type: DataType | undefined = { name: 'NULL' };
   for (const operand of operands) type = type && commonType(type, operand.type);
@@ -89,10 +89,10 @@ export function comparable(what: string, operands: readonly Typed[], at: Positio
   let type: DataType | undefined = { name: 'NULL' };
   for (const next of settled) type = type && commonType(type, hasNumber && next.name === 'BOOLEAN' ? INT : next);
   if (!type || !operands.every((operand) => type && canCast(operand.type, type))) throw mismatch(what, operands, at);
-  // No digit may be lost on the way to a comparison.
+  // The conversion for a comparison must not lose a digit.
   if (isInteger(type) && operands.every((operand) => isInteger(operand.type))) return [...operands];
   if (isInteger(type) || type.name === 'DECIMAL') type = { name: 'DECIMAL' };
-  // As in Flink, an instant is compared with a TIMESTAMP that is no literal by what the zone's clocks show.
+  // As in Flink, an instant is converted to local time when it is compared with a TIMESTAMP that is not a literal.
   if (operands.some((operand) => operand.type.name === 'TIMESTAMP' && operand.kind !== 'constant')) type = TIMESTAMP;
   if (type.name.startsWith('TIME')) type = { name: type.name, precision: 9 };
   return operands.map((operand) => (operand.type.name === type.name ? operand : castTo(operand, type)));

@@ -1,8 +1,8 @@
-// What the evaluator is given: trees in which every name is resolved and every conversion is written out.
+// Defines the evaluator's input: trees in which every name is resolved and every conversion is explicit.
 import type { ZoneName } from '../../core/zones.js';
 import type { DataType, Position } from './tree.js';
 
-/** A piece of a date pattern: a run of one letter, or text. */
+/** A part of a date pattern is a run of one letter, or literal text. */
 export type DatePart = { readonly letter: string; readonly width: number } | string;
 
 export interface JsonPath {
@@ -16,7 +16,7 @@ export interface TypedCall {
   readonly name: string;
   readonly args: readonly Typed[];
   readonly words: readonly string[];
-  // Literal arguments that are small languages of their own, already read.
+  // These hold literal arguments that have already been parsed.
   readonly format?: readonly DatePart[];
   readonly path?: JsonPath;
   readonly regex?: { readonly source: string; readonly flags: string };
@@ -25,9 +25,9 @@ export interface TypedCall {
 
 export type Typed =
   | TypedCall
-  /** A column of the stream. */
+  /** An input is a column of the stream. */
   | { readonly kind: 'input'; readonly type: DataType; readonly name: string }
-  /** Its text is as CAST reads it; but bytes are in hexadecimal, and an interval is a count of months or nanoseconds. */
+  /** A constant's text is as CAST reads it, but bytes are hexadecimal, and an interval counts months or nanoseconds. */
   | { readonly kind: 'constant'; readonly type: DataType; readonly text: string | null }
   | { readonly kind: 'cast'; readonly type: DataType; readonly operand: Typed; readonly tries: boolean }
   | {
@@ -37,7 +37,7 @@ export type Typed =
       readonly otherwise: Typed;
     };
 
-/** A call whose arguments have been typed, and which has yet to be. */
+/** The arguments of this call have been typed, but the call itself has not. */
 export interface PendingCall {
   readonly name: string;
   readonly args: readonly Typed[];
@@ -50,16 +50,16 @@ export interface TypedColumn {
   readonly value: Typed;
 }
 
-/** A sink's keys, as they apply to one table. */
+/** Holds a sink's settings as they apply to one table. */
 export interface TypedRoute {
   readonly where: Typed | undefined;
   readonly changed: readonly TypedColumn[] | undefined;
   readonly outputs: readonly TypedColumn[];
-  /** Indexes into `outputs`, if the settings give a key. */
+  /** If the settings give a key, this holds its indexes in `outputs`. */
   readonly key: readonly number[] | undefined;
-  /** Whether the inputs have the types of `columns`, and not the stream's. */
+  /** The inputs have the types that `columns` declares, instead of the stream's types. */
   readonly isDeclared: boolean;
-  /** False if rows keep the columns that they came with. */
+  /** This is false if rows keep the columns that they came with. */
   readonly reshapes: boolean;
   readonly zone: ZoneName;
 }

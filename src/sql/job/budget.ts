@@ -4,7 +4,7 @@ import { JobFault, type Place } from './fault.js';
 const MAX_TERMS = 1_000_000;
 const CHARACTERS_A_TERM = 8;
 
-/** Bounds the whole job: a few views that each use the last twice can stand for more text than any memory holds. */
+/** Limits the size of the whole job. A few views that each use the previous one twice can expand beyond any memory. */
 export class Budget {
   private left = MAX_TERMS;
 

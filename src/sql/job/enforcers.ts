@@ -1,4 +1,4 @@
-// The two settings with which Flink holds a row to its sink's declaration.
+// Implements the two settings with which Flink enforces a sink's declaration on each row.
 import type { Expression } from '../expression/index.js';
 import type { TableDefinition } from './statements.js';
 
@@ -10,7 +10,7 @@ interface Output {
   readonly value: Expression;
 }
 
-/** The conditions of an insert, with what `mode` does to a row that has NULL in a NOT NULL or key column. */
+/** Adds to an insert's conditions what `mode` does with a row that has NULL in a NOT NULL or key column. */
 export function withNullsEnforced(
   mode: string | undefined,
   sink: TableDefinition,
@@ -28,7 +28,7 @@ export function withNullsEnforced(
     const isPresent = call('NOT', call('IS NULL', withoutCasts(value)));
     return mode === 'drop' ? isPresent : call('ASSERT', isPresent, nullMessage(name, value));
   });
-  // AND goes on after an operand that is NULL, and a row that the query leaves out must not be checked.
+  // AND continues after an operand that is NULL, and a row that the query leaves out must not be checked.
   return [...conditions.map((condition) => call('IS TRUE', condition)), ...checks];
 }
 
@@ -36,7 +36,7 @@ function call(name: string, first: Expression, ...rest: Expression[]): Expressio
   return { kind: 'call', name, args: [first, ...rest], at: first.at };
 }
 
-/** CAST gives NULL for NULL and for nothing else. */
+/** CAST gives NULL only for NULL, so it does not affect the check. */
 function withoutCasts(value: Expression): Expression {
   return value.kind === 'cast' && !value.tries ? withoutCasts(value.operand) : value;
 }

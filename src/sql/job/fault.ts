@@ -2,7 +2,7 @@ import { type Position, SqlError } from '../expression/index.js';
 
 export type Place = Position;
 
-/** A fault of a job that comes with advice. Its `reason` is a whole sentence. */
+/** Reports an error in a job, with a next step. Its `reason` is a whole sentence. */
 export class JobFault extends SqlError {
   constructor(
     place: Place,
@@ -13,7 +13,7 @@ export class JobFault extends SqlError {
   }
 }
 
-/** As much of a name as is safe to repeat: a slip of a quote can join a password to it. */
+/** Returns the part of a name that is safe to repeat. A misplaced quote can join a password to it. */
 export function shown(name: string): string {
   return /^[\p{L}\p{N}_.$-]{0,80}/u.exec(name)?.[0] ?? '';
 }

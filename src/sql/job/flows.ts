@@ -1,4 +1,4 @@
-// Runs a job's statements against its own catalog, to find what flows from which table into which.
+// Runs a job's statements against its own catalog, to find which table's rows go to which sink.
 import { type ColumnDefinition, type DataType, type Expression, typeOfExpression } from '../expression/index.js';
 import { Budget } from './budget.js';
 import { LENGTH_ENFORCER, NULL_ENFORCER, withNullsEnforced } from './enforcers.js';
@@ -20,9 +20,9 @@ export const TIME_ZONE = 'table.local-time-zone';
 export interface Flow {
   readonly place: Place;
   readonly source: TableDefinition;
-  /** None for a bare `SELECT`. */
+  /** A bare `SELECT` has no sink. */
   readonly sink: TableDefinition | undefined;
-  /** Over the source's columns. */
+  /** These expressions use the source's columns. */
   readonly columns: readonly { readonly name: string; readonly value: Expression }[];
   readonly conditions: readonly Expression[];
   readonly timeZone: Option | undefined;
@@ -93,7 +93,7 @@ export function flowsOf(statements: readonly Statement[]): Flow[] {
   return flows;
 }
 
-/** For the text that the flow will be written as. */
+/** Charges the budget for the text that the flow will be printed as. */
 function charge({ place, source, sink, columns, conditions }: Flow, budget: Budget): void {
   const computed = source.columns.flatMap((column) => (column.kind === 'computed' ? column.expression : []));
   for (const node of [...conditions, ...computed, ...columns.map(({ value }) => value)]) budget.spendOn(node, place);
@@ -102,7 +102,7 @@ function charge({ place, source, sink, columns, conditions }: Flow, budget: Budg
     budget.spendOnText(value, place);
 }
 
-/** The schema checks them again, but only in the printed text, which has lost the job's lines and columns. */
+/** The schema checks the types again, but only in the printed text, where the job's line numbers are lost. */
 function checkTypes({ place, source, columns, conditions }: Flow): void {
   const declared = source.columns.map(({ name, at }): Expression => ({ kind: 'column', name, at }));
   const test = (name: string, arg: Expression): Expression => ({ kind: 'call', name, args: [arg], at: arg.at });
@@ -136,13 +136,13 @@ function checkTable({ name, columns, primaryKey = [] }: TableDefinition): void {
   if (columns.length === 0) throw new JobFault(name.place, `${shown(name.text)} has no columns.`, 'Declare them.');
 }
 
-/** No name is printed, so one that repeats can be changed. */
+/** Column names are not printed, so repeated names can safely be replaced. */
 function printable({ names }: Relation, { values }: Branch): Flow['columns'] {
   const areUnique = new Set(names).size === names.length;
   return values.map((value, at) => ({ name: areUnique ? (names[at] as string) : `EXPR$${at}`, value }));
 }
 
-/** By position. A column that the insert's own list leaves out is NULL. */
+/** Columns are matched by position. A column that the insert's own list leaves out is NULL. */
 function intoSink(
   { columns: listed, query }: Insert,
   sink: TableDefinition,
@@ -182,7 +182,7 @@ function asType(value: Expression, input: ColumnDefinition | undefined, declared
   return { kind: 'cast', operand: value, type, tries: false, at: value.at };
 }
 
-/** A cast would cut or pad to a sink column's length. Flink does neither by default. */
+/** A cast would truncate or pad to a sink column's length. Flink does neither by default. */
 function withoutLength(type: DataType): DataType {
   if (type.name.endsWith('CHAR')) return { name: 'VARCHAR' };
   return type.name.endsWith('BINARY') ? { name: 'VARBINARY' } : type;

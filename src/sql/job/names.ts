@@ -1,7 +1,7 @@
 import type { Cursor } from '../expression/index.js';
 import type { Name } from './statements.js';
 
-/** Of a table or a view. The catalog and database that Flink starts in add nothing to it. */
+/** Reads the name of a table or a view, and drops Flink's default catalog and database from it. */
 export function parseObjectName(cursor: Cursor): Name {
   const place = cursor.position;
   const parts = [cursor.name()];
@@ -9,7 +9,7 @@ export function parseObjectName(cursor: Cursor): Name {
   return { text: parts.join('.').replace(/^(?:default_catalog\.)?default_database\./, ''), place };
 }
 
-/** In brackets. */
+/** Reads a list of names in brackets. */
 export function parseNames(cursor: Cursor): Name[] {
   cursor.expect('(');
   const names = cursor.list(() => ({ place: cursor.position, text: cursor.name() }));

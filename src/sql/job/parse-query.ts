@@ -7,7 +7,7 @@ const MAX_DEPTH = 100;
 const ONE_AT_A_TIME =
   'A relay filters and reshapes one change at a time. Do this part downstream, or keep it in Flink.';
 
-/** By the keywords that begin each. */
+/** Each entry has the keywords that begin a clause, and its name for the error. */
 const UNSUPPORTED: readonly (readonly [readonly string[], string])[] = [
   [['GROUP', 'BY'], 'GROUP BY'],
   [['ORDER', 'BY'], 'ORDER BY'],

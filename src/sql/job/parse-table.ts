@@ -5,7 +5,7 @@ import type { Excluded, Name, Option, Statement, TableDefinition } from './state
 
 const LIKE_PARTS = ['CONSTRAINTS', 'GENERATED', 'METADATA', 'OPTIONS', 'PARTITIONS', 'DISTRIBUTION', 'WATERMARKS'];
 
-/** From after `CREATE TABLE`. */
+/** Reads what follows `CREATE TABLE`. */
 export function parseTable(cursor: Cursor): Statement {
   const ifNotExists = cursor.accept('IF', 'NOT', 'EXISTS');
   const name = parseObjectName(cursor);
@@ -28,7 +28,7 @@ function parseSchema(cursor: Cursor): Pick<TableDefinition, 'columns' | 'primary
   const keys: Name[][] = [];
   cursor.expect('(');
   const columns = parseColumnList(cursor, () => {
-    // Only windows and joins wait for a watermark.
+    // A watermark is ignored, because only windows and joins use one.
     if (cursor.accept('WATERMARK', 'FOR')) {
       cursor.name();
       cursor.expect('AS');
@@ -54,7 +54,7 @@ function parseSchema(cursor: Cursor): Pick<TableDefinition, 'columns' | 'primary
   return { columns, primaryKey };
 }
 
-/** Its errors quote no token: after a slip of a quote, that could be part of a password. */
+/** These errors quote no token, because after a misplaced quote it could be part of a password. */
 function parseOptions(cursor: Cursor): Map<string, Option> {
   const fault = (): JobFault =>
     new JobFault(
@@ -72,7 +72,7 @@ function parseOptions(cursor: Cursor): Map<string, Option> {
     const place = cursor.position;
     const name = text();
     if (!cursor.accept('=')) throw fault();
-    // As in Flink, the last of two wins.
+    // As in Flink, the last value of a repeated option wins.
     options.set(name, { value: text(), place });
     if (!cursor.accept(',') && !cursor.is(')')) throw fault();
   }

@@ -1,4 +1,4 @@
-// Writes views and subqueries out, until each query is filters and expressions over single tables.
+// Inlines views and subqueries, until each query consists of filters and expressions over single tables.
 import { type ColumnReference, type Expression, outputName, substituteColumns } from '../expression/index.js';
 import type { Budget } from './budget.js';
 import { JobFault, type Place, shown } from './fault.js';
@@ -6,13 +6,13 @@ import type { Name, Query, Select, TableDefinition, View } from './statements.js
 
 export interface Branch {
   readonly table: TableDefinition;
-  /** Over the table's columns, one for each of the relation's names. */
+  /** Has one expression over the table's columns for each of the relation's names. */
   readonly values: readonly Expression[];
-  /** All must hold. The innermost comes first. */
+  /** All these must be true. The innermost comes first. */
   readonly conditions: readonly Expression[];
 }
 
-/** The rows of all its branches together. */
+/** A relation holds the rows of all its branches. */
 export interface Relation {
   readonly names: readonly string[];
   readonly branches: readonly Branch[];

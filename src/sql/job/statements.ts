@@ -1,4 +1,4 @@
-// A Flink SQL job as it was written.
+// Defines the statements of a Flink SQL job as they were written.
 import type { ColumnDefinition, Expression, SelectItem } from '../expression/index.js';
 import type { Place } from './fault.js';
 
@@ -19,7 +19,7 @@ export interface TableDefinition {
   readonly options: ReadonlyMap<string, Option>;
 }
 
-/** What `LIKE` leaves behind. */
+/** Names the parts of a table that `LIKE` does not copy. */
 export type Excluded = ReadonlySet<string>;
 
 export interface View {
@@ -38,9 +38,9 @@ export interface Select {
 
 export interface Query {
   readonly place: Place;
-  /** Those of its `WITH`. */
+  /** These are the views of its `WITH` clause. */
   readonly views: readonly View[];
-  /** Joined by `UNION ALL`. */
+  /** The parts are joined by `UNION ALL`. */
   readonly parts: readonly (Select | Query)[];
 }
 

@@ -29,7 +29,7 @@ export function writeDate(time: bigint, format: readonly DatePart[]): string {
   return format.map((part) => (typeof part === 'string' ? part : write(part))).join('');
 }
 
-/** Undefined unless all of the text fits the pattern, and is on the calendar. */
+/** Returns undefined unless the whole text fits the pattern and is a real date. */
 export function readDate(text: string, format: readonly DatePart[]): bigint | undefined {
   const fields = { year: 1970, month: 1, day: 1, hour: 0, minute: 0, second: 0, nanosecond: 0 };
   let at = 0;

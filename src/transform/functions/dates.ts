@@ -24,7 +24,7 @@ import { type Builder, type Row, type Setting, strictFor } from '../values.js';
 import { type Zone, zoneOf } from '../zone.js';
 import { readDate, writeDate } from './date-patterns.js';
 
-/** Only a TIMESTAMP_LTZ is an instant; every other type is already what a clock shows. */
+/** Only a TIMESTAMP_LTZ is an instant. Every other type is already local time. */
 function zoneFor({ args }: TypedCall, { zone }: Setting): Zone {
   return (args[0] as Typed).type.name === 'TIMESTAMP_LTZ' ? zone : zoneOf(0);
 }
@@ -94,7 +94,7 @@ const nowOf = (row: Row): bigint => BigInt(row.now) * MILLISECOND;
 
 const unixTimestamp = strictFor((call, { zone }) => (text: string) => {
   const local = reader(call)(text);
-  // Flink would give the least BIGINT.
+  // Flink would give the smallest BIGINT.
   if (local === undefined) throw new Fault('the text given to UNIX_TIMESTAMP does not fit its pattern');
   return zone.toInstant(local) / SECOND;
 });

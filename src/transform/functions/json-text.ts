@@ -1,4 +1,4 @@
-// JSON whose numbers keep their digits, which JSON.parse would round.
+// Reads and writes JSON whose numbers keep their digits, which JSON.parse would round.
 
 export class JsonNumber {
   constructor(readonly text: string) {}
@@ -6,10 +6,10 @@ export class JsonNumber {
 
 export type JsonNode = null | boolean | string | JsonNumber | JsonNode[] | Map<string, JsonNode>;
 
-/** Flink's limit too. */
+/** Flink has the same limit. */
 const MAX_DEPTH = 1000;
 
-/** Undefined for text that is not JSON. */
+/** Returns undefined for text that is not JSON. */
 export function parseJson(text: string): JsonNode | undefined {
   try {
     JSON.parse(text);
@@ -36,7 +36,9 @@ export function parseJson(text: string): JsonNode | undefined {
   return root[0];
 }
 
-/** Of valid JSON. One pattern for a whole string would run out of stack on many escapes. */
+/**
+ * The text must be valid JSON. Strings are scanned by hand, since a pattern would overflow the stack on many escapes.
+ */
 function* tokensOf(text: string): Generator<string> {
   const start = /["[\]{}]|[\w.+-]+/g;
   for (let found = start.exec(text); found; found = start.exec(text)) {
@@ -59,7 +61,7 @@ export function isContainer(node: JsonNode | undefined): node is JsonNode[] | Ma
   return Array.isArray(node) || node instanceof Map;
 }
 
-/** With keys in order, as Flink writes them. */
+/** Keys are sorted, as Flink writes them. */
 export function writeJson(node: JsonNode): string {
   if (node instanceof JsonNumber) return node.text;
   if (Array.isArray(node)) return `[${node.map(writeJson).join(',')}]`;

@@ -9,7 +9,7 @@ import { isContainer, type JsonNode, JsonNumber, parseJson, writeJson } from './
 
 const TEXT: DataType = { name: 'VARCHAR' };
 
-/** What a path finds: in lax mode a missing value is `empty`, and in strict mode an `error`. */
+/** A missing value is `empty` in lax mode, and an `error` in strict mode. */
 type Found = { readonly node: NonNullable<JsonNode> } | 'empty' | 'error';
 
 function find(text: string, { path }: TypedCall): Found {
@@ -64,7 +64,7 @@ const isJson: Builder =
     return node !== undefined && (shape === 'VALUE' || !isContainer(node));
   };
 
-/** How an argument of JSON_OBJECT or JSON_ARRAY is written. One that is itself such a call is nested, not quoted. */
+/** Converts an argument of JSON_OBJECT or JSON_ARRAY. An argument that is itself such a call is nested, not quoted. */
 function member(arg: Evaluate, node: Typed, { zone }: Setting): (row: Row) => JsonNode {
   const { type } = node;
   const [toCell, toText] = [cellWriter(type), castFunction(type, TEXT, zone)];

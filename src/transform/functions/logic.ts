@@ -1,4 +1,4 @@
-// Comparisons and three-valued logic.
+// Implements comparisons and three-valued logic.
 import type { Typed, TypedCall } from '../../sql/expression/typed.js';
 import { compareDecimals, type Decimal, decimalText } from '../decimal.js';
 import { Fault } from '../fault.js';
@@ -7,7 +7,7 @@ import { type Builder, type Evaluate, type Row, strict, strictFor, type Value } 
 
 type Compare = (a: Value, b: Value) => number;
 
-/** NaN if the two are not ordered. */
+/** The comparison returns NaN if the two values have no order. */
 function comparerOf({ args }: TypedCall): Compare {
   const kind = kindOf((args[0] as Typed).type);
   if (kind === 'decimal') return compareDecimals as Compare;
@@ -16,7 +16,7 @@ function comparerOf({ args }: TypedCall): Compare {
   return (a, b) => (a === b ? 0 : (a as number) < (b as number) ? -1 : (a as number) > (b as number) ? 1 : Number.NaN);
 }
 
-/** By code point, which is the order of UTF-8 and not that of JavaScript's `<`. */
+/** Compares by code point, which is the order of UTF-8 and not that of JavaScript's `<`. */
 function compareTexts(a: string, b: string): number {
   if (a === b) return 0;
   let i = 0;
@@ -31,7 +31,7 @@ function comparison(holds: (order: number) => boolean): Builder {
   });
 }
 
-/** `decisive` is the value that settles it: false for AND, true for OR. */
+/** `decisive` is the value that decides the result alone: false for AND, true for OR. */
 function junction(decisive: boolean, args: readonly Evaluate[]): Evaluate {
   return (row) => {
     let result: Value = !decisive;

@@ -15,10 +15,10 @@ import {
 import { decimalFit, floatingFit, integerFit, kindOf } from '../numbers.js';
 import { type Builder, strict, strictFor } from '../values.js';
 
-/** How many more digits a quotient has than its dividend, where no declaration gives it a scale. */
+/** A quotient has this many more digits than its dividend, if no declaration gives it a scale. */
 const EXTRA_QUOTIENT_DIGITS = 12;
 
-/** One function for each kind of number. */
+/** An operation has one function for each kind of number. */
 interface Operation {
   integer(a: bigint, b: bigint): bigint;
   decimal(a: Decimal, b: never, type: DataType): Decimal;

@@ -10,7 +10,7 @@ const ANY_ONE = -2;
 /** A LIKE that could need more steps than this runs under a time limit. */
 const MAX_LIKE_STEPS = 5_000_000;
 
-/** Code points, and the two wildcards. */
+/** Returns the pattern as code points and the two wildcards. */
 function parseLike(pattern: string, escaper: string | undefined): number[] {
   const steps: number[] = [];
   const characters = pattern[Symbol.iterator]();
@@ -28,7 +28,7 @@ function parseLike(pattern: string, escaper: string | undefined): number[] {
   return steps;
 }
 
-/** Goes back only to the last `%`, so the work is at most the product of the two lengths. */
+/** This backtracks only to the last `%`, so the work is at most the product of the two lengths. */
 function isLike(text: string, steps: readonly number[]): boolean {
   let [at, step, runStep, runEnd] = [0, 0, -1, 0];
   while (at < text.length) {

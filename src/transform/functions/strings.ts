@@ -17,7 +17,7 @@ function lengthOf(text: string): number {
   return length;
 }
 
-/** As `String.slice`. It makes no array, which for a large value would take many times its size. */
+/** This is `String.slice` by code points. It makes no array, which would take many times a large value's size. */
 function slice(text: string, start: number, end?: number): string {
   if (!SURROGATE.test(text)) return text.slice(start, end);
   const indexOf = (position: number): number => {

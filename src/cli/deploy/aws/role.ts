@@ -14,9 +14,9 @@ interface Permissions {
   readonly warnings: string[];
 }
 
-/** A `*` for the region or the account stands for the function's own, unless a variable may choose another. */
+/** A `*` for the region or the account becomes the function's own, unless a variable may choose another. */
 export function allow({ actions, resource }: IamStatement, mayBeElsewhere = false): PolicyStatement {
-  // The Serverless Framework, CloudFormation and IAM would each expand these, were they in a bucket's prefix.
+  // The Serverless Framework, CloudFormation and IAM would each expand these characters in a bucket's prefix.
   const [, , service, region, account, ...name] = resource.replace(/[${}]/g, '?').split(':');
   const own = (part: string | undefined, parameter: string): string | undefined =>
     part === '*' && !mayBeElsewhere ? `\${AWS::${parameter}}` : part;
@@ -24,7 +24,7 @@ export function allow({ actions, resource }: IamStatement, mayBeElsewhere = fals
   return { Effect: 'Allow', Action: actions, Resource: { 'Fn::Sub': arn.join(':') } };
 }
 
-/** What the sinks and their dead letters need, as each sink's options declare it. */
+/** Collects the permissions that the sinks and their dead letters need, as each sink's options declare them. */
 export async function sinkPermissions({ sinks }: Plan): Promise<Permissions> {
   const permissions: Permissions = { statements: [], warnings: [] };
   const add = (key: string, settings: object, needs: readonly IamStatement[]): void => {

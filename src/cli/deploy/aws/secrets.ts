@@ -9,14 +9,14 @@ export function defaultParameter(relay: string, variable: string): string {
 }
 
 /**
- * Where the function fetches each variable. Every one is fetched, not only those known to be secret: a URL can be a
- * password too, and a value that the template never holds cannot leak from it.
+ * Says where the function fetches each variable. Every variable is fetched, not only those known to be secret: a URL
+ * can be a password too, and a value that is not in the template cannot leak from it.
  */
 export function placesOf(relay: string, variables: readonly string[], flags: readonly string[]): Map<string, string> {
   const places = new Map(variables.map((name) => [name, `ssm:${defaultParameter(relay, name)}`]));
   for (const flag of flags) {
     const [, name = '', place = ''] = /^(\w+)=(.*)$/s.exec(flag) ?? [];
-    // The flag is not quoted back, since it may hold the secret itself.
+    // The error does not quote the flag, since it may hold the secret itself.
     if (!PLACE.test(place)) {
       throw configError(
         '--secret does not name a place.',

@@ -18,7 +18,7 @@ type Resources = Record<string, object>;
 /** Lambda sets these itself. */
 const OWN_VARIABLE = /^AWS_(?:REGION|DEFAULT_REGION|LAMBDA_\w+)$/;
 
-/** `stack.json`: the parts of `serverless.yml` that follow from the plan. */
+/** Writes `stack.json`, which holds the parts of `serverless.yml` that follow from the plan. */
 export async function awsDeployment(
   plan: Plan,
   { secret = [], table: mayCreate = true }: AwsFlags,

@@ -10,7 +10,7 @@ interface TableParts {
   readonly resources: Record<string, object>;
   readonly conditions?: Record<string, object>;
   readonly statements: PolicyStatement[];
-  /** The variable that names the table, if the stack supplies it. */
+  /** If the stack supplies the table's name, this holds the variable for it. */
   readonly environment: Record<string, object>;
 }
 
@@ -40,7 +40,7 @@ export function tableParts(state: StatePlan, mayCreate: boolean): TableParts {
   const named = { ...table, Properties: { TableName: state.table, ...table.Properties } };
   if (region === undefined) return { resources: { StateTable: named }, statements, environment: {} };
   return {
-    // A stack makes tables in its own region only, where this one would never be used.
+    // A stack creates tables only in its own region. In any other region than the state's, the table would be unused.
     conditions: { StateIsInThisRegion: { 'Fn::Equals': [{ Ref: 'AWS::Region' }, region] } },
     resources: { StateTable: { ...named, Condition: 'StateIsInThisRegion' } },
     statements,

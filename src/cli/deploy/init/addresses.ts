@@ -2,7 +2,7 @@ import { BlockList, isIP } from 'node:net';
 import type { FormatName } from '../../../core/change.js';
 
 const PRIVATE_RANGES = new BlockList();
-// 100.64.0.0/10 is where Alibaba's own services stand inside a VPC.
+// Alibaba's own services use 100.64.0.0/10 inside a VPC.
 for (const range of [
   '10.0.0.0/8',
   '100.64.0.0/10',
@@ -21,7 +21,7 @@ const ALIBABA_PRIVATE = /^dts-[\w.-]*-(?:vpc|internal)[\w.-]*\.aliyuncs\.com$/i;
 const TENCENT = /\.cdb-dts\.tencentcs\.com(?:\.cn)?$/i;
 const LOCAL_NAME = /(?:^|\.)(?:localhost|internal|local)$/i;
 
-/** By the name alone: a laptop's DNS does not know the VPC's. What is not known to be private counts as public. */
+/** Judges by the name alone, since a laptop cannot resolve a VPC's names. An unknown name counts as public. */
 export function isPrivate(host: string): boolean {
   const version = isIP(host);
   if (version > 0) return PRIVATE_RANGES.check(host, version === 6 ? 'ipv6' : 'ipv4');

@@ -4,7 +4,7 @@ import type { PlatformName } from '../platforms.js';
 export const STATE_CHOICES = ['mysql', 'postgres'] as const;
 export const SINK_CHOICES = ['webhook', 'postgres', 'mysql', 'log'] as const;
 
-/** Each value has passed a pattern that admits nothing that YAML, a shell or a platform's tool would expand. */
+/** Each value has been checked to contain nothing that YAML, a shell or a platform's tool would expand. */
 export interface Answers {
   readonly platform: PlatformName;
   readonly name: string;

@@ -18,7 +18,7 @@ const REMOTE_DOCTOR = {
   tencent: `# In the SCF console, test the function with the event ${DOCTOR_EVENT}`,
 };
 
-/** From here to a deployed relay, for bash. `hasScripts` is false beside a package.json that init did not write. */
+/** Lists the bash commands that deploy the relay. `hasScripts` is false if init did not write the package.json. */
 export function nextCommands(
   { platform, name, region }: Answers,
   variables: readonly string[],
@@ -36,7 +36,7 @@ export function nextCommands(
   const ownDeploy = `npx dts-relay build --platform ${platform} && ${tools.length > 0 ? `npx ${deploy}` : `(${deploy})`}`;
   return [
     hasScripts || tools.length === 0 ? 'npm install' : `npm install --save-dev ${tools.join(' ')}`,
-    // Typed unseen, so that no value reaches the shell's history.
+    // The values are read without echo, so that none reaches the shell's history.
     ...variables.map((variable) => `read -rs ${variable} && export ${variable}  # ${MEANINGS[variable]}`),
     'npx dts-relay doctor relay.yaml',
     ...once[platform],

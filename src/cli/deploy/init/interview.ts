@@ -31,7 +31,7 @@ const HOME_FORMAT = { aws: undefined, alibaba: 'alibaba-avro', tencent: 'tencent
 const SAMPLE_REGION = { aws: 'ap-southeast-1', alibaba: 'cn-hangzhou', tencent: 'ap-guangzhou' };
 const UNUSED_FLAGS = { aws: ['vpc', 'state'], alibaba: ['email'], tencent: ['email', 'securityGroups'] } as const;
 
-/** Short enough for the 64 characters of the IAM role that is named after it. */
+/** The name must be short, because the IAM role that is named after it may have only 64 characters. */
 const NAME = /^[a-z](?:[a-z0-9-]{0,18}[a-z0-9])?$/;
 const checkName = matching(
   NAME,

@@ -3,8 +3,8 @@ import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { PACKAGE_ROOT } from '../templates.js';
 
 /**
- * What a project in `folder` should install as dts-relay: the same source as the running copy's. A bare version would
- * fetch whatever a registry has under that name.
+ * Returns what a project in `folder` should install as dts-relay, which is the source of the running copy. A bare
+ * version would fetch whatever a registry has under that name.
  */
 export function ownPackageSpec(folder: string, root = resolve(PACKAGE_ROOT)): string {
   const host = dirname(dirname(root));

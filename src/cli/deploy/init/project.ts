@@ -3,13 +3,13 @@ import { fillTemplate, yamlText } from '../templates.js';
 import type { Answers } from './answers.js';
 
 interface Tool {
-  /** Tencent's is installed globally, as its guide says. */
+  /** Tencent's tool is not listed, because its guide says to install it globally. */
   readonly packages: Readonly<Record<string, string>>;
   readonly deploy: string;
 }
 
 export const TOOLS: Readonly<Record<PlatformName, Tool>> = {
-  // The exact version, since a later one may ask for an AWS SDK that Node 20 cannot run.
+  // The version is exact, since a later one may need an AWS SDK that Node 20 cannot run.
   aws: { packages: { osls: '4.3.1' }, deploy: 'serverless deploy' },
   alibaba: { packages: { '@serverless-devs/s': '^3.1.10' }, deploy: 's deploy' },
   tencent: { packages: {}, deploy: 'cd dist/scf && scf deploy' },
@@ -45,7 +45,7 @@ export function relayYaml({
     user,
     state:
       state === 'dynamodb' ? { type: state, table: `dts-relay-${name}`, region } : { type: state, url: '${STATE_URL}' },
-    // Off AWS there are no alarms, so this is how anyone learns of a halt.
+    // Other platforms have no alarms, so the webhook is the only notice of a halt.
     alerts: platform === 'aws' ? undefined : { webhook: '${ALERT_WEBHOOK}' },
     sinks: SINKS[sink],
   };

@@ -1,6 +1,6 @@
 import { configError, RelayError } from '../../../core/errors.js';
 
-/** Absent where there is no terminal. */
+/** There is no prompter without a terminal. */
 export interface Prompter {
   ask(question: string): Promise<string>;
   say(line: string): void;
@@ -8,7 +8,7 @@ export interface Prompter {
 
 export interface Question<Value> {
   readonly flag: string;
-  /** Says where the console shows it. */
+  /** The prompt also says where the vendor's console shows the value. */
   readonly prompt: string;
   readonly fallback?: string | undefined;
   /** Throws for a wrong answer, without repeating it: it may be a password pasted in the wrong place. */
@@ -55,7 +55,7 @@ export function oneOf<Name extends string>(names: readonly Name[]): Question<Nam
   };
 }
 
-/** Up to `max` ids of a cloud's resources, joined by commas. */
+/** Accepts up to `max` ids of cloud resources, joined by commas. */
 export function ids(prefix: string, max: number): Question<string[]>['check'] {
   return (text, key) => {
     const list = text.split(/[\s,]+/).filter(Boolean);
