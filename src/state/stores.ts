@@ -1,9 +1,14 @@
 import { resolve } from 'node:path';
 import type { StatePlan } from '../core/plan.js';
 import type { Store } from '../core/store.js';
+import { PagedStore } from './paged.js';
+
+export async function openStore(plan: StatePlan): Promise<Store> {
+  return new PagedStore(await openItemStore(plan));
+}
 
 /** Loads only the store in use. */
-export async function openStore(plan: StatePlan): Promise<Store> {
+async function openItemStore(plan: StatePlan): Promise<Store> {
   if (plan.type === 'dynamodb') return new (await import('./dynamodb.js')).DynamoStore(plan);
   if (plan.type === 'postgres') return (await import('./postgres.js')).openPostgresStore(plan.url);
   if (plan.type === 'mysql') return (await import('./mysql.js')).openMysqlStore(plan.url);
