@@ -1,4 +1,5 @@
 import { configError, type RelayError } from './errors.js';
+import { parseZone } from './zones.js';
 
 export type Start =
   | { readonly at: 'group' | 'earliest' | 'latest' }
@@ -57,13 +58,13 @@ function parseDateTime([text, ...parts]: RegExpExecArray, key: string): number {
     );
   }
   const [year = 0, month = 0, day = 0, hour = 0, minute = 0, second = 0] = parts.map((part) => Number(part ?? 0));
-  const [, sign, zoneHours = '0', zoneMinutes = '0'] = /([+-])(\d\d?):?(\d\d)?$/.exec(zone) ?? [];
+  const offset = parseZone(zone);
   const date = new Date(Date.UTC(year, month - 1, day, hour, minute, second));
   const exists = date.getUTCMonth() === month - 1 && date.getUTCDate() === day && minute < 60 && second < 60;
-  if (!exists || Number(zoneHours) > 14 || Number(zoneMinutes) > 59) {
+  if (!exists || typeof offset !== 'number' || Math.abs(offset) >= 15 * 3600) {
     throw configError(`${key} is "${text.toUpperCase()}", which is not a real time.`, 'Write year, month, then day.');
   }
-  return date.getTime() / 1000 - (sign === '-' ? -1 : 1) * (Number(zoneHours) * 3600 + Number(zoneMinutes) * 60);
+  return date.getTime() / 1000 - offset;
 }
 
 function parseOffsets(pairs: [string, string][], key: string): Start {

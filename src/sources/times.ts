@@ -1,4 +1,5 @@
 import { pad } from '../core/change.js';
+import { parseZone } from '../core/zones.js';
 import { Malformed } from './faults.js';
 
 const [DASH, ZERO, COLON, LETTER_T] = [0x2d, 0x30, 0x3a, 0x54];
@@ -87,7 +88,7 @@ const TIME = /^(-?)(\d{1,3}):(\d\d):(\d\d)(?:\.(\d{1,9}))?$/;
 /** The parts are at fixed positions, so the pattern needs no groups. */
 const LOCAL_DATE_TIME = /\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d{1,9})?)?(?=$| ?[ZUG+-])/y;
 /** Go writes a zone's abbreviation after its offset. */
-const ZONE = /^ ?(?:Z|UTC|GMT)?(?:([+-])([01]?\d|2[0-3])(?::?([0-5]\d))?(?: [A-Z]{3,5})?)?$/;
+const ZONE_PADDING = /^ |(?<=\d) [A-Z]{3,5}$/g;
 
 export function parseTime(text: string): string {
   const parts = TIME.exec(text);
@@ -130,9 +131,8 @@ let recentZone = { text: '', seconds: 0 };
 
 function offsetSeconds(zone: string): number {
   if (zone === recentZone.text) return recentZone.seconds;
-  const parts = ZONE.exec(zone);
-  if (!parts) throw new Malformed('a time zone is not an offset from UTC');
-  const [, sign, hours = 0, minutes = 0] = parts;
-  recentZone = { text: zone, seconds: (sign === '-' ? -1 : 1) * (Number(hours) * 3600 + Number(minutes) * 60) };
+  const seconds = parseZone(zone.replace(ZONE_PADDING, ''));
+  if (typeof seconds !== 'number') throw new Malformed('a time zone is not an offset from UTC');
+  recentZone = { text: zone, seconds };
   return recentZone.seconds;
 }

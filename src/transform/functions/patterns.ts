@@ -48,8 +48,15 @@ function isLike(text: string, steps: readonly number[]): boolean {
   return step === steps.length;
 }
 
+/** All tables share each compiled pattern and its time limit. Patterns are literals in the settings, so they are few. */
+const regexes = new Map<string, BoundedRegex>();
+
 function regexOf({ regex }: TypedCall): BoundedRegex {
-  return new BoundedRegex(regex?.source ?? '', regex?.flags ?? 'u');
+  const { source = '', flags = 'u' } = regex ?? {};
+  const key = `${flags}/${source}`;
+  const compiled = regexes.get(key) ?? new BoundedRegex(source, flags);
+  regexes.set(key, compiled);
+  return compiled;
 }
 
 export const PATTERN_FUNCTIONS: Readonly<Record<string, Builder>> = {
