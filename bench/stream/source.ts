@@ -1,5 +1,5 @@
-import { Dice } from '../../src/sandbox/dice.js';
 import type { Row, RowImages } from '../../src/sandbox/events.js';
+import { SeededRandom } from '../../src/sandbox/seeded-random.js';
 import type { Workload } from './tables.js';
 
 export const SEED = 8128;
@@ -16,7 +16,7 @@ export class Source {
   /** For each id, how many changes there had been once it was inserted. Ids rise from 1. */
   readonly insertedAt = [0];
   count = 0;
-  private readonly dice = new Dice(SEED);
+  private readonly dice = new SeededRandom(SEED);
 
   constructor(private readonly workload: Workload) {}
 

@@ -1,10 +1,10 @@
 import { tencent } from '#proto/tencent.generated.js';
 import type { FormatName } from '../../src/core/change.js';
 import { crc32c } from '../../src/core/checksum.js';
-import { Dice } from '../../src/sandbox/dice.js';
 import { createEncoder } from '../../src/sandbox/encoders.js';
 import type { Encoder, EventBody, NewRecord, RowsBody, SourceEvent } from '../../src/sandbox/events.js';
 import { gtidOf, SERVER } from '../../src/sandbox/mysql-source.js';
+import { SeededRandom } from '../../src/sandbox/seeded-random.js';
 import { SEED, Source } from './source.js';
 import type { Workload } from './tables.js';
 
@@ -20,7 +20,7 @@ export interface Transaction {
 export class Stream {
   readonly source: Source;
   private readonly encoder: Encoder;
-  private readonly dice = new Dice(SEED + 1);
+  private readonly dice = new SeededRandom(SEED + 1);
   private offset = 0;
   private position = 0;
   private transactions = 0;

@@ -1,11 +1,11 @@
-import type { Dice } from '../../src/sandbox/dice.js';
 import type { Row, SourceTable } from '../../src/sandbox/events.js';
+import type { SeededRandom } from '../../src/sandbox/seeded-random.js';
 
 /** A table, and how its rows are made and changed. Cells are as native output writes them. */
 export interface Workload {
   readonly table: SourceTable;
-  create(dice: Dice, id: number, time: number): Row;
-  update(dice: Dice, row: Row, time: number): Row;
+  create(dice: SeededRandom, id: number, time: number): Row;
+  update(dice: SeededRandom, row: Row, time: number): Row;
 }
 
 const STATUSES = ['new', 'paid', 'shipped', 'delivered', 'cancelled'];
@@ -30,7 +30,7 @@ const ORDER_COLUMNS = {
 };
 
 const clock = (time: number): string => new Date(time * 1000).toISOString().slice(0, 19);
-const money = (dice: Dice): string => `${dice.below(5000)}.${dice.below(10)}${dice.below(10)}`;
+const money = (dice: SeededRandom): string => `${dice.below(5000)}.${dice.below(10)}${dice.below(10)}`;
 
 function table(name: string, declarations: Record<string, string>): SourceTable {
   const columns = Object.entries(declarations).map(([name, declared]) => ({ name, declared }));
@@ -62,10 +62,10 @@ const orders: Workload = {
 };
 
 const EXTRA_KINDS = [
-  { declared: 'int', make: (dice: Dice) => dice.below(1e6) },
-  { declared: 'varchar(64)', make: (dice: Dice) => `${dice.pick(STREETS)} ${dice.below(1000)}` },
+  { declared: 'int', make: (dice: SeededRandom) => dice.below(1e6) },
+  { declared: 'varchar(64)', make: (dice: SeededRandom) => `${dice.pick(STREETS)} ${dice.below(1000)}` },
   { declared: 'decimal(12,2)', make: money },
-  { declared: 'bigint', make: (dice: Dice) => (dice.oneIn(2) ? null : String(dice.below(1e9))) },
+  { declared: 'bigint', make: (dice: SeededRandom) => (dice.oneIn(2) ? null : String(dice.below(1e9))) },
 ];
 const EXTRAS = Array.from({ length: 88 }, (_, at) => ({ name: `attribute_${at}`, ...EXTRA_KINDS[at % 4] }));
 

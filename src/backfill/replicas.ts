@@ -9,7 +9,7 @@ import {
   originsByCounters,
   originsByGtid,
   readGlobals,
-  showsSignsOfSource,
+  seemsToReplicate,
   type Values,
 } from './replication.js';
 
@@ -48,7 +48,7 @@ async function replicaEvidence(session: Session, variables: Values): Promise<str
   if (isListed === false) return undefined;
   const status = await readGlobals(session, 'STATUS');
   const gtids = await originsByGtid(session, variables);
-  const hasSource = isListed ?? (await showsSignsOfSource(session, variables, status));
+  const hasSource = isListed ?? (await seemsToReplicate(session, variables, status));
   if (!hasSource && !gtids?.replicated) return undefined;
 
   // A primary's standby reads its binlog, and so does DTS.

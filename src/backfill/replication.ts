@@ -36,7 +36,7 @@ export async function listsSource(session: Session): Promise<boolean | undefined
   return undefined;
 }
 
-export async function showsSignsOfSource(session: Session, variables: Values, status: Values): Promise<boolean> {
+export async function seemsToReplicate(session: Session, variables: Values, status: Values): Promise<boolean> {
   if (isMariaDb(variables)) return sum(status, 'slaves_running', 'slave_heartbeat_period') > 0;
   return (
     sum(status, ...REPLICATION_STATEMENTS) > 0 ||
@@ -71,7 +71,7 @@ export async function originsByGtid(session: Session, variables: Values): Promis
 
 /** Returns a lower bound for local transactions and an upper bound for replicated ones, since the server started. */
 export function originsByCounters(status: Values): Origins {
-  const replicated = statementsOfNoClient(status);
+  const replicated = nonClientStatements(status);
   return { local: sum(status, 'binlog_cache_use') - replicated, replicated };
 }
 
@@ -79,7 +79,7 @@ export function originsByCounters(status: Values): Origins {
 export function clientsChangeRows(status: Values): boolean {
   const commits = sum(status, 'com_commit');
   // A replicated change of rows counts as a COMMIT, and as two statements or more.
-  const mostReplicated = Math.min(commits, Math.floor(statementsOfNoClient(status) / 2));
+  const mostReplicated = Math.min(commits, Math.floor(nonClientStatements(status) / 2));
   return sum(status, ...ROW_STATEMENTS) > 0 && (mostReplicated === 0 || commits > 2 * mostReplicated);
 }
 
@@ -132,7 +132,7 @@ async function isApplierRunning(session: Session, variables: Values): Promise<bo
 }
 
 /** Counts the statements that no client sent. They come from replication, stored programs and pings. */
-function statementsOfNoClient(status: Values): number {
+function nonClientStatements(status: Values): number {
   return Math.max(sum(status, 'queries') - sum(status, 'questions'), 0);
 }
 

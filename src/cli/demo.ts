@@ -6,10 +6,10 @@ import { startSandbox } from '../sandbox/server.js';
 import { Shop } from '../sandbox/shop.js';
 import { Subscription } from '../sandbox/subscription.js';
 import { MemoryStore } from '../state/memory.js';
+import { checkDelivery } from './demo/delivery-check.js';
 import { checkMirror } from './demo/mirror-check.js';
 import { type LocalPostgres, startPglite } from './demo/pglite.js';
 import { type Receiver, startReceiver } from './demo/receiver.js';
-import { tally } from './demo/tally.js';
 import { count, Exit } from './terminal.js';
 
 const FORMAT = 'alibaba-avro';
@@ -27,7 +27,7 @@ class Source {
   private time = Math.floor(Date.now() / 1000) - 3600;
 
   /** Writes the shop's events for that many seconds, without waiting. */
-  trade(seconds: number): void {
+  runShop(seconds: number): void {
     for (const end = this.time + seconds; this.time < end; this.time++) {
       const events = [this.shop.heartbeat(this.time), ...this.shop.next(this.time), ...this.shop.next(this.time)];
       this.events.push(...events);
@@ -105,21 +105,21 @@ async function play(source: Source, handler: LambdaHandler): Promise<void> {
       `        delivers ${count(sink?.delivered ?? 0, 'change')} in ${report.durationMs} ms, and ${ending} at offset ${offset}`,
     );
   };
-  const trade = (minutes: number): void => {
-    source.trade(minutes * 60);
+  const runShop = (minutes: number): void => {
+    source.runShop(minutes * 60);
     say(`\nThe shop trades for ${count(minutes, 'minute')}.`);
   };
 
-  trade(10);
+  runShop(10);
   await call();
   await call();
-  trade(2);
+  runShop(2);
   await call();
-  trade(2);
+  runShop(2);
   source.failover();
   say('Before the next call the broker fails over: another cluster, with other offsets, has the last ten minutes.');
   await call();
-  trade(1);
+  runShop(1);
   await call();
 }
 
@@ -135,7 +135,7 @@ async function showMirror({ shop }: Source, postgres: LocalPostgres): Promise<bo
 }
 
 function conclude(source: Source, receiver: Receiver): boolean {
-  const { written, delivered, lost, repeated, different } = tally(source.events, receiver.changes);
+  const { written, delivered, lost, repeated, different } = checkDelivery(source.events, receiver.changes);
   say(`\nThe last change:\n${JSON.stringify(receiver.changes.at(-1))}\n`);
   say(
     `written ${written}, delivered ${delivered}: lost ${lost}, repeated ${repeated}, reordered or altered ${different}`,

@@ -51,7 +51,7 @@ function openShop(subscription: Subscription, seed: number): NodeJS.Timeout {
   const shop = new Shop(seed);
   const producer = new Producer(subscription, { fragmentBytes: 4096 });
   let lastSecond = 0;
-  const trade = (): void => {
+  const runShop = (): void => {
     const second = Math.floor(Date.now() / 1000);
     if (second > lastSecond) producer.write([shop.heartbeat(second)]);
     lastSecond = second;
@@ -61,6 +61,6 @@ function openShop(subscription: Subscription, seed: number): NodeJS.Timeout {
       if (end - earliest > RETAINED_RECORDS) subscription.expire(partition, end - RETAINED_RECORDS * 0.9);
     }
   };
-  trade();
-  return setInterval(trade, 1000 / TRANSACTIONS_A_SECOND);
+  runShop();
+  return setInterval(runShop, 1000 / TRANSACTIONS_A_SECOND);
 }

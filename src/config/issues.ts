@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { THIS_KEY } from '../core/fields.js';
 
-interface Complaint {
+interface SettingError {
   /** The error points at this setting. */
   readonly path: readonly PropertyKey[];
   readonly message: string;
@@ -11,13 +11,13 @@ interface Complaint {
 const SHAPES: Readonly<Record<string, string>> = { string: 'one value', array: 'a list' };
 
 /** Chooses the issue most likely to be the cause, and describes it in the user's terms. It never repeats a value. */
-export function complaintOf(issues: readonly z.core.$ZodIssue[], input: unknown, schema: z.ZodType): Complaint {
+export function describeIssues(issues: readonly z.core.$ZodIssue[], input: unknown, schema: z.ZodType): SettingError {
   // A misspelt key also shows as a missing one.
   const issue = issues.find(({ code }) => code === 'unrecognized_keys') ?? (issues[0] as z.core.$ZodIssue);
   const { path } = issue;
   const key = path.filter((part) => typeof part === 'string').join('.') || 'The file';
   const value = valueAt(input, path);
-  const complain = (message: string, nextStep: string): Complaint => ({ path, message, nextStep });
+  const errorAtKey = (message: string, nextStep: string): SettingError => ({ path, message, nextStep });
 
   if (issue.code === 'unrecognized_keys') {
     const [unknown = ''] = issue.keys;
@@ -30,20 +30,20 @@ export function complaintOf(issues: readonly z.core.$ZodIssue[], input: unknown,
       nextStep: meant ? `Did you mean "${meant}"?` : `Remove it, or use one of: ${known.join(', ')}.`,
     };
   }
-  if (issue.code === 'custom') return complain(issue.message.replaceAll(THIS_KEY, key), issue.params?.nextStep);
+  if (issue.code === 'custom') return errorAtKey(issue.message.replaceAll(THIS_KEY, key), issue.params?.nextStep);
 
   const choices = issue.code === 'invalid_value' ? issue.values : 'options' in issue ? issue.options : undefined;
   const choose = Array.isArray(choices) ? `Use one of: ${choices.join(', ')}.` : undefined;
-  if (value === undefined) return complain(`${key} is missing.`, choose ?? 'Add it.');
+  if (value === undefined) return errorAtKey(`${key} is missing.`, choose ?? 'Add it.');
   if (value === null || value === '' || issue.code === 'too_small') {
-    return complain(
+    return errorAtKey(
       `${key} is empty.`,
       choose ?? 'Give it a value, or remove it. A value that begins with # needs quotes.',
     );
   }
-  if (choose) return complain(`${key} has an unknown value.`, choose);
+  if (choose) return errorAtKey(`${key} has an unknown value.`, choose);
   if (issue.code === 'invalid_type') {
-    return complain(
+    return errorAtKey(
       `${key} must be ${SHAPES[issue.expected] ?? 'a group of "key: value" lines'}.`,
       'Check its indentation, and put quotes around a value that begins with { or [.',
     );
@@ -51,9 +51,9 @@ export function complaintOf(issues: readonly z.core.$ZodIssue[], input: unknown,
   if (issue.code === 'invalid_union' && issue.errors.length > 0) {
     const branch = issue.errors.at(typeof value === 'string' ? 0 : -1) ?? [];
     const nested = branch.map((inner) => ({ ...inner, path: [...path, ...inner.path] }));
-    return complaintOf(nested, input, schema);
+    return describeIssues(nested, input, schema);
   }
-  return complain(`${key} is not valid.`, 'Compare it with the configuration reference.');
+  return errorAtKey(`${key} is not valid.`, 'Compare it with the configuration reference.');
 }
 
 function valueAt(input: unknown, path: readonly PropertyKey[]): unknown {

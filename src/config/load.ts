@@ -3,7 +3,7 @@ import { hasVariable, type Plan, type SinkPlan, type SourcePlan, type StatePlan 
 import { parseStart } from '../core/start.js';
 import { SINK_TYPES } from '../sinks/catalog.js';
 import { resolvePaths as resolveLetterPaths } from '../sinks/dead-letters/options.js';
-import { complaintOf } from './issues.js';
+import { describeIssues } from './issues.js';
 import { readJob, withJob } from './job-file.js';
 import { masksPlan } from './mask-fields.js';
 import { routeFields } from './route-fields.js';
@@ -28,7 +28,7 @@ export async function planOf(settings: SettingsSource, folder: string): Promise<
   const schema = await loadSchema((type) => sinksText.includes(`"type":"${type}"`));
   const result = schema.safeParse(settings.value);
   if (!result.success) {
-    const { path, message, nextStep } = complaintOf(result.error.issues, settings.value, schema);
+    const { path, message, nextStep } = describeIssues(result.error.issues, settings.value, schema);
     throw settings.error(path, message, nextStep);
   }
 

@@ -55,8 +55,8 @@ export class YamlFile {
       prettyErrors: false,
       logLevel: 'error',
     } as const;
-    const complain = this.errorAt.bind(this);
-    checkText(text, complain);
+    const errorAt = this.errorAt.bind(this);
+    checkText(text, errorAt);
     this.document = parseDocument(text, options);
     const [fault] = [...this.document.errors, ...this.document.warnings];
     if (fault) {
@@ -66,7 +66,7 @@ export class YamlFile {
       ];
       throw this.errorAt(fault.pos[0], `${message}.`, nextStep);
     }
-    checkTree(this.document.contents, complain);
+    checkTree(this.document.contents, errorAt);
     try {
       this.value = this.document.toJS({ maxAliasCount: -1 });
     } catch {

@@ -1,5 +1,5 @@
 /** Lists all that an event can ask for. An event cannot change a setting or move a cursor. */
-export interface Wish {
+export interface EventRequest {
   readonly chooses?: (partition: number) => boolean;
   readonly isDoctor?: boolean;
   readonly testsAlerts?: boolean;
@@ -10,7 +10,7 @@ const WRAPPERS = ['detail', 'body', 'payload', 'Message'];
 const MAX_DEPTH = 3;
 
 /** An event that cannot be read as a request runs every partition. */
-export function wishOf(event: unknown, depth = 0): Wish {
+export function requestOf(event: unknown, depth = 0): EventRequest {
   const value = parsed(event);
   if (typeof value !== 'object' || value === null || depth > MAX_DEPTH) return {};
   const { doctor, partitions, share, of, Records: records, ...rest } = value as Record<string, unknown>;
@@ -21,12 +21,12 @@ export function wishOf(event: unknown, depth = 0): Wish {
   }
   if (isCount(share) && isCount(of) && share < of) return { chooses: (partition) => partition % of === share };
   if (Array.isArray(records)) {
-    const choices = records.map((record) => wishOf(record, depth + 1).chooses);
+    const choices = records.map((record) => requestOf(record, depth + 1).chooses);
     if (choices.length === 0 || choices.includes(undefined)) return {};
     return { chooses: (partition) => choices.some((chooses) => chooses?.(partition)) };
   }
   const wrapper = WRAPPERS.find((name) => rest[name] !== undefined);
-  return wrapper ? wishOf(rest[wrapper], depth + 1) : {};
+  return wrapper ? requestOf(rest[wrapper], depth + 1) : {};
 }
 
 function isCount(value: unknown): value is number {

@@ -2,7 +2,7 @@ import { describeProblem, type Problem, toRelayError } from '../core/errors.js';
 import type { Plan } from '../core/plan.js';
 import { type Report, requireLastingState, runOnce, type Surroundings } from '../runtime/call.js';
 import type { Check } from '../runtime/doctor.js';
-import { wishOf } from './events.js';
+import { requestOf } from './events.js';
 import { jsonLogger, logLine } from './json-log.js';
 
 export type Outcome = Report | { readonly checks: readonly Check[] };
@@ -35,7 +35,7 @@ export async function invoke(
   { event, remainingMs, requestId }: Invocation,
 ): Promise<Outcome> {
   const deadline = Date.now() + remainingMs - RETURN_MS;
-  const { isDoctor, testsAlerts, chooses } = wishOf(event);
+  const { isDoctor, testsAlerts, chooses } = requestOf(event);
   const { logger = jsonLogger(requestId) } = surroundings;
   let report: Report;
   try {

@@ -3,7 +3,7 @@ import type { Relay } from '../relay/parts.js';
 import { callRepeatedly } from '../runtime/call-loop.js';
 import { wireRelay } from '../runtime/wire.js';
 import type { NativeChange } from '../sinks/custom/api.js';
-import { Handover } from './handover.js';
+import { IteratorSink } from './iterator-sink.js';
 import { PROGRAM, planFor, type SubscriptionOptions } from './options.js';
 
 /** A program that is slow with one change counts as a failing sink, so this pause is short. */
@@ -18,8 +18,8 @@ export async function* subscribe({
   signal,
   ...options
 }: SubscriptionOptions & { signal?: AbortSignal }): AsyncGenerator<NativeChange, void> {
-  const handover = new Handover();
-  const sinkTypes = { [PROGRAM]: { createSink: () => handover } };
+  const sink = new IteratorSink();
+  const sinkTypes = { [PROGRAM]: { createSink: () => sink } };
   const relay = await wireRelay(await planFor(options), { logger: options.logger, sinkTypes });
   const stopper = new AbortController();
   const stop = (): void => stopper.abort();
@@ -28,11 +28,11 @@ export async function* subscribe({
 
   // An abort that comes while the loop holds a change waits for it to finish, so that change is acknowledged.
   let isInLoop = false;
-  stopper.signal.addEventListener('abort', () => isInLoop || handover.end());
-  const calling = callUntilStopped(relay, stopper.signal).finally(() => handover.end());
+  stopper.signal.addEventListener('abort', () => isInLoop || sink.end());
+  const calling = callUntilStopped(relay, stopper.signal).finally(() => sink.end());
   let failure: Problem | undefined;
   try {
-    for await (const change of handover.changes(stopper.signal)) {
+    for await (const change of sink.changes(stopper.signal)) {
       isInLoop = true;
       yield change;
       isInLoop = false;
@@ -40,7 +40,7 @@ export async function* subscribe({
   } finally {
     signal?.removeEventListener('abort', stop);
     stop();
-    handover.end();
+    sink.end();
     failure = await calling;
   }
   if (failure) throw new RelayError(failure.code, failure);

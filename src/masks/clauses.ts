@@ -2,7 +2,7 @@
 // parsed.
 import type { DdlChange } from '../core/change.js';
 
-export interface Piece {
+export interface Token {
   /** `quoted` is in double quotes, which hold a name or a string, depending on the session's SQL mode. */
   readonly kind: 'word' | 'name' | 'quoted' | 'string' | 'number' | 'symbol' | 'comment';
   /** For a name, this excludes the quotes. */
@@ -15,14 +15,14 @@ export interface Piece {
 
 export interface Clauses {
   /** An ALTER TABLE or a CREATE TABLE is split at its commas. Any other statement is one clause. */
-  readonly clauses: readonly (readonly Piece[])[];
-  readonly comments: readonly Piece[];
+  readonly clauses: readonly (readonly Token[])[];
+  readonly comments: readonly Token[];
   readonly verb: 'ALTER TABLE' | 'CREATE TABLE' | 'RENAME' | undefined;
 }
 
 // MySQL runs what is inside /*!50100 … */, so those marks are no comment.
 const IGNORED = /\s+|\/\*M?!\d*|\*\//y;
-const PLAIN: readonly (readonly [Piece['kind'], RegExp])[] = [
+const PLAIN: readonly (readonly [Token['kind'], RegExp])[] = [
   ['comment', /#[^\n]*|--(?=\s|$)[^\n]*|\/\*.*?(?:\*\/|$)/sy],
   ['number', /(?:0x[\da-f]+|0b[01]+|(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?)(?![\w$\u0080-\uffff])/iy],
   ['word', /[\w$\u0080-\uffff]+/y],
@@ -31,29 +31,29 @@ const VERB = /^(?:(ALTER|CREATE) (?:(?:OR|REPLACE|TEMPORARY|ONLINE|OFFLINE|IGNOR
 
 export function clausesOf({ sql, settings }: DdlChange): Clauses {
   const mode = settings?.sqlMode;
-  let read = piecesOf(sql, !mode?.includes('NO_BACKSLASH_ESCAPES'), mode);
-  if (!mode && !read.isClosed) read = piecesOf(sql, false, mode);
-  const pieces = read.pieces.filter(({ kind }) => kind !== 'comment');
-  const opening = pieces.slice(0, 6).map(({ keyword }) => keyword);
+  let read = tokensOf(sql, !mode?.includes('NO_BACKSLASH_ESCAPES'), mode);
+  if (!mode && !read.isClosed) read = tokensOf(sql, false, mode);
+  const tokens = read.tokens.filter(({ kind }) => kind !== 'comment');
+  const opening = tokens.slice(0, 6).map(({ keyword }) => keyword);
   const [whole, first] = VERB.exec(`${opening.join(' ')} `) ?? [];
   const verb = whole === undefined ? undefined : first ? (`${first} TABLE` as Clauses['verb']) : 'RENAME';
   return {
-    clauses: first ? split(pieces, first === 'CREATE') : [pieces],
-    comments: read.pieces.filter(({ kind }) => kind === 'comment'),
+    clauses: first ? split(tokens, first === 'CREATE') : [tokens],
+    comments: read.tokens.filter(({ kind }) => kind === 'comment'),
     verb,
   };
 }
 
-export function isName(piece: Piece | undefined): piece is Piece {
-  return piece?.kind === 'word' || piece?.kind === 'name' || piece?.kind === 'quoted';
+export function isName(token: Token | undefined): token is Token {
+  return token?.kind === 'word' || token?.kind === 'name' || token?.kind === 'quoted';
 }
 
-function piecesOf(
+function tokensOf(
   sql: string,
   hasEscapes: boolean,
   mode: readonly string[] = [],
-): { pieces: Piece[]; isClosed: boolean } {
-  const pieces: Piece[] = [];
+): { tokens: Token[]; isClosed: boolean } {
+  const tokens: Token[] = [];
   let start = 0;
   let isClosed = true;
   const lengthOf = (pattern: RegExp): number => {
@@ -71,17 +71,17 @@ function piecesOf(
       isClosed = closing < sql.length;
       const kind = holdsName && isClosed ? 'name' : quote === '"' ? 'quoted' : 'string';
       const text = sql.slice(start + 1, closing).replaceAll(quote + quote, quote);
-      pieces.push({ kind, text, keyword: '', start, end: closing + 1 });
+      tokens.push({ kind, text, keyword: '', start, end: closing + 1 });
       start = closing + 1;
     } else {
       const [kind = 'symbol', pattern] = PLAIN.find(([, candidate]) => lengthOf(candidate) > 0) ?? [];
       const end = start + (pattern ? lengthOf(pattern) : 1);
       const text = sql.slice(start, end);
-      pieces.push({ kind, text, keyword: kind === 'word' || kind === 'symbol' ? text.toUpperCase() : '', start, end });
+      tokens.push({ kind, text, keyword: kind === 'word' || kind === 'symbol' ? text.toUpperCase() : '', start, end });
       start = end;
     }
   }
-  return { pieces, isClosed };
+  return { tokens, isClosed };
 }
 
 function closingQuote(sql: string, opening: number, hasEscapes: boolean): number {
@@ -93,18 +93,18 @@ function closingQuote(sql: string, opening: number, hasEscapes: boolean): number
 }
 
 /** In a CREATE TABLE, the text before the column list is one clause, and so is the text after it. */
-function split(pieces: readonly Piece[], isCreate: boolean): Piece[][] {
-  const clauses: Piece[][] = [[]];
+function split(tokens: readonly Token[], isCreate: boolean): Token[][] {
+  const clauses: Token[][] = [[]];
   let depth = 0;
   let lists = 0;
-  for (const piece of pieces) {
-    const { keyword } = piece;
+  for (const token of tokens) {
+    const { keyword } = token;
     if (keyword === '(' && depth++ === 0) lists++;
     const isInList = isCreate ? depth === 1 && lists === 1 : depth === 0;
     if (keyword === ')') depth--;
     const endsClause = keyword === ',' || (isCreate && (keyword === '(' || keyword === ')'));
     if (isInList && endsClause) clauses.push([]);
-    else clauses.at(-1)?.push(piece);
+    else clauses.at(-1)?.push(token);
   }
   return clauses;
 }

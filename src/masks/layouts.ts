@@ -18,7 +18,7 @@ export type LayoutFacts = {
 };
 
 /** This column may hold the values of masked columns, because it appeared when they disappeared. */
-export interface Suspect {
+export interface PossibleRename {
   readonly column: string;
   readonly replaces: readonly string[];
 }
@@ -49,7 +49,7 @@ export class Layouts {
   }
 
   /** Compares a row's columns with those that the table had or, for a copy, with those of its original. */
-  suspectsOf(table: Table, time: number): Suspect[] {
+  possibleRenamesOf(table: Table, time: number): PossibleRename[] {
     const id = tableId(table);
     const columns = namesIn(table);
     const own = this.layouts.get(id);
@@ -69,7 +69,7 @@ export class Layouts {
   }
 
   /** Tells whether another table has the same columns and more masks. It could take this table's name unnoticed. */
-  hasMaskedTwin(table: Table): boolean {
+  hasMaskedLookalike(table: Table): boolean {
     const version = this.version + this.lineage.version;
     if (this.indexedVersion !== version) this.index();
     this.indexedVersion = version;

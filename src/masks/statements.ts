@@ -1,6 +1,6 @@
 // Reads what masks need from a statement, apart from its renames.
 import type { DdlChange, TableName } from '../core/change.js';
-import { type Clauses, isName, type Piece } from './clauses.js';
+import { type Clauses, isName, type Token } from './clauses.js';
 import { HIDDEN } from './values.js';
 
 /** Describes a column that an ALTER TABLE or a CREATE TABLE defines. */
@@ -25,45 +25,45 @@ export function definitionsIn({ clauses, verb }: Clauses): Definition[] {
       verb === 'CREATE TABLE' ? -1 : clause.findIndex(({ keyword }) => /^(?:ADD|MODIFY|CHANGE)$/.test(keyword));
     if (verb === 'ALTER TABLE' && action < 0) return [];
     const keyword = clause[action]?.keyword;
-    const rest = clause.slice(action + 1).filter((piece) => !BEFORE_COLUMN.has(piece.keyword));
+    const rest = clause.slice(action + 1).filter((token) => !BEFORE_COLUMN.has(token.keyword));
     const name = rest[keyword === 'CHANGE' ? 1 : 0];
     if (!isName(name) || INDEX.test(name.keyword) || NO_COLUMN.test(name.keyword)) return [];
     return [{ column: name.text, isAdded: keyword === 'ADD', inputs: inputsIn(rest) }];
   });
 }
 
-function inputsIn(definition: readonly Piece[]): string[] {
+function inputsIn(definition: readonly Token[]): string[] {
   const inputs: string[] = [];
   let depth = 0;
-  for (const [i, piece] of definition.entries()) {
+  for (const [i, token] of definition.entries()) {
     const opensExpression = /^(?:AS|DEFAULT)$/.test(definition[i - 1]?.keyword ?? '');
-    if (piece.keyword === '(' && (depth > 0 || opensExpression)) depth++;
-    else if (piece.keyword === ')' && depth > 0) depth--;
-    else if (depth > 0 && isName(piece) && definition[i + 1]?.keyword !== '(') inputs.push(piece.text);
+    if (token.keyword === '(' && (depth > 0 || opensExpression)) depth++;
+    else if (token.keyword === ')' && depth > 0) depth--;
+    else if (depth > 0 && isName(token) && definition[i + 1]?.keyword !== '(') inputs.push(token.text);
   }
   return inputs;
 }
 
 /** For a statement that cannot be parsed, lists the names that follow a keyword such as TABLE or FROM. */
 export function likelyTables({ clauses }: Clauses, database: string): TableName[] {
-  const pieces = clauses.flat();
-  return pieces.flatMap((piece, i) =>
-    BEFORE_TABLE.has(pieces[i - 1]?.keyword ?? '') &&
-    !BEFORE_TABLE.has(piece.keyword) &&
-    !BEFORE_COLUMN.has(piece.keyword)
-      ? tableAt(pieces, i, database)
+  const tokens = clauses.flat();
+  return tokens.flatMap((token, i) =>
+    BEFORE_TABLE.has(tokens[i - 1]?.keyword ?? '') &&
+    !BEFORE_TABLE.has(token.keyword) &&
+    !BEFORE_COLUMN.has(token.keyword)
+      ? tableAt(tokens, i, database)
       : [],
   );
 }
 
 /** For a statement that cannot be parsed, lists every name in it as if it were a table's. */
 export function possibleTables({ clauses }: Clauses, database: string): TableName[] {
-  const pieces = clauses.flat();
-  return pieces.flatMap((_, i) => tableAt(pieces, i, database));
+  const tokens = clauses.flat();
+  return tokens.flatMap((_, i) => tableAt(tokens, i, database));
 }
 
-function tableAt(pieces: readonly Piece[], at: number, database: string): TableName[] {
-  const [first, dot, second] = pieces.slice(at, at + 3);
+function tableAt(tokens: readonly Token[], at: number, database: string): TableName[] {
+  const [first, dot, second] = tokens.slice(at, at + 3);
   if (!isName(first)) return [];
   return [
     dot?.keyword === '.' && isName(second)
@@ -79,7 +79,7 @@ export function hideValues(
   isMasked: (column: string) => boolean,
 ): DdlChange {
   const concerned = clauses.filter((clause) =>
-    clause.some((piece, i) => isName(piece) && clause[i - 1]?.keyword !== 'AFTER' && isMasked(piece.text)),
+    clause.some((token, i) => isName(token) && clause[i - 1]?.keyword !== 'AFTER' && isMasked(token.text)),
   );
   if (concerned.length === 0) return change;
   const hidden = [...concerned.flatMap(valuesIn), ...comments].sort((a, b) => a.start - b.start);
@@ -91,7 +91,7 @@ export function hideValues(
 }
 
 /** The size of a type and the length of an index prefix do not count as values. */
-function valuesIn(clause: readonly Piece[]): Piece[] {
+function valuesIn(clause: readonly Token[]): Token[] {
   let isInSize = false;
   let isInIndex = false;
   return clause.filter(({ kind, keyword }, i) => {

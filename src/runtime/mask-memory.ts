@@ -1,6 +1,6 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import type { Change } from '../core/change.js';
-import type { Facts, Follower } from '../masks/follower.js';
+import type { Facts, RenameTracker } from '../masks/rename-tracker.js';
 import { FORMAT, Slot, type StateHome, type Stored } from '../relay/documents.js';
 import type { MaskMemory } from '../relay/parts.js';
 
@@ -19,7 +19,7 @@ export class StoredMaskMemory implements MaskMemory {
   private nextRead: Promise<void> | undefined;
 
   constructor(
-    private readonly follower: Follower,
+    private readonly follower: RenameTracker,
     home: StateHome,
     sink: string,
   ) {

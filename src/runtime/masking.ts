@@ -4,8 +4,8 @@ import { own } from '../core/json.js';
 import type { Logger } from '../core/log.js';
 import type { SinkPlan } from '../core/plan.js';
 import type { ColumnMask } from '../core/shaping.js';
-import { Follower } from '../masks/follower.js';
 import type { Masks } from '../masks/masks.js';
+import { RenameTracker } from '../masks/rename-tracker.js';
 import { maskedTable } from '../masks/rows.js';
 import { type MaskKind, strictest } from '../masks/rules.js';
 import type { RowTransform } from '../transform/row-transform.js';
@@ -27,7 +27,7 @@ interface MaskingParts {
 }
 
 export class Masking {
-  readonly follower: Follower;
+  readonly follower: RenameTracker;
   /** Holds the source tables and output tables whose keys have passed the check. */
   private readonly checked = new WeakSet<Table>();
 
@@ -37,7 +37,7 @@ export class Masking {
   ) {
     const { plan, key, tables, logger } = parts;
     tables.log.expect('masks', masks.rules);
-    this.follower = new Follower(masks, (table, column, replaces) => {
+    this.follower = new RenameTracker(masks, (table, column, replaces) => {
       const owner = tables.stagedFor(table) ?? table;
       if (!tables.selectsTable(owner)) return;
       const name = `${owner.database}.${owner.name}`;

@@ -3,9 +3,9 @@ import { createRequire } from 'node:module';
 import avro from 'avsc';
 import { own } from '../core/json.js';
 import { type AlibabaColumn, alibabaColumn } from './alibaba-cells.js';
+import { BufferPool } from './buffer-pool.js';
 import type { Encoder, NewRecord, Row, SourceEvent, SourceTable } from './events.js';
 import { gtidOf, SERVER } from './mysql-source.js';
-import { Slab } from './slab.js';
 
 const SCHEMA_FILE = createRequire(import.meta.url).resolve('#proto/alibaba.avsc');
 const RECORD = avro.Type.forSchema(JSON.parse(readFileSync(SCHEMA_FILE, 'utf8')), { wrapUnions: true });
@@ -31,7 +31,7 @@ interface Content {
 
 export class AlibabaEncoder implements Encoder {
   private readonly shapes = new WeakMap<SourceTable, Shape>();
-  private readonly slab = new Slab();
+  private readonly pool = new BufferPool();
   private id = 0;
   private transactionStart: number | undefined;
 
@@ -76,7 +76,7 @@ export class AlibabaEncoder implements Encoder {
   private record(event: SourceEvent, operation: string, content: Content): NewRecord {
     const { time, position, serverId = SERVER.id, serverVersion = SERVER.version } = event;
     const timestamp = time * 1000 + READER_LAG_MS;
-    const datum = encodeBriefly({
+    const datum = encodeIntoScratch({
       version: 0,
       id: ++this.id,
       sourceTimestamp: time,
@@ -94,7 +94,7 @@ export class AlibabaEncoder implements Encoder {
       afterImages: content.after ?? null,
       bornTimestamp: time,
     });
-    return { timestamp, headers: {}, value: this.slab.copy(datum) };
+    return { timestamp, headers: {}, value: this.pool.copy(datum) };
   }
 }
 
@@ -119,7 +119,7 @@ function escapeDots(name: string): string {
 }
 
 /** The result is valid only until the next call. Reusing the buffer saves an allocation for each record. */
-function encodeBriefly(record: object): Buffer {
+function encodeIntoScratch(record: object): Buffer {
   const length = RECORD.encode(record, scratch);
   return length < 0 ? RECORD.toBuffer(record) : scratch.subarray(0, length);
 }

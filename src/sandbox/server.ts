@@ -3,7 +3,7 @@ import { type AddressInfo, createServer, type Server, type Socket } from 'node:n
 import { configError, reasonOf } from '../core/errors.js';
 import { Accounts, type LoginRules } from './kafka/accounts.js';
 import { serveConnection } from './kafka/connection.js';
-import { HOST, type Site } from './kafka/exchange.js';
+import { type BrokerState, HOST } from './kafka/exchange.js';
 import { Topics } from './kafka/topics.js';
 import type { Subscription } from './subscription.js';
 
@@ -32,7 +32,7 @@ export interface Sandbox {
 export async function startSandbox(subscription: Subscription, options: SandboxOptions = {}): Promise<Sandbox> {
   const server = createServer({ noDelay: true });
   const port = await listen(server, options.port ?? 0);
-  const site: Site = {
+  const broker: BrokerState = {
     subscription,
     port,
     topics: new Topics(subscription, options.topic),
@@ -44,7 +44,7 @@ export async function startSandbox(subscription: Subscription, options: SandboxO
   server.on('connection', (socket) => {
     sockets.add(socket);
     socket.on('close', () => sockets.delete(socket));
-    void serveConnection(socket, site);
+    void serveConnection(socket, broker);
   });
   const dropConnections = (): void => {
     for (const socket of sockets) socket.destroy();
@@ -57,8 +57,8 @@ export async function startSandbox(subscription: Subscription, options: SandboxO
   return {
     address: `${HOST}:${port}`,
     port,
-    logins: site.accounts.seen,
-    requests: site.requests,
+    logins: broker.accounts.seen,
+    requests: broker.requests,
     connections: () => sockets.size,
     dropConnections,
     close() {

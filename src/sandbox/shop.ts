@@ -1,8 +1,8 @@
 import { pad } from '../core/change.js';
 import { isoSeconds } from '../core/clock.js';
 import { own } from '../core/json.js';
-import { Dice } from './dice.js';
 import type { EventBody, Row, RowsBody, SourceEvent } from './events.js';
+import { SeededRandom } from './seeded-random.js';
 import * as schema from './shop-schema.js';
 import { ShopTable } from './shop-table.js';
 
@@ -17,7 +17,7 @@ const NEXT_STATUS: Readonly<Record<string, string>> = { new: 'paid', paid: 'ship
 
 /** Simulates the database of a small web shop. The same seed and times give the same events. */
 export class Shop {
-  private readonly dice: Dice;
+  private readonly random: SeededRandom;
   private readonly tables = {
     customers: new ShopTable(schema.TABLES.customers),
     products: new ShopTable(schema.TABLES.products),
@@ -31,7 +31,7 @@ export class Shop {
   private position = 4;
 
   constructor(seed: number) {
-    this.dice = new Dice(seed);
+    this.random = new SeededRandom(seed);
   }
 
   /** Returns one transaction: a BEGIN, row events and a COMMIT, or occasionally a single DDL statement. */
@@ -61,63 +61,63 @@ export class Shop {
   private work(now: string): RowsBody[] {
     if (this.transaction === 1) return [this.stockShelves(now), this.register(10, now)];
     if (this.tables.orders.size >= MAX_ORDERS) return this.archiveOrders();
-    const roll = this.dice.below(100);
+    const roll = this.random.below(100);
     if (roll < 8) return [this.tables.customers.size < MAX_CUSTOMERS ? this.register(1, now) : this.forgetCustomer()];
     if (roll < 12) return [this.moveCustomer()];
     if (roll < 15) return [this.restock(now)];
     const open = this.tables.orders.rows().filter(({ status }) => own(NEXT_STATUS, String(status)));
     if (roll < 50 || open.length === 0) return this.placeOrder(now);
-    return roll < 55 ? this.removeOrders([this.dice.pick(open)]) : [this.advanceOrders(open, now)];
+    return roll < 55 ? this.removeOrders([this.random.pick(open)]) : [this.advanceOrders(open, now)];
   }
 
   private stockShelves(now: string): RowsBody {
-    const { dice } = this;
+    const { random } = this;
     const names = schema.GOODS.flatMap((good) => schema.FINISHES.map((finish) => `${good} ${finish}`));
     const rows = names.map((name, index) => ({
       id: index + 1,
       name,
-      price: money(500 + 50 * dice.below(800)),
-      stock: 100 + dice.below(400),
-      weight_kg: dice.oneIn(6) ? null : (1 + dice.below(50)) / 10,
+      price: money(500 + 50 * random.below(800)),
+      stock: 100 + random.below(400),
+      weight_kg: random.oneIn(6) ? null : (1 + random.below(50)) / 10,
       // The spaces and the order of keys are as MySQL prints them.
-      attributes: dice.oneIn(5)
+      attributes: random.oneIn(5)
         ? null
-        : `{"sizes": [1, ${2 + dice.below(4)}], "colour": "${dice.pick(schema.COLOURS)}"}`,
+        : `{"sizes": [1, ${2 + random.below(4)}], "colour": "${random.pick(schema.COLOURS)}"}`,
       updated_at: now,
     }));
     return this.insert('products', rows);
   }
 
   private restock(now: string): RowsBody {
-    const { dice, tables } = this;
+    const { random, tables } = this;
     return tables.products.update(tables.products.rows(), ({ stock, price }) => ({
-      stock: Math.max(Number(stock), 300) + dice.below(10),
-      price: dice.oneIn(4) ? money(500 + 50 * dice.below(800)) : price,
+      stock: Math.max(Number(stock), 300) + random.below(10),
+      price: random.oneIn(4) ? money(500 + 50 * random.below(800)) : price,
       updated_at: now,
     }));
   }
 
   private register(count: number, now: string): RowsBody {
-    const { dice } = this;
+    const { random } = this;
     const rows = Array.from({ length: count }, () => {
       const id = ++this.lastCustomerId;
-      const { city, country } = dice.pick(schema.CITIES);
+      const { city, country } = random.pick(schema.CITIES);
       const name =
         country === 'cn'
-          ? dice.pick(schema.FAMILY_NAMES) + dice.pick(schema.GIVEN_NAMES)
-          : dice.pick(schema.FOREIGN_NAMES);
-      const email = dice.oneIn(5) ? null : `customer${id}@example.com`;
-      const birthday = `${1960 + dice.below(45)}-${pad(1 + dice.below(12), 2)}-${pad(1 + dice.below(28), 2)}`;
-      return { id, name, email, city, country, birthday: dice.oneIn(3) ? null : birthday, created_at: now };
+          ? random.pick(schema.FAMILY_NAMES) + random.pick(schema.GIVEN_NAMES)
+          : random.pick(schema.FOREIGN_NAMES);
+      const email = random.oneIn(5) ? null : `customer${id}@example.com`;
+      const birthday = `${1960 + random.below(45)}-${pad(1 + random.below(12), 2)}-${pad(1 + random.below(28), 2)}`;
+      return { id, name, email, city, country, birthday: random.oneIn(3) ? null : birthday, created_at: now };
     });
     return this.insert('customers', rows);
   }
 
   private moveCustomer(): RowsBody {
     const { customers } = this.tables;
-    const customer = this.dice.pick(customers.rows());
+    const customer = this.random.pick(customers.rows());
     return customers.update([customer], () =>
-      this.dice.pick(schema.CITIES.filter(({ city }) => city !== customer.city)),
+      this.random.pick(schema.CITIES.filter(({ city }) => city !== customer.city)),
     );
   }
 
@@ -125,19 +125,19 @@ export class Shop {
   private forgetCustomer(): RowsBody {
     const { customers, orders } = this.tables;
     const buyers = new Set(orders.rows().map((order) => order.customer_id));
-    return customers.delete([this.dice.pick(customers.rows().filter(({ id }) => !buyers.has(id)))]);
+    return customers.delete([this.random.pick(customers.rows().filter(({ id }) => !buyers.has(id)))]);
   }
 
   private placeOrder(now: string): RowsBody[] {
-    const { dice, tables } = this;
+    const { random, tables } = this;
     const id = String(++this.lastOrderId);
-    const customer = dice.pick(tables.customers.rows());
-    const products = dice.pickSome(tables.products.rows(), 1 + dice.below(4));
+    const customer = random.pick(tables.customers.rows());
+    const products = random.pickSome(tables.products.rows(), 1 + random.below(4));
     const items = products.map(({ id: productId, price }, index) => ({
       order_id: id,
       line: index + 1,
       product_id: productId,
-      quantity: 1 + dice.below(3),
+      quantity: 1 + random.below(3),
       price,
     }));
     const order = {
@@ -146,8 +146,8 @@ export class Shop {
       status: 'new',
       total: money(items.reduce((cents, item) => cents + item.quantity * Math.round(Number(item.price) * 100), 0)),
       country: customer.country,
-      note: dice.pick(schema.NOTES),
-      placed_at: `${now.slice(0, -1)}.${pad(1 + dice.below(999_999), 6)}`,
+      note: random.pick(schema.NOTES),
+      placed_at: `${now.slice(0, -1)}.${pad(1 + random.below(999_999), 6)}`,
       updated_at: now,
     };
     const sold = new Map(items.map((item) => [item.product_id, item.quantity]));
@@ -162,9 +162,9 @@ export class Shop {
   }
 
   private advanceOrders(open: readonly Row[], now: string): RowsBody {
-    const { dice } = this;
-    return this.tables.orders.update(dice.pickSome(open, dice.oneIn(10) ? 12 : 1), ({ status }) => ({
-      status: status === 'new' && dice.oneIn(8) ? 'cancelled' : NEXT_STATUS[String(status)],
+    const { random } = this;
+    return this.tables.orders.update(random.pickSome(open, random.oneIn(10) ? 12 : 1), ({ status }) => ({
+      status: status === 'new' && random.oneIn(8) ? 'cancelled' : NEXT_STATUS[String(status)],
       updated_at: now,
     }));
   }
@@ -182,7 +182,7 @@ export class Shop {
   private insert(name: schema.TableName, rows: readonly Row[]): RowsBody {
     const table = this.tables[name];
     const addedCells = (): Row =>
-      Object.fromEntries(table.added.map((added) => [added.name, this.dice.pick(added.values)]));
+      Object.fromEntries(table.added.map((added) => [added.name, this.random.pick(added.values)]));
     return table.insert(rows.map((row) => ({ ...row, ...addedCells() })));
   }
 

@@ -1,8 +1,8 @@
 import { tencent } from '#proto/tencent.generated.js';
 import { own } from '../core/json.js';
+import { BufferPool } from './buffer-pool.js';
 import type { Encoder, NewRecord, Row, RowsBody, SourceEvent, SourceTable } from './events.js';
 import { gtidOf, SERVER } from './mysql-source.js';
-import { Slab } from './slab.js';
 import { tencentCellWriter } from './tencent-cells.js';
 
 const { DmlType, MessageType, SourceType } = tencent;
@@ -25,7 +25,7 @@ interface Shape {
 export class TencentEncoder implements Encoder {
   private readonly shapes = new WeakMap<SourceTable, Shape>();
   private readonly lastPsByShard = new Map<string | undefined, number>();
-  private readonly slab = new Slab();
+  private readonly pool = new BufferPool();
   private seqId = 0;
 
   constructor(private readonly fragmentBytes = DEFAULT_FRAGMENT_BYTES) {
@@ -44,7 +44,7 @@ export class TencentEncoder implements Encoder {
       const value = tencent.Envelope.encode({ version: 1, total, index, data: slice }).finish();
       const headers: Record<string, string> = { ps: String(lastPs + index + 1) };
       if (shard) headers.ShardId = shard;
-      return { timestamp, headers, value: this.slab.copy(value) };
+      return { timestamp, headers, value: this.pool.copy(value) };
     });
   }
 

@@ -16,6 +16,7 @@ export class AcceptedEarly {
     return goesOn ? known.keys : new Set();
   }
 
+  /** Saves the keys after a write that made the first `durable` changes of the batch durable. */
   keep({ partition, changes, epoch }: Batch, durable: number, keys: Set<string>): void {
     if (keys.size === 0) {
       this.partitions.delete(partition);

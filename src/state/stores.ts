@@ -13,5 +13,7 @@ async function openItemStore(plan: StatePlan): Promise<Store> {
   if (plan.type === 'postgres') return (await import('./postgres.js')).openPostgresStore(plan.url);
   if (plan.type === 'mysql') return (await import('./mysql.js')).openMysqlStore(plan.url);
   if (plan.type === 'file') return new (await import('./file.js')).FileStore(resolve(plan.folder ?? '', plan.path));
+  // This stops compiling when a new type has no line above.
+  plan.type satisfies 'memory';
   return new (await import('./memory.js')).MemoryStore();
 }

@@ -47,9 +47,9 @@ function conjuncts(node: Typed): Typed[] {
 }
 
 /** Compiles the parts of the filter that read no column. A table that they reject need not fit the other settings. */
-export function bindGates({ where }: TypedRoute, setting: Setting): Evaluate[] {
-  const gates = where ? conjuncts(where).filter((node) => inputsOf(node).length === 0) : [];
-  return gates.map((node) => compile(node, { ...setting, cellOf: () => () => null }));
+export function bindTableConditions({ where }: TypedRoute, setting: Setting): Evaluate[] {
+  const conditions = where ? conjuncts(where).filter((node) => inputsOf(node).length === 0) : [];
+  return conditions.map((node) => compile(node, { ...setting, cellOf: () => () => null }));
 }
 
 /** `where` and `changed` read rows of `source`. The outputs read rows of `masked`, which is that table after its masks. */

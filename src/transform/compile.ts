@@ -4,7 +4,7 @@ import { own } from '../core/json.js';
 import type { Typed } from '../sql/expression/typed.js';
 import { castFunction } from './casts.js';
 import { cellReader, type Present } from './cells.js';
-import { Absence, Fault, within } from './fault.js';
+import { Fault, MissingColumn, within } from './fault.js';
 import { CHANGE_FUNCTIONS } from './functions/change.js';
 import { DATE_FUNCTIONS } from './functions/dates.js';
 import { JSON_FUNCTIONS } from './functions/json.js';
@@ -78,7 +78,7 @@ function fromCell(input: Input, context: Context, read: (cell: Present) => Value
   const cellOf = context.cellOf(input);
   return (row) => {
     const cell = cellOf(row);
-    if (cell === undefined) throw new Absence(input.name);
+    if (cell === undefined) throw new MissingColumn(input.name);
     try {
       return cell === null ? null : read(cell);
     } catch (error) {

@@ -8,7 +8,7 @@ export class Fault {
 }
 
 /** Reports a column that is not in the image. */
-export class Absence extends Fault {
+export class MissingColumn extends Fault {
   constructor(column: string) {
     super(`column ${column} is absent from the row's image`);
   }

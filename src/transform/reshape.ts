@@ -2,7 +2,7 @@
 import type { Cell, RowChange } from '../core/change.js';
 import type { MaskedTable } from '../core/shaping.js';
 import type { BoundColumn, BoundRoute } from './bound-route.js';
-import { Absence, within } from './fault.js';
+import { MissingColumn, within } from './fault.js';
 
 type Image = readonly Cell[];
 
@@ -23,7 +23,7 @@ export function reshape(
   const [before, after] = [project(delivered.before, 'before'), project(delivered.after, 'after')];
   if (delivered.op === 'insert' && change.op === 'update') {
     const absent = table.columns.find((_, index) => after?.[index] === undefined);
-    if (absent) throw within('in an update that brings a row into the filter', new Absence(absent.name));
+    if (absent) throw within('in an update that brings a row into the filter', new MissingColumn(absent.name));
   }
   return { ...delivered, table, before, after };
 }
@@ -71,7 +71,7 @@ function outputCell(column: BoundColumn, change: RowChange, side: 'before' | 'af
   } catch (error) {
     // The output may then be absent too, unless that would hide a new value from the sink.
     const isNew = (index: number): boolean => (isUpdate ? touches(change, index) : change.after?.[index] !== undefined);
-    if (error instanceof Absence && (side === 'before' || !column.reads.some(isNew))) return undefined;
+    if (error instanceof MissingColumn && (side === 'before' || !column.reads.some(isNew))) return undefined;
     throw column.isComputed ? within(`for the output ${column.name}`, error) : error;
   }
 }

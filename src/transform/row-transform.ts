@@ -5,8 +5,8 @@ import { isExcluded, isIncluded, isNamed, matches, type TablePattern } from '../
 import { workTableOf } from '../core/work-tables.js';
 import type { OutputOrigin } from '../sql/expression/masked-route.js';
 import type { TypedRoute } from '../sql/expression/typed.js';
-import { type BoundRoute, bindGates, bindRoute } from './bound-route.js';
-import { Absence, Fault } from './fault.js';
+import { type BoundRoute, bindRoute, bindTableConditions } from './bound-route.js';
+import { Fault, MissingColumn } from './fault.js';
 import type { MatchLog } from './match-log.js';
 import { reshape } from './reshape.js';
 import { zoneOf } from './zone.js';
@@ -52,7 +52,7 @@ export interface RowTransform {
   readonly id: string;
 }
 
-type Shaper = (change: RowChange, now: number) => RowChange | undefined;
+type TableTransform = (change: RowChange, now: number) => RowChange | undefined;
 
 /** The first rule that matches a table applies. The last must match every table. */
 export function rowTransform(rules: readonly RouteRule[], options: TransformOptions): RowTransform {
@@ -71,23 +71,23 @@ export function rowTransform(rules: readonly RouteRule[], options: TransformOpti
       ruleFor(table).patterns.filter((pattern) => names.some((name) => matches(pattern, name))),
     );
   };
-  const shapers = new WeakMap<Table, Shaper>();
-  const shaperOf = (table: Table, masked: MaskedTable | undefined): Shaper => {
-    let shaper = shapers.get(masked?.table ?? table);
-    if (!shaper) {
+  const transforms = new WeakMap<Table, TableTransform>();
+  const transformOf = (table: Table, masked: MaskedTable | undefined): TableTransform => {
+    let apply = transforms.get(masked?.table ?? table);
+    if (!apply) {
       noteMatch(table);
       const typed = ruleFor(table).typed(table, masked);
       const setting = { topics, zone: zoneOf(typed.zone), tableName: (stagedFor?.(table) ?? table).name };
-      const gates = bindGates(typed, setting);
+      const conditions = bindTableConditions(typed, setting);
       let route: BoundRoute | undefined;
-      shaper = (change, now) => {
-        if (!gates.every((gate) => gate({ cells: [], change, now }) === true)) return undefined;
+      apply = (change, now) => {
+        if (!conditions.every((condition) => condition({ cells: [], change, now }) === true)) return undefined;
         route ??= bindRoute(typed, table, setting, masked?.table);
         return reshape(route, change, now, masked);
       };
-      shapers.set(masked?.table ?? table, shaper);
+      transforms.set(masked?.table ?? table, apply);
     }
-    return shaper;
+    return apply;
   };
 
   return {
@@ -101,7 +101,7 @@ export function rowTransform(rules: readonly RouteRule[], options: TransformOpti
     transform(change, masked) {
       if (change.op === 'ddl') return passesDdl ? change : undefined;
       try {
-        return shaperOf(change.table, masked)(change, now());
+        return transformOf(change.table, masked)(change, now());
       } catch (error) {
         throw halt(ruleFor(change.table).key, change, error);
       }
@@ -123,7 +123,7 @@ function halt(key: string, { table, origin }: RowChange, error: unknown): RelayE
   // The runtime's own messages can quote a value, so neither they nor the cause are passed on.
   const reason = error instanceof Fault ? error.reason : `an unexpected ${(error as Error).name} arose`;
   const remedy =
-    error instanceof Absence
+    error instanceof MissingColumn
       ? "Have the source log whole rows (binlog_row_image=FULL), or change the sink's settings"
       : "Change the sink's settings";
   return new RelayError('TRANSFORM_FAILED', {

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { Dice } from '../../src/sandbox/dice.js';
+import { SeededRandom } from '../../src/sandbox/seeded-random.js';
 import { Faults } from './faults.js';
 import { startServers } from './servers.js';
 import { runSubscription } from './subscription.js';
@@ -42,7 +42,7 @@ async function exit(status) {
 
 async function runFormat(format, servers, folder) {
   const began = Date.now();
-  const dice = new Dice(options.seed + format.length);
+  const dice = new SeededRandom(options.seed + format.length);
   const faults = new Faults({ servers, dice, log, isQuick: options.quick });
   const totals = {};
   const findings = [];

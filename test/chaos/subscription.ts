@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { stringify } from 'yaml';
-import { Dice } from '../../src/sandbox/dice.js';
+import { SeededRandom } from '../../src/sandbox/seeded-random.js';
 import { PLAIN_USER, SCRAM_USER } from '../servers/kafka/cluster.js';
 import { Deliveries } from './judge/deliveries.js';
 import { dump, mappedForPostgres } from './judge/dumps.js';
@@ -71,14 +71,18 @@ async function compareMirrors(servers, sources, tables) {
  */
 export async function runSubscription(plan, { servers, faults, folder, log, onStop }) {
   const { kafka, binlog } = servers;
-  const [deliveries, tables, vendor] = [new Deliveries(), new Tables(), new Vendor(plan, new Dice(plan.seed + 1))];
+  const [deliveries, tables, vendor] = [
+    new Deliveries(),
+    new Tables(),
+    new Vendor(plan, new SeededRandom(plan.seed + 1)),
+  ];
   const tally = { changes: 0, ddl: 0 };
   const [bundle] = await Promise.all([
     build(plan, servers, folder),
     kafka.createTopic(plan.name, plan.partitions),
     emptyMirrors(servers),
   ]);
-  const platform = new Platform(bundle, new Dice(plan.seed + 2), log);
+  const platform = new Platform(bundle, new SeededRandom(plan.seed + 2), log);
   onStop(() => platform.stop());
   servers.webhook.receive = (change) => deliveries.receive(change);
   const faultsBefore = faults.total;
@@ -110,7 +114,7 @@ export async function runSubscription(plan, { servers, faults, folder, log, onSt
   }
 
   await withSql(servers.source, async (sql) => {
-    const workload = new Workload(sql, new Dice(plan.seed), { ...plan, isOrdered: plan.partitions === 1 });
+    const workload = new Workload(sql, new SeededRandom(plan.seed), { ...plan, isOrdered: plan.partitions === 1 });
     const logged = async (work) => {
       await work;
       return vendor.encode(binlog.events(await workload.rotate(), workload.catalogs));

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { awsDeployment } from '../../src/cli/deploy/aws/stack.js';
 import { loadPlan } from '../../src/config/load.js';
-import { wishOf } from '../../src/handlers/events.js';
+import { requestOf } from '../../src/handlers/events.js';
 import { metricsLine } from '../../src/handlers/metrics.js';
 import { configFile } from '../support/cli.js';
 
@@ -76,7 +76,7 @@ it.each([
 
 it.each([1, 3, 8])('with concurrency %i, exactly one schedule wakes each partition', async (concurrency) => {
   const schedules = (await derive({ concurrency })).all('AWS::Scheduler::Schedule');
-  const wishes = schedules.map(({ Properties }) => wishOf(JSON.parse(Properties.Target.Input)));
+  const wishes = schedules.map(({ Properties }) => requestOf(JSON.parse(Properties.Target.Input)));
   const readers = (partition) => wishes.filter(({ chooses = () => true }) => chooses(partition)).length;
   expect(schedules).toHaveLength(concurrency);
   expect(Array.from({ length: 12 }, (_, partition) => readers(partition))).toEqual(Array(12).fill(1));

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { Dice } from '../../src/sandbox/dice.js';
+import { SeededRandom } from '../../src/sandbox/seeded-random.js';
 import type { Target } from './target.js';
 
 /** Each target's share of the inputs, in hundredths. The slow ones get the least. */
@@ -41,13 +41,13 @@ export async function loadTarget(name: TargetName): Promise<Target> {
 /** Keeps the first finding of each kind. */
 export async function fuzz(target: Target, { seed, from, inputs }: Run, onInput = (_number: number) => {}) {
   const findings = new Map<string, Finding>();
-  const start = new Dice(seed).below(2 ** 32);
+  const start = new SeededRandom(seed).below(2 ** 32);
   let accepted = 0;
   for (let number = from; number < from + inputs; number++) {
     // Node frees a zlib stream that has failed only on the next turn of the event loop.
     if (number % 1000 === 0) await setImmediate();
     onInput(number);
-    const input = target.make(new Dice(new Dice(start + number).below(2 ** 32)));
+    const input = target.make(new SeededRandom(new SeededRandom(start + number).below(2 ** 32)));
     try {
       const verdict = target.judge(input);
       if (typeof verdict === 'boolean' ? verdict : await verdict) accepted++;

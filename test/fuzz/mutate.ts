@@ -1,4 +1,4 @@
-import { Dice } from '../../src/sandbox/dice.js';
+import { SeededRandom } from '../../src/sandbox/seeded-random.js';
 
 /** Ends of ranges, and lengths that claim too much: as fixed-width numbers and as varints. */
 const EDGE_BYTES =
@@ -29,7 +29,7 @@ const EDGE_NUMBERS = [
 ];
 
 /** Mostly one, so that many inputs get past the first check. */
-function editCount(dice: Dice): number {
+function editCount(dice: SeededRandom): number {
   return dice.oneIn(3) ? 2 + dice.below(3) : 1;
 }
 
@@ -40,16 +40,16 @@ export function times<T>(count: number, make: (index: number) => T): T[] {
 }
 
 /** Sound inputs, built on first use and the same under every seed. */
-export function pool<T>(size: number, make: (dice: Dice) => T): (dice: Dice) => T {
+export function pool<T>(size: number, make: (dice: SeededRandom) => T): (dice: SeededRandom) => T {
   const items: T[] = [];
   return (dice) => {
     const index = dice.below(size);
-    items[index] ??= make(new Dice(Math.imul(index + 1, 0x2545f491)));
+    items[index] ??= make(new SeededRandom(Math.imul(index + 1, 0x2545f491)));
     return items[index];
   };
 }
 
-export function mutateBytes(dice: Dice, sound: Buffer): Buffer {
+export function mutateBytes(dice: SeededRandom, sound: Buffer): Buffer {
   let bytes = Buffer.from(sound);
   for (let edits = editCount(dice); edits > 0; edits--) {
     const at = dice.below(bytes.length);
@@ -73,7 +73,7 @@ const EDGE_CHARACTERS = [...'\0\t\n\r \'"`\\,;.:-+*/#$%&!|<>=?@()[]{}09eé中�
 const EDGE_WORDS = ['__proto__', 'constructor', 'toString', '-1', '0', '2147483648', '1e999', '9'.repeat(40), '${X}'];
 
 /** Edits whole tokens more often than characters. `words` are the language's own. */
-export function mutateText(dice: Dice, sound: string, words: readonly string[] = EDGE_WORDS): string {
+export function mutateText(dice: SeededRandom, sound: string, words: readonly string[] = EDGE_WORDS): string {
   const tokens = sound.match(/\w+|\s+|./gsu) ?? [''];
   for (let edits = editCount(dice); edits > 0; edits--) {
     const at = dice.below(tokens.length);
@@ -102,7 +102,7 @@ export function mutateText(dice: Dice, sound: string, words: readonly string[] =
 }
 
 /** Changes a message before it is encoded, so that its lengths stay right and its values go wrong. */
-export function mutateTree<T>(dice: Dice, root: T, isFixed = (_key: string) => false): T {
+export function mutateTree<T>(dice: SeededRandom, root: T, isFixed = (_key: string) => false): T {
   const copy = (node) => {
     if (typeof node !== 'object' || node === null || Buffer.isBuffer(node)) return node;
     const parent = Array.isArray(node) ? [] : {};
@@ -122,7 +122,7 @@ export function mutateTree<T>(dice: Dice, root: T, isFixed = (_key: string) => f
   return tree;
 }
 
-function mutateLeaf(dice: Dice, leaf) {
+function mutateLeaf(dice: SeededRandom, leaf) {
   if (typeof leaf === 'number') return dice.oneIn(2) ? dice.pick(EDGE_NUMBERS) : (leaf + dice.below(5) - 2) | 0;
   if (typeof leaf === 'string') return mutateText(dice, leaf).slice(0, 3000);
   if (typeof leaf === 'boolean') return !leaf;

@@ -1,9 +1,9 @@
 import { RelayError } from '../../src/core/errors.js';
-import type { Dice } from '../../src/sandbox/dice.js';
+import type { SeededRandom } from '../../src/sandbox/seeded-random.js';
 
 export interface Target<Input = unknown> {
   /** Depends on the dice alone, so that a seed and a number name one input. */
-  make(dice: Dice): Input;
+  make(dice: SeededRandom): Input;
   /** True if the input was taken and the result is right, false if it was refused with our own error. Else throws. */
   judge(input: Input): boolean | Promise<boolean>;
 }

@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { wishOf } from '../../src/handlers/events.js';
+import { requestOf } from '../../src/handlers/events.js';
 import { createFunctionComputeHandler, createLambdaHandler, createScfHandler } from '../../src/index.js';
 import { jsonLines } from '../support/cli.js';
 import { usePglite } from '../support/pglite.js';
@@ -60,7 +60,7 @@ it.each([
   [{ share: 2, of: 2 }, [0, 1, 2]],
   [null, [0, 1, 2]],
 ])('the event %j wakes partitions %j', (event, partitions) => {
-  const { chooses = () => true, isDoctor } = wishOf(event);
+  const { chooses = () => true, isDoctor } = requestOf(event);
   expect([[0, 1, 2].filter(chooses), isDoctor]).toEqual([partitions, undefined]);
 });
 

@@ -1,4 +1,4 @@
-import { Dice } from '../../src/sandbox/dice.js';
+import { SeededRandom } from '../../src/sandbox/seeded-random.js';
 
 const COLUMNS = [
   { name: 'id', declared: 'bigint' },
@@ -25,7 +25,7 @@ function numbersTo(count) {
 
 /** Tables in MySQL or MariaDB whose every change is also given as the event that its binlog would hold. */
 export class LiveTables {
-  #dice = new Dice(5);
+  #dice = new SeededRandom(5);
   #position = 0;
 
   constructor(server, names, rows, { isMinimal = false } = {}) {

@@ -1,5 +1,5 @@
 import { callOnce } from '../../src/relay/relay.js';
-import { Dice } from '../../src/sandbox/dice.js';
+import { SeededRandom } from '../../src/sandbox/seeded-random.js';
 import { format as alibaba } from '../../src/sources/alibaba-avro/format.js';
 import { format as tencent } from '../../src/sources/tencent-protobuf/format.js';
 import { TableSelection } from '../../src/transform/table-selection.js';
@@ -40,7 +40,7 @@ export class World {
   calls = new Set();
 
   constructor(seed, onTrace) {
-    this.dice = new Dice(seed);
+    this.dice = new SeededRandom(seed);
     this.scheduler = new Scheduler(STARTED_AT);
     this.trace = onTrace && ((text) => onTrace(`${((this.scheduler.now - STARTED_AT) / 1000).toFixed(3)} ${text}`));
     this.settings = chooseSettings(this.dice);

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { checkReach } from '../../src/core/route-reach.js';
 import { isExcluded, isIncluded, parseTablePattern } from '../../src/core/table-pattern.js';
-import { Dice } from '../../src/sandbox/dice.js';
+import { SeededRandom } from '../../src/sandbox/seeded-random.js';
 import { rowChange, tableOf } from '../support/changes.js';
 import { view } from './rig.js';
 
@@ -36,7 +36,7 @@ it.each([
 });
 
 it('agrees with trying every short name', () => {
-  const dice = new Dice(12);
+  const dice = new SeededRandom(12);
   const namesUpTo = (length) =>
     length === 0 ? [''] : ['', ...namesUpTo(length - 1).flatMap((rest) => [...'abz'].map((first) => first + rest))];
   const names = namesUpTo(6).map((name) => ({ database: 'd', name }));

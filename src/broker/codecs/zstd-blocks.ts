@@ -1,6 +1,6 @@
 import { LittleEndianReader } from './little-endian-reader.js';
 import type { Output } from './output.js';
-import { BackwardBits, codedWeights, HuffmanTable, plainWeights, StateTable, unsound } from './zstd-entropy.js';
+import { BackwardBits, codedWeights, corrupt, HuffmanTable, plainWeights, StateTable } from './zstd-entropy.js';
 
 const Literals = { RAW: 0, REPEATED_BYTE: 1, NEW_TREE: 2 } as const;
 const Mode = { STANDARD: 0, ONE_SYMBOL: 1, DESCRIBED: 2 } as const;
@@ -62,7 +62,7 @@ export class ZstdBlocks {
     const count = first < 128 ? first : first < 255 ? (first - 128) * 256 + block.byte() : block.unsigned(2) + 0x7f00;
     const used = count > 0 ? this.runSequences(block, count, literals, end) : 0;
     output.append(literals, used, literals.length - used);
-    if (block.remaining > 0 || output.length > end) throw unsound('a block of a false length');
+    if (block.remaining > 0 || output.length > end) throw corrupt('a block of a false length');
   }
 
   private readLiterals(block: LittleEndianReader): Buffer {
@@ -85,11 +85,11 @@ export class ZstdBlocks {
         size < 128 ? codedWeights(new LittleEndianReader(coded.take(size))) : plainWeights(coded, size - 127);
       this.tree = new HuffmanTable(weights);
     }
-    if (!this.tree) throw unsound('no tree to reuse');
+    if (!this.tree) throw corrupt('no tree to reuse');
 
     const leadingStreams = form === 0 ? [] : [coded.unsigned(2), coded.unsigned(2), coded.unsigned(2)];
     const quarter = Math.ceil(literals.length / 4);
-    if (leadingStreams.length * quarter > literals.length) throw unsound('too few literals for four streams');
+    if (leadingStreams.length * quarter > literals.length) throw corrupt('too few literals for four streams');
     for (const [i, bytes] of leadingStreams.entries()) {
       this.tree.decode(coded.take(bytes), literals.subarray(i * quarter, (i + 1) * quarter));
     }
@@ -98,7 +98,7 @@ export class ZstdBlocks {
   }
 
   private checked(literalCount: number): number {
-    if (literalCount > this.maxBlockBytes) throw unsound('a block of a false length');
+    if (literalCount > this.maxBlockBytes) throw corrupt('a block of a false length');
     return literalCount;
   }
 
@@ -106,7 +106,7 @@ export class ZstdBlocks {
   private runSequences(block: LittleEndianReader, count: number, literals: Buffer, end: number): number {
     const { output } = this;
     const modes = block.byte();
-    if (modes & 3) throw unsound('a reserved bit set');
+    if (modes & 3) throw corrupt('a reserved bit set');
     const counts = this.readTable(block, LITERAL_COUNT, modes >> 6);
     const offsets = this.readTable(block, OFFSET, (modes >> 4) & 3);
     const lengths = this.readTable(block, MATCH_LENGTH, (modes >> 2) & 3);
@@ -122,7 +122,7 @@ export class ZstdBlocks {
       const offset = number(OFFSET, offsets.symbol(offsetState));
       const matchLength = number(MATCH_LENGTH, lengths.symbol(lengthState));
       const literalCount = number(LITERAL_COUNT, counts.symbol(countState));
-      if (output.length + literalCount + matchLength > end) throw unsound('a block of a false length');
+      if (output.length + literalCount + matchLength > end) throw corrupt('a block of a false length');
       output.append(literals, used, literalCount);
       used += literalCount;
       output.repeat(
@@ -145,11 +145,11 @@ export class ZstdBlocks {
     if (mode === Mode.DESCRIBED) this.tables.set(code, StateTable.read(block, code.maxAccuracy, maxSymbol));
     if (mode === Mode.ONE_SYMBOL) {
       const symbol = block.byte();
-      if (symbol > maxSymbol) throw unsound('an unknown symbol');
+      if (symbol > maxSymbol) throw corrupt('an unknown symbol');
       this.tables.set(code, new StateTable(0, [...times(symbol, 0), 1]));
     }
     const table = this.tables.get(code);
-    if (!table) throw unsound('no table to reuse');
+    if (!table) throw corrupt('no table to reuse');
     return table;
   }
 

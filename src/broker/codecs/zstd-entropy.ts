@@ -4,7 +4,7 @@ import type { LittleEndianReader } from './little-endian-reader.js';
 const MAX_HUFFMAN_BITS = 11;
 const MAX_WEIGHTS = 255;
 
-export function unsound(part: string): Error {
+export function corrupt(part: string): Error {
   return new Error(`its zstd data has ${part}`);
 }
 
@@ -28,7 +28,7 @@ export class BackwardBits {
 
   constructor(private readonly bytes: Buffer) {
     const last = bytes[bytes.length - 1];
-    if (!last) throw unsound('a stream without an end mark');
+    if (!last) throw corrupt('a stream without an end mark');
     this.left = (bytes.length - 1) * 8 + highestBit(last);
   }
 
@@ -43,7 +43,7 @@ export class BackwardBits {
   }
 
   expectEnd(): void {
-    if (this.left !== 0) throw unsound('a stream of a false length');
+    if (this.left !== 0) throw corrupt('a stream of a false length');
   }
 }
 
@@ -87,7 +87,7 @@ export class StateTable {
   static read(reader: LittleEndianReader, maxAccuracy: number, maxSymbol: number): StateTable {
     const bytes = reader.buffer.subarray(reader.position);
     const accuracy = 5 + bitsAt(bytes, 0, 4);
-    if (accuracy > maxAccuracy) throw unsound('too large a table');
+    if (accuracy > maxAccuracy) throw corrupt('too large a table');
     const shares: number[] = [];
     let position = 4;
     for (let left = 1 << accuracy; left > 0; ) {
@@ -103,7 +103,7 @@ export class StateTable {
         zeros = bitsAt(bytes, position, 2);
         for (let i = 0; i < zeros; i++) shares.push(0);
       }
-      if (shares.length > maxSymbol + 1) throw unsound('a table with too many symbols');
+      if (shares.length > maxSymbol + 1) throw corrupt('a table with too many symbols');
     }
     reader.skip(Math.ceil(position / 8));
     return new StateTable(accuracy, shares);
@@ -128,7 +128,7 @@ export class HuffmanTable {
     const total = weights.reduce((sum, weight) => sum + ((1 << weight) >> 1), 0);
     this.maxBits = highestBit(total) + 1;
     const rest = (1 << this.maxBits) - total;
-    if (total === 0 || this.maxBits > MAX_HUFFMAN_BITS || (rest & (rest - 1)) !== 0) throw unsound('a false tree');
+    if (total === 0 || this.maxBits > MAX_HUFFMAN_BITS || (rest & (rest - 1)) !== 0) throw corrupt('a false tree');
     weights.push(highestBit(rest) + 1);
 
     this.codes = new Uint16Array(1 << this.maxBits);
@@ -165,9 +165,9 @@ export function codedWeights(reader: LittleEndianReader): number[] {
   const bits = new BackwardBits(reader.take(reader.remaining));
   const weights: number[] = [];
   let [state, other] = [bits.read(table.accuracy), bits.read(table.accuracy)];
-  if (bits.left < 0) throw unsound('a false tree');
+  if (bits.left < 0) throw corrupt('a false tree');
   while (bits.left >= 0) {
-    if (weights.push(table.symbol(state)) === MAX_WEIGHTS) throw unsound('a false tree');
+    if (weights.push(table.symbol(state)) === MAX_WEIGHTS) throw corrupt('a false tree');
     [state, other] = [other, table.next(state, bits)];
   }
   weights.push(table.symbol(state));

@@ -2,7 +2,7 @@ import { MAX_MESSAGE_BYTES } from '../../core/limits.js';
 import { LittleEndianReader } from './little-endian-reader.js';
 import { Output, tooLarge } from './output.js';
 import { ZstdBlocks } from './zstd-blocks.js';
-import { unsound } from './zstd-entropy.js';
+import { corrupt } from './zstd-entropy.js';
 
 const MAGIC = 0xfd2fb528;
 const Flag = { SINGLE_SEGMENT: 0x20, RESERVED: 0x08, CHECKSUM: 0x04 } as const;
@@ -30,11 +30,11 @@ function readFrame(reader: LittleEndianReader, output: Output): void {
     isLast = (header & 1) === 1;
     const kind = (header >> 1) & 3;
     const size = header >> 3;
-    if (size > (kind === Block.COMPRESSED ? MAX_BLOCK_BYTES : maxBlockBytes)) throw unsound('too large a block');
+    if (size > (kind === Block.COMPRESSED ? MAX_BLOCK_BYTES : maxBlockBytes)) throw corrupt('too large a block');
     if (kind === Block.RAW) output.append(reader.buffer, reader.skip(size), size);
     else if (kind === Block.REPEATED_BYTE) output.fill(reader.byte(), size);
     else if (kind === Block.COMPRESSED) blocks.read(new LittleEndianReader(reader.take(size)));
-    else throw unsound('a block of an unknown kind');
+    else throw corrupt('a block of an unknown kind');
   }
   if (hasChecksum) reader.skip(4);
   if (claimed !== undefined) output.expectLength(start, claimed);
@@ -42,9 +42,9 @@ function readFrame(reader: LittleEndianReader, output: Output): void {
 
 function readHeader(reader: LittleEndianReader): { window: number; claimed?: number; hasChecksum: boolean } {
   const flags = reader.byte();
-  if (flags & Flag.RESERVED) throw unsound('a reserved bit set');
+  if (flags & Flag.RESERVED) throw corrupt('a reserved bit set');
   const window = flags & Flag.SINGLE_SEGMENT ? undefined : reader.byte();
-  if (reader.unsigned((1 << (flags & 3)) >> 1) !== 0) throw unsound('a dictionary');
+  if (reader.unsigned((1 << (flags & 3)) >> 1) !== 0) throw corrupt('a dictionary');
   const sizeBytes = 1 << (flags >> 6);
   const hasSize = sizeBytes > 1 || window === undefined;
   const claimed = hasSize ? reader.unsigned(sizeBytes) + (sizeBytes === 2 ? 256 : 0) : undefined;

@@ -5,7 +5,7 @@ import { type Flow, flowsOf } from '../../sql/job/flows.js';
 import { parseJob } from '../../sql/job/parse.js';
 import type { TableDefinition } from '../../sql/job/statements.js';
 import { shortHash, usableName } from './names.js';
-import { Options, Placed, placeOf, plain, type Settings } from './options.js';
+import { Located, Options, placeOf, plain, type Settings } from './options.js';
 import { routeSettings } from './route.js';
 import { checkSetting } from './session.js';
 import { printed, SINK_CONNECTORS, sinkSettings } from './sinks.js';
@@ -58,7 +58,7 @@ function settingsOf(text: string): Settings {
   });
   return {
     name: subscription.name,
-    source: new Placed(subscription.settings, (flows[0] as Flow).source.name.place),
+    source: new Located(subscription.settings, (flows[0] as Flow).source.name.place),
     sinks: named(sinks),
   };
 }
@@ -85,7 +85,7 @@ function named(sinks: readonly { flow: Flow; settings: Settings }[]): Settings {
   const counts = new Map<string, number>();
   for (const { flow } of sinks) counts.set(stemOf(flow), (counts.get(stemOf(flow)) ?? 0) + 1);
 
-  const result = new Map<string, Placed>();
+  const result = new Map<string, Located>();
   for (const { flow, settings } of sinks) {
     const stem = stemOf(flow);
     const query = (): string => JSON.stringify(plain([settings.where, settings.select]));
@@ -96,7 +96,7 @@ function named(sinks: readonly { flow: Flow; settings: Settings }[]): Settings {
         `The same query of ${shown(flow.source.name.text)} is there twice.`,
         'Remove one.',
       );
-    result.set(name, new Placed(settings, flow.place));
+    result.set(name, new Located(settings, flow.place));
   }
   return Object.fromEntries(result);
 }

@@ -1,6 +1,6 @@
 // Reads the `properties.*` options, which Flink passes to a Kafka client.
 import { SASL_MECHANISMS } from '../../core/broker.js';
-import { type Options, Placed, placed, type Settings } from './options.js';
+import { Located, located, type Options, type Settings } from './options.js';
 
 /** These change how fast a client works, and not what it reads or writes. */
 const TUNING =
@@ -29,7 +29,7 @@ export function clientSettings(options: Options): Settings {
   }
   const login = loginOf(options, jaas);
   return {
-    brokers: placed(options.require('properties.bootstrap.servers')),
+    brokers: located(options.require('properties.bootstrap.servers')),
     ...login,
     mechanism: login && mechanism,
     tls: protocol?.endsWith('SSL') ? 'true' : undefined,
@@ -51,7 +51,7 @@ function loginOf(options: Options, name: string): Settings | undefined {
   }
   const [user, password] = [pairs.get('username'), pairs.get('password')];
   if (user && password && pairs.size === 2 && ['', ';'].includes(line.slice(end).trim()))
-    return { user: new Placed(user, option.place), password: new Placed(password, option.place) };
+    return { user: new Located(user, option.place), password: new Located(password, option.place) };
   throw options.fault(
     name,
     `'${name}' is not a SCRAM or PLAIN login.`,

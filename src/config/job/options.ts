@@ -3,23 +3,23 @@ import { JobFault, type Place, shown } from '../../sql/job/fault.js';
 import type { Option, TableDefinition } from '../../sql/job/statements.js';
 
 /** Holds a setting with its place in the job, so that an error can point there. */
-export class Placed {
+export class Located {
   constructor(
     readonly value: Setting,
     readonly place: Place,
   ) {}
 }
 
-type Setting = string | undefined | Placed | readonly Setting[] | Settings;
+type Setting = string | undefined | Located | readonly Setting[] | Settings;
 export type Settings = { readonly [key: string]: Setting };
 
-export function placed(option: Option | undefined, convert = (value: string): Setting => value): Placed | undefined {
-  return option && new Placed(convert(option.value), option.place);
+export function located(option: Option | undefined, convert = (value: string): Setting => value): Located | undefined {
+  return option && new Located(convert(option.value), option.place);
 }
 
 /** Removes the places, and the keys that have no value. */
 export function plain(setting: Setting): unknown {
-  if (setting instanceof Placed) return plain(setting.value);
+  if (setting instanceof Located) return plain(setting.value);
   if (typeof setting !== 'object') return setting;
   if (Array.isArray(setting)) return setting.map(plain);
   return Object.fromEntries(
@@ -33,7 +33,7 @@ export function placeOf(root: Setting, path: readonly PropertyKey[]): Place | un
   let setting = root;
   for (const part of path) {
     setting = typeof setting === 'object' ? own(setting as Settings, String(part)) : undefined;
-    if (setting instanceof Placed) ({ place, value: setting } = setting);
+    if (setting instanceof Located) ({ place, value: setting } = setting);
   }
   return place && { line: place.line, column: place.column };
 }

@@ -9,7 +9,7 @@ import {
 } from '../../sql/expression/index.js';
 import { JobFault } from '../../sql/job/fault.js';
 import type { Flow } from '../../sql/job/flows.js';
-import { Placed, placed, type Settings } from './options.js';
+import { Located, located, type Settings } from './options.js';
 import type { SourceTable } from './sources.js';
 import type { Subscription } from './subscription.js';
 
@@ -51,10 +51,10 @@ export function routeSettings(
   );
   return {
     tables: filter.tables,
-    start: start.value === subscription.start ? undefined : placed(start),
-    timeZone: placed(flow.timeZone),
-    columns: new Placed(printColumnList(columns), table.name.place),
-    where: where.length > 0 ? new Placed(where.join(' AND '), conditions[0]?.at ?? place) : undefined,
+    start: start.value === subscription.start ? undefined : located(start),
+    timeZone: located(flow.timeZone),
+    columns: new Located(printColumnList(columns), table.name.place),
+    where: where.length > 0 ? new Located(where.join(' AND '), conditions[0]?.at ?? place) : undefined,
     select: printSelectList(items),
   };
 }

@@ -4,22 +4,22 @@ import { literally } from '../../core/plan.js';
 import { JobFault } from '../../sql/job/fault.js';
 import type { Option } from '../../sql/job/statements.js';
 import { clientSettings } from './kafka-client.js';
-import { type Options, Placed, placed, type Settings } from './options.js';
+import { Located, located, type Options, type Settings } from './options.js';
 
 export const SINK_CONNECTORS = ['print', 'logger', 'blackhole', 'jdbc', 'kafka', 'upsert-kafka'] as const;
 type SinkConnector = (typeof SINK_CONNECTORS)[number];
 
-interface SinkSurroundings {
+interface SinkContext {
   readonly format: FormatName;
   readonly timeZone: Option | undefined;
   /** Lists the names of the columns that are written. */
   readonly columns: readonly string[];
 }
 
-const READERS: Readonly<Record<SinkConnector, (options: Options, around: SinkSurroundings) => Settings>> = {
+const READERS: Readonly<Record<SinkConnector, (options: Options, around: SinkContext) => Settings>> = {
   print: (options, { format }) => ({
     ...printed(format),
-    prefix: placed(options.get('print-identifier'), (identifier) => `${identifier}> `),
+    prefix: located(options.get('print-identifier'), (identifier) => `${identifier}> `),
     stream: options.flag('standard-error') ? 'stderr' : undefined,
   }),
   logger,
@@ -29,7 +29,7 @@ const READERS: Readonly<Record<SinkConnector, (options: Options, around: SinkSur
   'upsert-kafka': (options, around) => kafka(options, around, true),
 };
 
-export function sinkSettings(connector: SinkConnector, options: Options, around: SinkSurroundings): Settings {
+export function sinkSettings(connector: SinkConnector, options: Options, around: SinkContext): Settings {
   options.ignore(/^sink\.parallelism$/);
   const settings = READERS[connector](options, around);
   options.refuseUnread();
@@ -41,16 +41,16 @@ export function printed(format: FormatName): Settings {
   return { type: 'log', output: 'flink', updates: format === 'tencent-protobuf' ? 'after' : undefined };
 }
 
-function logger(options: Options, { format }: SinkSurroundings): Settings {
+function logger(options: Options, { format }: SinkContext): Settings {
   const perSecond = options.get('records-per-second');
-  const rate = /^\s*(?:-\d+|0)\s*$/.test(perSecond?.value ?? '') ? undefined : placed(perSecond);
+  const rate = /^\s*(?:-\d+|0)\s*$/.test(perSecond?.value ?? '') ? undefined : located(perSecond);
   const prefix = `${options.get('print-identifier')?.value ?? ''}-toString: `;
   const updates = options.flag('all-changelog-mode') ? printed(format).updates : 'after';
   if (options.flag('mute-output')) return { type: 'blackhole', rate };
   return { type: 'log', output: 'flink', brackets: 'round', updates, prefix, rate };
 }
 
-function jdbc(options: Options, { timeZone }: SinkSurroundings): Settings {
+function jdbc(options: Options, { timeZone }: SinkContext): Settings {
   options.ignore(
     /^(?:driver|connection\.max-retry-timeout|sink\.max-retries|sink\.buffer-flush\.(?:max-rows|interval))$/,
   );
@@ -58,16 +58,16 @@ function jdbc(options: Options, { timeZone }: SinkSurroundings): Settings {
   options.ignore(/^(?:lookup\.|scan\.(?:partition\.|fetch-size$|auto-commit$))/);
   return {
     type: 'jdbc',
-    url: placed(options.require('url')),
-    username: placed(options.get('username')),
-    password: placed(options.get('password')),
-    table: placed(options.require('table-name')),
+    url: located(options.require('url')),
+    username: located(options.get('username')),
+    password: located(options.get('password')),
+    table: located(options.require('table-name')),
     key: options.table.primaryKey?.map(({ text }) => literally(text)),
-    localTimeZone: placed(timeZone),
+    localTimeZone: located(timeZone),
   };
 }
 
-function kafka(options: Options, { columns }: SinkSurroundings, isUpsert: boolean): Settings {
+function kafka(options: Options, { columns }: SinkContext, isUpsert: boolean): Settings {
   options.ignore(
     /^(?:scan\.|properties\.(?:group\.id|auto\.offset\.reset)$|sink\.(?:transactional-id-prefix|buffer-flush\.(?:max-rows|interval))$)/,
   );
@@ -81,7 +81,7 @@ function kafka(options: Options, { columns }: SinkSurroundings, isUpsert: boolea
   return {
     type: 'kafka',
     ...client,
-    topic: placed(options.require('topic')),
+    topic: located(options.require('topic')),
     format,
     json: jsonStyle(options, `${scope}${format}.`),
     upsert: isUpsert ? 'true' : undefined,
@@ -118,8 +118,8 @@ function kafkaKey(options: Options, columns: readonly string[], isUpsert: boolea
     );
   }
   return {
-    fields: new Placed(fields.map(literally), name.place),
-    prefix: placed(prefix),
+    fields: new Located(fields.map(literally), name.place),
+    prefix: located(prefix),
     inValue: inValue ? undefined : 'false',
     json: jsonStyle(options, 'key.json.'),
   };

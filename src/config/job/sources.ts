@@ -3,7 +3,7 @@ import type { FormatName } from '../../core/change.js';
 import { hasVariable } from '../../core/plan.js';
 import type { Option, TableDefinition } from '../../sql/job/statements.js';
 import { clientSettings, ignoreTuning } from './kafka-client.js';
-import { type Options, placed, type Settings } from './options.js';
+import { located, type Options, type Settings } from './options.js';
 import { exactTable, matchingTables, type TableFilter } from './table-filter.js';
 
 export const SOURCE_CONNECTORS = ['dts', 'tdsql-subscribe'] as const;
@@ -36,13 +36,13 @@ function alibaba(options: Options): SourceTable {
   const group = options.get('dts.group') ?? sid;
   const [user, password] = [options.get('dts.user'), options.get('dts.password')];
   const login = user &&
-    password && { user: placed(user, (name) => accountOf(name, sid, group)), password: placed(password) };
+    password && { user: located(user, (name) => accountOf(name, sid, group)), password: located(password) };
   return {
     table: options.table,
     format: 'alibaba-avro',
     topic: options.require('topic'),
     group,
-    client: { brokers: placed(options.require('dts.server')), ...login },
+    client: { brokers: located(options.require('dts.server')), ...login },
     start: checkpointOf(options, sid),
     filter: exactTable(options.require('dts-cdc.table.name')),
   };

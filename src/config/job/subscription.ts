@@ -1,7 +1,7 @@
 // Joins a job's source tables into the one source that a relay has.
 import { JobFault, shown } from '../../sql/job/fault.js';
 import { relayName } from './names.js';
-import { placed, plain, type Settings } from './options.js';
+import { located, plain, type Settings } from './options.js';
 import type { SourceTable } from './sources.js';
 
 export interface Subscription {
@@ -55,7 +55,7 @@ export function subscriptionOf(tables: readonly SourceTable[]): Subscription {
 
   // `cutover` must be the source's start, because its check for a gap, and --start, apply only to the source.
   const { start } = sorted.find((source) => source.start.value === 'cutover') ?? first;
-  const members = [...readers.values()].map(({ topic, group }) => ({ topic: placed(topic), group: placed(group) }));
+  const members = [...readers.values()].map(({ topic, group }) => ({ topic: located(topic), group: located(group) }));
   return {
     name: relayName(first.topic.value, first.group?.value),
     settings: {
@@ -63,7 +63,7 @@ export function subscriptionOf(tables: readonly SourceTable[]): Subscription {
       brokers: first.client.brokers,
       ...(members.length > 1 ? { topics: members } : members[0]),
       ...first.client,
-      start: placed(start),
+      start: located(start),
     },
     start: start.value,
     topics: [...readers.keys()],

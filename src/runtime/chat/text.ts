@@ -2,7 +2,7 @@
 import { PRINTED_COMMAND } from '../../core/commands.js';
 
 /** Each key can begin a tag, a mention or a link. Its value looks similar, but no service acts on it. */
-const STAND_INS: Readonly<Record<string, string>> = {
+const REPLACEMENTS: Readonly<Record<string, string>> = {
   '<': '‹',
   '@': '＠',
   '://': '[:]//',
@@ -15,20 +15,20 @@ const SLACK_MARKUP = /@|:\/\/|\]\(|www\./gi;
 const OMISSION = ' … ';
 
 export function withoutMarkup(line: string): string {
-  return disarmed(line, MARKUP);
+  return neutralized(line, MARKUP);
 }
 
 export function withoutTags(line: string): string {
-  return disarmed(line, /</g);
+  return neutralized(line, /</g);
 }
 
 export function escapedForSlack(line: string): string {
-  return disarmed(line, SLACK_MARKUP).replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+  return neutralized(line, SLACK_MARKUP).replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 }
 
 /** A command must still run as printed, so markup inside one is split with `''`, which a shell ignores. */
-function disarmed(line: string, markup: RegExp): string {
-  const inText = (text: string): string => text.replace(markup, (found) => STAND_INS[found.toLowerCase()] ?? '');
+function neutralized(line: string, markup: RegExp): string {
+  const inText = (text: string): string => text.replace(markup, (found) => REPLACEMENTS[found.toLowerCase()] ?? '');
   const oneLine = line.replace(/[\p{Cc}\u2028\u2029]/gu, ' ');
   let [result, end] = ['', 0];
   for (const { 0: command, index } of oneLine.matchAll(PRINTED_COMMAND)) {

@@ -8,7 +8,7 @@ export interface LoginRules {
 }
 
 /** Takes the client's messages in turn and yields the answers. Returns the last answer, or nothing to refuse. */
-export type Dialogue = Generator<string, string | undefined, string>;
+export type SaslConversation = Generator<string, string | undefined, string>;
 
 type Hash = 'sha256' | 'sha512';
 
@@ -25,22 +25,23 @@ export class Accounts {
   constructor(private readonly rules: LoginRules) {}
 
   /** Returns undefined for a mechanism that is not offered. */
-  begin(mechanism: string): Dialogue | undefined {
+  begin(mechanism: string): SaslConversation | undefined {
     if (!MECHANISMS.includes(mechanism)) return undefined;
-    const dialogue = mechanism === 'PLAIN' ? this.plain() : this.scram(mechanism.endsWith('256') ? 'sha256' : 'sha512');
+    const conversation =
+      mechanism === 'PLAIN' ? this.plain() : this.scram(mechanism.endsWith('256') ? 'sha256' : 'sha512');
     // This runs the generator until it waits for the client's first message.
-    dialogue.next();
-    return dialogue;
+    conversation.next();
+    return conversation;
   }
 
-  private *plain(): Dialogue {
+  private *plain(): SaslConversation {
     const [, user, password] = (yield '').split('\0');
     if (user === undefined || password === undefined) return undefined;
     this.note(user);
     return !this.rules.requirePlainPassword || password === this.rules.password ? '' : undefined;
   }
 
-  private *scram(hash: Hash): Dialogue {
+  private *scram(hash: Hash): SaslConversation {
     const [, clientFirst, user, clientNonce] = /^[ny],[^,]*,(n=([^,]*),r=([^,]+).*)$/s.exec(yield '') ?? [];
     if (user === undefined) return undefined;
     this.note(user.replaceAll('=2C', ',').replaceAll('=3D', '='));

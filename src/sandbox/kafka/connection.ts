@@ -2,14 +2,14 @@ import type { Socket } from 'node:net';
 import { ByteReader } from '../../core/byte-reader.js';
 import { APIS, refuseApiVersion } from './apis.js';
 import { ByteWriter } from './byte-writer.js';
-import type { Site } from './exchange.js';
+import type { BrokerState } from './exchange.js';
 import { Login } from './login.js';
 
 const LENGTH_BYTES = 4;
 const MAX_REQUEST_BYTES = 1024 * 1024;
 
 /** Answers one request at a time, as Kafka does. Like Kafka, it hangs up on whatever it cannot read. */
-export async function serveConnection(socket: Socket, site: Site): Promise<void> {
+export async function serveConnection(socket: Socket, broker: BrokerState): Promise<void> {
   const closing = new AbortController();
   socket.on('close', () => closing.abort());
   // A client that disconnects is not an error of the sandbox.
@@ -18,7 +18,7 @@ export async function serveConnection(socket: Socket, site: Site): Promise<void>
   try {
     for await (const frame of framesOf(socket)) {
       const reply =
-        login.state === 'bare tokens' ? login.answer(frame) : await answer(frame, site, login, closing.signal);
+        login.state === 'bare tokens' ? login.answer(frame) : await answer(frame, broker, login, closing.signal);
       if (reply) await send(socket, reply);
       if (!reply || login.state === 'refused') break;
     }
@@ -30,7 +30,12 @@ export async function serveConnection(socket: Socket, site: Site): Promise<void>
 }
 
 /** Returns undefined for a request that is not supported, or not allowed at this point of a login. */
-async function answer(frame: Buffer, site: Site, login: Login, closed: AbortSignal): Promise<Buffer | undefined> {
+async function answer(
+  frame: Buffer,
+  broker: BrokerState,
+  login: Login,
+  closed: AbortSignal,
+): Promise<Buffer | undefined> {
   const request = new ByteReader(frame);
   const api = APIS.get(request.int16());
   const version = request.int16();
@@ -38,8 +43,8 @@ async function answer(frame: Buffer, site: Site, login: Login, closed: AbortSign
   request.string(); // client id
   if (!api || (login.state === 'wrapped tokens') !== (api.name === 'SaslAuthenticate')) return undefined;
 
-  site.requests[api.name] = (site.requests[api.name] ?? 0) + 1;
-  if (version >= api.min && version <= api.max) await api.serve({ version, request, reply, site, login, closed });
+  broker.requests[api.name] = (broker.requests[api.name] ?? 0) + 1;
+  if (version >= api.min && version <= api.max) await api.serve({ version, request, reply, broker, login, closed });
   else if (api.name === 'ApiVersions') refuseApiVersion(reply);
   else return undefined;
   return reply.written();

@@ -20,7 +20,7 @@ export const KafkaError = {
 } as const;
 
 /** Holds what the connections of one sandbox share. */
-export interface Site {
+export interface BrokerState {
   readonly subscription: Subscription;
   readonly port: number;
   readonly topics: Topics;
@@ -33,7 +33,7 @@ export interface Exchange {
   readonly version: number;
   readonly request: ByteReader;
   readonly reply: ByteWriter;
-  readonly site: Site;
+  readonly broker: BrokerState;
   readonly login: Login;
   /** This aborts when the connection closes. */
   readonly closed: AbortSignal;

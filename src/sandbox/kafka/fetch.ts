@@ -1,11 +1,11 @@
 import type { OffsetRange } from '../../core/broker.js';
 import { sleep, systemClock } from '../../core/clock.js';
 import {
+  type BrokerState,
   type Exchange,
   KafkaError,
   NO_THROTTLE,
   readTopicParts,
-  type Site,
   type TopicPart,
   writeTopicParts,
 } from './exchange.js';
@@ -18,7 +18,7 @@ interface Wanted {
 
 const UNKNOWN_RANGE: OffsetRange = { earliest: -1, end: -1 };
 
-export async function fetchRecords({ version, request, reply, site, closed }: Exchange): Promise<void> {
+export async function fetchRecords({ version, request, reply, broker, closed }: Exchange): Promise<void> {
   request.skip(4); // replica
   const maxWaitMs = request.int32();
   const minBytes = request.int32();
@@ -29,12 +29,12 @@ export async function fetchRecords({ version, request, reply, site, closed }: Ex
     if (version >= 5) request.skip(8); // a follower's log start
     return { offset, maxBytes: request.int32() };
   });
-  if (minBytes > 0 && isCaughtUp(site, parts)) await awaitRecords(site, parts, maxWaitMs, closed);
+  if (minBytes > 0 && isCaughtUp(broker, parts)) await awaitRecords(broker, parts, maxWaitMs, closed);
 
   let replyBytes = 0;
   reply.int32(NO_THROTTLE);
   writeTopicParts(reply, parts, ({ partition, offset, maxBytes }, topic) => {
-    const range = rangeOf(site, topic, partition);
+    const range = rangeOf(broker, topic, partition);
     const error = errorOf(range, offset);
     reply.int16(error).int64(range.end).int64(range.end);
     if (version >= 5) reply.int64(range.earliest);
@@ -42,7 +42,7 @@ export async function fetchRecords({ version, request, reply, site, closed }: Ex
 
     const batches: Buffer[] = [];
     let bytes = 0;
-    for (const records of error === KafkaError.NONE ? site.subscription.batches(partition, offset) : []) {
+    for (const records of error === KafkaError.NONE ? broker.subscription.batches(partition, offset) : []) {
       const batch = encodeBatch(records);
       // The first batch of a reply is sent whatever its size, so that a reader can always go on.
       const fits = bytes + batch.length <= maxBytes && replyBytes + batch.length <= maxReplyBytes;
@@ -56,7 +56,7 @@ export async function fetchRecords({ version, request, reply, site, closed }: Ex
   });
 }
 
-function rangeOf({ topics, subscription }: Site, topic: string, partition: number): OffsetRange {
+function rangeOf({ topics, subscription }: BrokerState, topic: string, partition: number): OffsetRange {
   return topics.has(topic, partition) ? subscription.range(partition) : UNKNOWN_RANGE;
 }
 
@@ -65,14 +65,14 @@ function errorOf(range: OffsetRange, offset: number): number {
   return offset < range.earliest || offset > range.end ? KafkaError.OFFSET_OUT_OF_RANGE : KafkaError.NONE;
 }
 
-function isCaughtUp(site: Site, parts: readonly TopicPart<Wanted>[]): boolean {
+function isCaughtUp(broker: BrokerState, parts: readonly TopicPart<Wanted>[]): boolean {
   return parts.every(({ topic, partitions }) =>
-    partitions.every(({ partition, offset }) => offset >= 0 && offset === rangeOf(site, topic, partition).end),
+    partitions.every(({ partition, offset }) => offset >= 0 && offset === rangeOf(broker, topic, partition).end),
   );
 }
 
 async function awaitRecords(
-  site: Site,
+  broker: BrokerState,
   parts: readonly TopicPart<Wanted>[],
   maxWaitMs: number,
   closed: AbortSignal,
@@ -80,8 +80,8 @@ async function awaitRecords(
   closed.throwIfAborted();
   const waking = new AbortController();
   const wake = (): void => waking.abort();
-  const stopListening = site.subscription.listen(() => {
-    if (!isCaughtUp(site, parts)) wake();
+  const stopListening = broker.subscription.listen(() => {
+    if (!isCaughtUp(broker, parts)) wake();
   });
   closed.addEventListener('abort', wake);
   await sleep(systemClock, maxWaitMs, waking.signal);

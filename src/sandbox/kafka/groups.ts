@@ -1,12 +1,12 @@
 // A DTS group has one consumer, so whoever joins becomes the leader and the only member. There is no rebalancing.
 import {
+  type BrokerState,
   type Exchange,
   HOST,
   KafkaError,
   NO_THROTTLE,
   NODE_ID,
   readTopicParts,
-  type Site,
   skipNullArray,
   type TopicPart,
   writeTopicParts,
@@ -15,14 +15,14 @@ import {
 const MEMBER_ID = 'only-member';
 const GENERATION = 1;
 
-export function findCoordinator({ version, reply, site }: Exchange): void {
+export function findCoordinator({ version, reply, broker }: Exchange): void {
   if (version >= 1) reply.int32(NO_THROTTLE);
   reply.int16(KafkaError.NONE);
   if (version >= 1) reply.string(null); // error message
-  reply.int32(NODE_ID).string(HOST).int32(site.port);
+  reply.int32(NODE_ID).string(HOST).int32(broker.port);
 }
 
-export function offsetCommit({ version, request, reply, site }: Exchange): void {
+export function offsetCommit({ version, request, reply, broker }: Exchange): void {
   const group = request.string();
   if (version >= 1) {
     request.skip(4); // generation
@@ -37,26 +37,26 @@ export function offsetCommit({ version, request, reply, site }: Exchange): void 
 
   if (version >= 3) reply.int32(NO_THROTTLE);
   writeTopicParts(reply, parts, ({ partition, offset, metadata }, topic) => {
-    const isKnown = site.topics.has(topic, partition);
-    if (isKnown) site.subscription.commit(group, partition, { offset, metadata });
+    const isKnown = broker.topics.has(topic, partition);
+    if (isKnown) broker.subscription.commit(group, partition, { offset, metadata });
     reply.int16(isKnown ? KafkaError.NONE : KafkaError.UNKNOWN_TOPIC_OR_PARTITION);
   });
 }
 
-export function offsetFetch({ version, request, reply, site }: Exchange): void {
+export function offsetFetch({ version, request, reply, broker }: Exchange): void {
   const group = request.string();
-  const parts = skipNullArray(request) ? everyCommit(site, group) : readTopicParts(request, () => ({}));
+  const parts = skipNullArray(request) ? everyCommit(broker, group) : readTopicParts(request, () => ({}));
 
   if (version >= 3) reply.int32(NO_THROTTLE);
   writeTopicParts(reply, parts, ({ partition }, topic) => {
-    const stored = site.topics.has(topic, partition) ? site.subscription.committed(group, partition) : undefined;
+    const stored = broker.topics.has(topic, partition) ? broker.subscription.committed(group, partition) : undefined;
     reply.int64(stored?.offset ?? -1).string(stored?.metadata ?? '');
     reply.int16(KafkaError.NONE);
   });
   if (version >= 2) reply.int16(KafkaError.NONE);
 }
 
-function everyCommit({ subscription, topics }: Site, group: string): TopicPart<object>[] {
+function everyCommit({ subscription, topics }: BrokerState, group: string): TopicPart<object>[] {
   const committed = subscription.partitions().filter((partition) => subscription.committed(group, partition));
   const partitions = committed.map((partition) => ({ partition }));
   return partitions.length === 0 ? [] : topics.names().map((topic) => ({ topic, partitions }));

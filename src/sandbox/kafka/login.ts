@@ -1,19 +1,19 @@
-import type { Dialogue } from './accounts.js';
+import type { SaslConversation } from './accounts.js';
 
 /** Tracks one connection's SASL login. A connection that never logs in is still served. */
 export class Login {
   /** After a handshake of version 0, tokens come in bare frames and not in SaslAuthenticate requests. */
   state: 'free' | 'bare tokens' | 'wrapped tokens' | 'refused' = 'free';
-  private dialogue: Dialogue | undefined;
+  private conversation: SaslConversation | undefined;
 
-  begin(dialogue: Dialogue | undefined, handshakeVersion: number): void {
-    this.dialogue = dialogue;
-    this.state = !dialogue ? 'refused' : handshakeVersion === 0 ? 'bare tokens' : 'wrapped tokens';
+  begin(conversation: SaslConversation | undefined, handshakeVersion: number): void {
+    this.conversation = conversation;
+    this.state = !conversation ? 'refused' : handshakeVersion === 0 ? 'bare tokens' : 'wrapped tokens';
   }
 
   /** Returns undefined if the login is refused. */
   answer(token: Buffer): Buffer | undefined {
-    const step = this.dialogue?.next(token.toString());
+    const step = this.conversation?.next(token.toString());
     if (step?.value === undefined) {
       this.state = 'refused';
       return undefined;

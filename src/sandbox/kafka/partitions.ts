@@ -15,18 +15,18 @@ const END = -1;
 const EARLIEST = -2;
 const NOT_FOUND = { time: -1, offset: -1 };
 
-export function metadata({ version, request, reply, site }: Exchange): void {
+export function metadata({ version, request, reply, broker }: Exchange): void {
   const named = skipNullArray(request) ? undefined : request.array(() => request.string());
   // Version 0 has no null, and asks for every topic with an empty list.
-  const topics = !named || (version === 0 && named.length === 0) ? site.topics.names() : named;
+  const topics = !named || (version === 0 && named.length === 0) ? broker.topics.names() : named;
 
   if (version >= 3) reply.int32(NO_THROTTLE);
-  reply.int32(1).int32(NODE_ID).string(HOST).int32(site.port);
+  reply.int32(1).int32(NODE_ID).string(HOST).int32(broker.port);
   if (version >= 1) reply.string(null); // rack
-  if (version >= 2) reply.string(site.subscription.cluster);
+  if (version >= 2) reply.string(broker.subscription.cluster);
   if (version >= 1) reply.int32(NODE_ID); // controller
   reply.array(topics, (topic) => {
-    const partitions = site.topics.partitionsOf(topic);
+    const partitions = broker.topics.partitionsOf(topic);
     reply.int16(partitions.length > 0 ? KafkaError.NONE : KafkaError.UNKNOWN_TOPIC_OR_PARTITION).string(topic);
     if (version >= 1) reply.int8(0); // not internal
     reply.array(partitions, (partition) => {
@@ -38,7 +38,7 @@ export function metadata({ version, request, reply, site }: Exchange): void {
   });
 }
 
-export function listOffsets({ version, request, reply, site }: Exchange): void {
+export function listOffsets({ version, request, reply, broker }: Exchange): void {
   request.skip(version >= 2 ? 5 : 4); // replica, isolation level
   const parts = readTopicParts(request, () => {
     const time = request.int64();
@@ -48,8 +48,8 @@ export function listOffsets({ version, request, reply, site }: Exchange): void {
 
   if (version >= 2) reply.int32(NO_THROTTLE);
   writeTopicParts(reply, parts, ({ partition, time }, topic) => {
-    const isKnown = site.topics.has(topic, partition);
-    const found = isKnown ? seek(site.subscription, partition, time) : NOT_FOUND;
+    const isKnown = broker.topics.has(topic, partition);
+    const found = isKnown ? seek(broker.subscription, partition, time) : NOT_FOUND;
     reply.int16(isKnown ? KafkaError.NONE : KafkaError.UNKNOWN_TOPIC_OR_PARTITION);
     if (version === 0) reply.array(found === NOT_FOUND ? [] : [found.offset], (offset) => reply.int64(offset));
     else reply.int64(found.time).int64(found.offset);

@@ -1,10 +1,10 @@
 import { MECHANISMS } from './accounts.js';
 import { type Exchange, KafkaError } from './exchange.js';
 
-export function saslHandshake({ version, request, reply, site, login }: Exchange): void {
-  const dialogue = site.accounts.begin(request.string());
-  login.begin(dialogue, version);
-  reply.int16(dialogue ? KafkaError.NONE : KafkaError.UNSUPPORTED_SASL_MECHANISM);
+export function saslHandshake({ version, request, reply, broker, login }: Exchange): void {
+  const conversation = broker.accounts.begin(request.string());
+  login.begin(conversation, version);
+  reply.int16(conversation ? KafkaError.NONE : KafkaError.UNSUPPORTED_SASL_MECHANISM);
   reply.array(MECHANISMS, (name) => reply.string(name));
 }
 

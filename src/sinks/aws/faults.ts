@@ -14,11 +14,12 @@ interface SdkError extends Error {
   readonly $metadata?: { readonly httpStatusCode?: number; readonly clockSkewCorrected?: boolean };
 }
 
-const PASSING = /Throttl|ThroughputExceeded|LimitExceeded|TooManyRequests|SlowDown|Timeout|Internal|Unavailable/;
-const PASSING_STATUSES = new Set([408, 409, 425, 429]);
+const TRANSIENT_CODES =
+  /Throttl|ThroughputExceeded|LimitExceeded|TooManyRequests|SlowDown|Timeout|Internal|Unavailable/;
+const TRANSIENT_STATUSES = new Set([408, 409, 425, 429]);
 
-function isPassing(code: string): boolean {
-  return PASSING.test(code);
+function isTransientCode(code: string): boolean {
+  return TRANSIENT_CODES.test(code);
 }
 
 export function unavailable(
@@ -66,15 +67,20 @@ export function faultOf(destination: Destination, error: unknown): RelayError {
   const reason = `it answered ${status}${$fault && !name.startsWith('Unknown') ? ` ${codeText(name)}` : ''}`;
   if (name === 'PublicEndpointForbidden')
     return denied(destination, reason, 'Use https://s3.oss-<region>-internal.aliyuncs.com, from the same region.');
-  const mayPass = status < 300 || status >= 500 || PASSING_STATUSES.has(status) || $metadata?.clockSkewCorrected;
+  const isTransient = status < 300 || status >= 500 || TRANSIENT_STATUSES.has(status) || $metadata?.clockSkewCorrected;
   const isTimeout = isTimeoutStatus(status) || name.startsWith('RequestTimeout');
-  return mayPass || isPassing(name) ? unavailable(destination, reason, { isTimeout }) : denied(destination, reason);
+  return isTransient || isTransientCode(name)
+    ? unavailable(destination, reason, { isTimeout })
+    : denied(destination, reason);
 }
 
 /** Makes the error for an entry that a reply does not acknowledge, when its change is not the cause. */
-export function faultOfEntry(destination: Destination, code: string | undefined, mayPass: boolean): RelayError {
+export function faultOfEntry(destination: Destination, code: string | undefined, isTransient: boolean): RelayError {
   if (code === undefined) return unavailable(destination, 'its answer does not acknowledge an entry');
-  return (mayPass || isPassing(code) ? unavailable : denied)(destination, `an entry failed with ${codeText(code)}`);
+  return (isTransient || isTransientCode(code) ? unavailable : denied)(
+    destination,
+    `an entry failed with ${codeText(code)}`,
+  );
 }
 
 function codeText(code: string): string {

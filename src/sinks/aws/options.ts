@@ -3,7 +3,7 @@ import { VARIABLE } from '../../core/plan.js';
 import { parseEndpoint } from '../../core/values.js';
 import { checkRegion } from './settings.js';
 
-export const placeFields = {
+export const locationFields = {
   region: checkedText(checkRegion).optional(),
   endpoint: checkedText(parseEndpoint).optional(),
 };

@@ -1,7 +1,7 @@
 import { configError } from '../../core/errors.js';
 import { parseEndpoint } from '../../core/values.js';
 
-interface Place {
+interface AwsLocation {
   readonly region?: string | undefined;
   readonly endpoint?: string | undefined;
 }
@@ -12,7 +12,7 @@ export function checkRegion(region: string, key: string): string {
 }
 
 /** `ownRegion` is the region in the destination's URL or ARN. No other region can work. */
-export function placeOf({ region, endpoint }: Place, key: string, ownRegion?: string): Place {
+export function locationOf({ region, endpoint }: AwsLocation, key: string, ownRegion?: string): AwsLocation {
   if (region !== undefined) checkRegion(region, `${key}.region`);
   if (region !== undefined && ownRegion !== undefined && region !== ownRegion) {
     throw configError(`${key}.region is not the region that the destination's address names.`, 'Remove it.');

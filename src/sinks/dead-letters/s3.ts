@@ -17,7 +17,7 @@ export function openBucket(options: BucketOptions, context: SinkContext): DeadLe
     let token: string | undefined;
     do {
       const command = new ListObjectsV2Command({ Bucket: name, Prefix: folder, ContinuationToken: token });
-      const page = await connection.send(signal, (client, how) => client.send(command, how));
+      const page = await connection.send(signal, (client, sendOptions) => client.send(command, sendOptions));
       for (const { Key } of page.Contents ?? []) if (Key?.endsWith('.json')) keys.push(Key);
       token = page.NextContinuationToken;
     } while (token);
@@ -31,12 +31,14 @@ export function openBucket(options: BucketOptions, context: SinkContext): DeadLe
     async *letters(signal) {
       for (const Key of await listKeys(signal)) {
         const object = { Bucket: name, Key };
-        const letter = await connection.send(signal, async (client, how) => {
-          const { Body } = await client.send(new GetObjectCommand(object), how);
+        const letter = await connection.send(signal, async (client, sendOptions) => {
+          const { Body } = await client.send(new GetObjectCommand(object), sendOptions);
           return (await Body?.transformToString()) ?? '';
         });
         const remove = async (): Promise<void> => {
-          await connection.send(signal, (client, how) => client.send(new DeleteObjectCommand(object), how));
+          await connection.send(signal, (client, sendOptions) =>
+            client.send(new DeleteObjectCommand(object), sendOptions),
+          );
         };
         yield { letter, remove };
       }

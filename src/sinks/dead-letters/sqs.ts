@@ -31,13 +31,13 @@ export function openLetterQueue(options: QueueOptions, context: SinkContext): De
       // Without a wait, SQS asks only some of its servers and can miss a message.
       WaitTimeSeconds: 1,
     });
-    return (await connection.send(signal, (client, how) => client.send(command, how))).Messages ?? [];
+    return (await connection.send(signal, (client, sendOptions) => client.send(command, sendOptions))).Messages ?? [];
   }
 
   async function release(ReceiptHandle: string | undefined, signal: AbortSignal): Promise<void> {
     const command = new ChangeMessageVisibilityCommand({ QueueUrl, ReceiptHandle, VisibilityTimeout: 0 });
     // If this fails, the message becomes visible again when its timeout ends.
-    await connection.send(signal, (client, how) => client.send(command, how)).catch(() => {});
+    await connection.send(signal, (client, sendOptions) => client.send(command, sendOptions)).catch(() => {});
   }
 
   return {
@@ -52,7 +52,9 @@ export function openLetterQueue(options: QueueOptions, context: SinkContext): De
         // The id is random, or SQS would drop a letter that is removed and then refused again within five minutes.
         ...(isFifo && { MessageGroupId: digest(owner), MessageDeduplicationId: randomUUID() }),
       });
-      await connection.send(signal, (client, how) => client.send(command, how).catch(throwIfTooLarge(destination)));
+      await connection.send(signal, (client, sendOptions) =>
+        client.send(command, sendOptions).catch(throwIfTooLarge(destination)),
+      );
     },
 
     async *letters(signal) {
@@ -68,7 +70,7 @@ export function openLetterQueue(options: QueueOptions, context: SinkContext): De
             const remove = async (): Promise<void> => {
               const receipt = receipts.get(MessageId) ?? ReceiptHandle;
               const command = new DeleteMessageCommand({ QueueUrl, ReceiptHandle: receipt });
-              await connection.send(signal, (client, how) => client.send(command, how));
+              await connection.send(signal, (client, sendOptions) => client.send(command, sendOptions));
               receipts.delete(MessageId);
             };
             if (MessageAttributes?.sink?.StringValue === owner) yield { letter: Body, remove };

@@ -1,14 +1,14 @@
 import type * as z from 'zod';
 import { checkedText, choice } from '../../core/fields.js';
 import { OUTPUT_NAMES } from '../../outputs/output.js';
-import { arnOf, type IamStatement, placeFields } from '../aws/options.js';
+import { arnOf, type IamStatement, locationFields } from '../aws/options.js';
 import { checkBus, checkSource } from './settings.js';
 
 export const fields = {
   // There is no default, because events are dropped on a bus that has no rule for them.
   bus: checkedText(checkBus),
   source: checkedText(checkSource).optional(),
-  ...placeFields,
+  ...locationFields,
   output: choice(OUTPUT_NAMES).optional(),
 };
 

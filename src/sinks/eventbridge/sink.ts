@@ -10,7 +10,7 @@ import { OUTPUTS } from '../../outputs/output.js';
 import { Connection } from '../aws/connection.js';
 import { EntrySink } from '../aws/entry-sink.js';
 import { denied, faultOfEntry, refused, tooLarge } from '../aws/faults.js';
-import { placeOf, regionOfArn } from '../aws/settings.js';
+import { locationOf, regionOfArn } from '../aws/settings.js';
 import { asJsonObject } from '../aws/text.js';
 import type { SinkContext } from '../catalog.js';
 import type { EventBridgeOptions } from './options.js';
@@ -24,12 +24,12 @@ export function createSink(options: EventBridgeOptions, { key, clock }: SinkCont
   const { output = 'native' } = options;
   const bus = checkBus(options.bus, `${key}.bus`);
   const source = checkSource(options.source ?? 'dts-relay', `${key}.source`);
-  const place = placeOf(options, key, regionOfArn(bus));
+  const location = locationOf(options, key, regionOfArn(bus));
   const destination = {
     label: `the event bus "${bus}"`,
     advice: `Check ${key}.bus and its region, and that the role has events:DescribeEventBus and events:PutEvents on it.`,
   };
-  const connection = new Connection(destination, clock, (basics) => new EventBridgeClient({ ...basics, ...place }));
+  const connection = new Connection(destination, clock, (basics) => new EventBridgeClient({ ...basics, ...location }));
 
   return new EntrySink<PutEventsRequestEntry>({
     destination,
@@ -42,7 +42,7 @@ export function createSink(options: EventBridgeOptions, { key, clock }: SinkCont
     // PutEvents acknowledges events for a bus that does not exist, and drops them.
     async describe(signal) {
       const command = new DescribeEventBusCommand({ Name: bus });
-      const { Arn } = await connection.send(signal, (client, how) => client.send(command, how));
+      const { Arn } = await connection.send(signal, (client, sendOptions) => client.send(command, sendOptions));
       if (!Arn) throw denied(destination, 'its answer describes no bus');
       return LIMITS;
     },
@@ -56,8 +56,9 @@ export function createSink(options: EventBridgeOptions, { key, clock }: SinkCont
 
     async send(payloads, signal) {
       const command = new PutEventsCommand({ Entries: [...payloads] });
-      const { Entries = [] } = await connection.send(signal, (client, how) =>
-        client.send(command, how).catch((error: Error) => {
+      const { Entries = [] } = await connection.send(signal, (client, sendOptions) =>
+        client.send(command, sendOptions).catch((error: Error) => {
+          // EventBridge uses this code for wrong settings too, and only its message tells the two apart.
           const isAboutSize = error.name === 'ValidationException' && /total size/i.test(error.message);
           throw isAboutSize ? tooLarge(destination) : error;
         }),

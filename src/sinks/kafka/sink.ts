@@ -8,12 +8,12 @@ import type { KafkaOptions } from './options.js';
 import { encodingOf } from './records.js';
 import { KafkaWriter } from './writer.js';
 
-const OURS = ['output', 'ddl', 'tombstones'] as const;
-const FLINKS = ['json', 'upsert', 'key', 'partitioner'] as const;
+const RELAY_OPTIONS = ['output', 'ddl', 'tombstones'] as const;
+const FLINK_OPTIONS = ['json', 'upsert', 'key', 'partitioner'] as const;
 
 export function createSink(options: KafkaOptions, { key }: SinkContext): Sink {
   const { format } = options;
-  const misplaced = (format ? OURS : FLINKS).find((name) => options[name] !== undefined);
+  const misplaced = (format ? RELAY_OPTIONS : FLINK_OPTIONS).find((name) => options[name] !== undefined);
   if (misplaced) {
     throw configError(`${key}.${misplaced} ${format ? 'does not go with' : 'needs'} ${key}.format.`, 'Remove it.');
   }

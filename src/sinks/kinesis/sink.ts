@@ -8,7 +8,7 @@ import type { Sink } from '../../core/sink.js';
 import { Connection } from '../aws/connection.js';
 import { EntrySink } from '../aws/entry-sink.js';
 import { denied, faultOfEntry, unavailable } from '../aws/faults.js';
-import { placeOf, regionOfArn } from '../aws/settings.js';
+import { locationOf, regionOfArn } from '../aws/settings.js';
 import { digest } from '../aws/text.js';
 import type { SinkContext } from '../catalog.js';
 import type { KinesisOptions } from './options.js';
@@ -19,13 +19,13 @@ const REQUEST_BYTES = 5 * 1024 * 1024;
 
 export function createSink(options: KinesisOptions, { key, clock }: SinkContext): Sink {
   const stream = checkStream(options.stream, `${key}.stream`);
-  const place = placeOf(options, key, regionOfArn(stream));
+  const location = locationOf(options, key, regionOfArn(stream));
   const target = stream.startsWith('arn:') ? { StreamARN: stream } : { StreamName: stream };
   const destination = {
     label: `the Kinesis stream "${stream}"`,
     advice: `Check ${key}.stream and its region, and that the role has kinesis:DescribeStreamSummary and kinesis:PutRecords on it and may use its KMS key.`,
   };
-  const connection = new Connection(destination, clock, (basics) => new KinesisClient({ ...basics, ...place }));
+  const connection = new Connection(destination, clock, (basics) => new KinesisClient({ ...basics, ...location }));
 
   return new EntrySink<PutRecordsRequestEntry>({
     destination,
@@ -37,7 +37,7 @@ export function createSink(options: KinesisOptions, { key, clock }: SinkContext)
 
     async describe(signal) {
       const command = new DescribeStreamSummaryCommand(target);
-      const reply = await connection.send(signal, (client, how) => client.send(command, how));
+      const reply = await connection.send(signal, (client, sendOptions) => client.send(command, sendOptions));
       const summary = reply.StreamDescriptionSummary;
       if (!summary) throw denied(destination, 'its answer describes no stream');
       if (summary.StreamStatus === 'CREATING') throw unavailable(destination, 'it is still being created');
@@ -59,7 +59,9 @@ export function createSink(options: KinesisOptions, { key, clock }: SinkContext)
 
     async send(payloads, signal) {
       const command = new PutRecordsCommand({ ...target, Records: [...payloads] });
-      const { Records = [] } = await connection.send(signal, (client, how) => client.send(command, how));
+      const { Records = [] } = await connection.send(signal, (client, sendOptions) =>
+        client.send(command, sendOptions),
+      );
       // Results match entries by position, so a list of another length cannot be used.
       const results = Records.length === payloads.length ? Records : [];
       return payloads.map((_, index) => {

@@ -64,8 +64,8 @@ export class RedisConnection {
   private async using<T>(signal: AbortSignal, work: (client: Client) => Promise<T>): Promise<T> {
     const inTime = (limited: AbortSignal): Promise<T> =>
       new Promise((resolve, reject) => {
-        const patience = (): string => (signal.aborted ? 'before the call ended' : `within ${TIMEOUT_SECONDS} seconds`);
-        const giveUp = (): void => reject(new DOMException(`no answer ${patience()}`, 'TimeoutError'));
+        const limit = (): string => (signal.aborted ? 'before the call ended' : `within ${TIMEOUT_SECONDS} seconds`);
+        const giveUp = (): void => reject(new DOMException(`no answer ${limit()}`, 'TimeoutError'));
         if (limited.aborted) return giveUp();
         limited.addEventListener('abort', giveUp);
         this.connect().then(work).then(resolve, reject);

@@ -5,7 +5,7 @@ import { configError } from '../../core/errors.js';
 import { bareHost } from '../../core/values.js';
 import { Connection } from '../aws/connection.js';
 import { denied } from '../aws/faults.js';
-import { placeOf } from '../aws/settings.js';
+import { locationOf } from '../aws/settings.js';
 import type { SinkContext } from '../catalog.js';
 import type { BucketOptions } from './options.js';
 import { checkBucket, parsePrefix } from './settings.js';
@@ -37,7 +37,7 @@ export class Bucket {
       // MD5 is the only checksum that S3, OSS and COS all verify.
       ContentMD5: createHash('md5').update(body).digest('base64'),
     });
-    const { ETag } = await this.connection.send(signal, (client, how) => client.send(command, how));
+    const { ETag } = await this.connection.send(signal, (client, sendOptions) => client.send(command, sendOptions));
     if (!ETag) throw denied(this.connection.destination, 'its answer is not that of an object store');
   }
 }
@@ -47,7 +47,7 @@ export function clientConfig(options: BucketOptions, key: string): S3ClientConfi
   if ((accessKeyId === undefined) !== (secretAccessKey === undefined) || accessKeyId === '' || secretAccessKey === '') {
     throw configError(`${key} needs both accessKeyId and secretAccessKey.`, 'Set both, or neither to use the role.');
   }
-  const { region, endpoint } = placeOf(options, key);
+  const { region, endpoint } = locationOf(options, key);
   const host = endpoint === undefined ? '' : new URL(endpoint).hostname;
   return {
     region,

@@ -1,13 +1,13 @@
 import type * as z from 'zod';
 import { checkedText, choice, flag, text } from '../../core/fields.js';
 import { OUTPUT_NAMES } from '../../outputs/output.js';
-import { arnPrefix, type IamStatement, placeFields, wildcarded } from '../aws/options.js';
+import { arnPrefix, type IamStatement, locationFields, wildcarded } from '../aws/options.js';
 import { checkBucket, folderOf, parsePrefix } from './settings.js';
 
 export const bucketFields = {
   bucket: checkedText(checkBucket),
   prefix: checkedText(parsePrefix).optional(),
-  ...placeFields,
+  ...locationFields,
   pathStyle: flag.optional(),
   accessKeyId: text.optional(),
   secretAccessKey: text.optional(),

@@ -5,28 +5,28 @@ import { inParallel } from '../aws/connection.js';
 import { asJsonObject } from '../aws/text.js';
 import type { SinkContext } from '../catalog.js';
 import { Bucket } from './bucket.js';
-import { Held } from './held.js';
 import { folderOfChange } from './names.js';
 import type { S3Options } from './options.js';
+import { PartitionBuffer } from './partition-buffer.js';
 
 const PUTS_IN_FLIGHT = 32;
 
 export function createSink(options: S3Options, context: SinkContext): Sink {
   const bucket = new Bucket(options, context);
   const output = OUTPUTS[options.output ?? 'native'];
-  const partitions = new Map<number, Held>();
+  const partitions = new Map<number, PartitionBuffer>();
 
   const holding: Holding = {
     isFull: (partition) => partitions.get(partition)?.isFull ?? false,
 
     async flush(partition, signal) {
-      const held = partitions.get(partition);
-      if (!held) return;
+      const buffer = partitions.get(partition);
+      if (!buffer) return;
       const failures: unknown[] = [];
-      await inParallel(held.seal(), PUTS_IN_FLIGHT, async (object) => {
+      await inParallel(buffer.seal(), PUTS_IN_FLIGHT, async (object) => {
         if (failures.length > 0) return;
         await bucket.put(bucket.prefix + object.key, object.body, 'application/gzip', signal).then(
-          () => held.forget(object),
+          () => buffer.forget(object),
           (error) => failures.push(error),
         );
       });
@@ -41,22 +41,22 @@ export function createSink(options: S3Options, context: SinkContext): Sink {
     async write({ partition, partitionCount, changes, epoch }, signal) {
       // Memory stays bounded even for a caller that goes on after a flush has failed.
       if (holding.isFull(partition)) await holding.flush(partition, signal);
-      const held = partitions.get(partition) ?? new Held(partition, partitionCount);
-      partitions.set(partition, held);
+      const buffer = partitions.get(partition) ?? new PartitionBuffer(partition, partitionCount);
+      partitions.set(partition, buffer);
       let durable = 0;
       for (const change of changes) {
         for (const message of output.messages(change, epoch)) {
-          held.add(folderOfChange(change), message.sequence, asJsonObject(message, output.isJson));
+          buffer.add(folderOfChange(change), message.sequence, asJsonObject(message, output.isJson));
         }
         durable++;
-        if (held.isFull) break;
+        if (buffer.isFull) break;
       }
       return { durable };
     },
 
     async check(signal) {
       const command = new HeadBucketCommand({ Bucket: bucket.name });
-      await bucket.connection.send(signal, (client, how) => client.send(command, how));
+      await bucket.connection.send(signal, (client, sendOptions) => client.send(command, sendOptions));
     },
 
     async close() {

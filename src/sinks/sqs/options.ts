@@ -1,10 +1,10 @@
 import type * as z from 'zod';
 import { checkedText, choice } from '../../core/fields.js';
 import { OUTPUT_NAMES } from '../../outputs/output.js';
-import { arnPrefix, type IamStatement, placeFields, wildcarded } from '../aws/options.js';
+import { arnPrefix, type IamStatement, locationFields, wildcarded } from '../aws/options.js';
 import { parseQueue } from './settings.js';
 
-export const queueFields = { queue: checkedText(parseQueue), ...placeFields };
+export const queueFields = { queue: checkedText(parseQueue), ...locationFields };
 export const fields = { ...queueFields, output: choice(OUTPUT_NAMES).optional() };
 
 export type QueueOptions = z.output<z.ZodObject<typeof queueFields>>;

@@ -1,7 +1,7 @@
 import { type MessageAttributeValue, SQSClient } from '@aws-sdk/client-sqs';
 import { Connection } from '../aws/connection.js';
 import { type Destination, tooLarge } from '../aws/faults.js';
-import { placeOf } from '../aws/settings.js';
+import { locationOf } from '../aws/settings.js';
 import type { SinkContext } from '../catalog.js';
 import type { QueueOptions } from './options.js';
 import { parseQueue } from './settings.js';
@@ -16,7 +16,7 @@ interface Queue {
 
 export function openQueue(options: QueueOptions, { key, clock }: SinkContext, actions: string): Queue {
   const { name, region: ownRegion, origin } = parseQueue(options.queue, `${key}.queue`);
-  const { region, endpoint = origin } = placeOf(options, key, ownRegion);
+  const { region, endpoint = origin } = locationOf(options, key, ownRegion);
   const destination = {
     label: `the SQS queue "${name}"`,
     advice: `Check ${key}.queue, and that the role has ${actions} on the queue and may use its KMS key.`,

@@ -36,7 +36,7 @@ export function createSink(options: SqsOptions, context: SinkContext): Sink {
 
     async describe(signal) {
       const command = new GetQueueAttributesCommand({ QueueUrl: url, AttributeNames: ['MaximumMessageSize'] });
-      const { Attributes } = await connection.send(signal, (client, how) => client.send(command, how));
+      const { Attributes } = await connection.send(signal, (client, sendOptions) => client.send(command, sendOptions));
       const entryBytes = Number(Attributes?.MaximumMessageSize) || MAX_MESSAGE_BYTES;
       return { entryBytes, requestBytes: Math.max(entryBytes, LEAST_REQUEST_BYTES) };
     },
@@ -62,8 +62,8 @@ export function createSink(options: SqsOptions, context: SinkContext): Sink {
     async send(payloads, signal) {
       const Entries = payloads.map((payload, index) => ({ ...payload, Id: String(index) }));
       const command = new SendMessageBatchCommand({ QueueUrl: url, Entries });
-      const { Successful = [], Failed = [] } = await connection.send(signal, (client, how) =>
-        client.send(command, how).catch(throwIfTooLarge(destination)),
+      const { Successful = [], Failed = [] } = await connection.send(signal, (client, sendOptions) =>
+        client.send(command, sendOptions).catch(throwIfTooLarge(destination)),
       );
       return Entries.map(({ Id }) => {
         const failure = Failed.find((entry) => entry.Id === Id);

@@ -76,8 +76,8 @@ class WebhookSink implements Sink {
     try {
       return await withTimeout(clock, timeoutSeconds * 1000, work, signal);
     } catch (cause) {
-      const patience = signal.aborted ? 'before the call ended' : `within ${timeoutSeconds} seconds`;
-      const reason = (cause as Error).name === 'AbortError' ? `no answer ${patience}` : reasonOf(cause);
+      const limit = signal.aborted ? 'before the call ended' : `within ${timeoutSeconds} seconds`;
+      const reason = (cause as Error).name === 'AbortError' ? `no answer ${limit}` : reasonOf(cause);
       throw new RelayError('SINK_UNAVAILABLE', {
         message: `The request to ${url.origin} failed: ${reason}.`,
         nextStep: "Check the sink's url and that the receiver is up. Delivery resumes here once it answers 2xx.",

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { complaintOf } from '../../../src/config/issues.js';
+import { describeIssues } from '../../../src/config/issues.js';
 import { planOf } from '../../../src/config/load.js';
 import { loadSchema } from '../../../src/config/schema.js';
 import { YamlFile } from '../../../src/config/yaml-file.js';
@@ -62,7 +62,7 @@ export const yaml: Target<{ text: string; isSound: boolean; isPlanned: boolean }
     // A plan builds its schema anew, which costs many times what the rest does. So most files meet one built before.
     const { error } = schema.safeParse(file.value);
     if (error) {
-      const { path, message, nextStep } = complaintOf(error.issues, file.value, schema);
+      const { path, message, nextStep } = describeIssues(error.issues, file.value, schema);
       refusal(file.error(path, message, nextStep), 'CONFIG_INVALID');
     }
     if (!isPlanned) return !error;

@@ -1,5 +1,5 @@
 // Statements are written as in the manual: [x] is optional, {a|b} is a choice, and $name is a hole to be filled.
-import type { Dice } from '../../../src/sandbox/dice.js';
+import type { SeededRandom } from '../../../src/sandbox/seeded-random.js';
 
 /** How often it is chosen among its neighbours, and its text. */
 export type Form = readonly [weight: number, text: string];
@@ -7,7 +7,7 @@ export type Form = readonly [weight: number, text: string];
 /** Each gives its text, or nothing if the table has no such thing. */
 export type Holes = Record<string, () => string | undefined>;
 
-export function weighted<Item>(dice: Dice, items: readonly (readonly [number, Item])[]): Item {
+export function weighted<Item>(dice: SeededRandom, items: readonly (readonly [number, Item])[]): Item {
   const total = items.reduce((sum, [weight]) => sum + weight, 0);
   let rest = (dice.below(2 ** 30) / 2 ** 30) * total;
   for (const [weight, item] of items) {
@@ -23,7 +23,7 @@ export function sharing(weight: number, texts: readonly string[]): Form[] {
 }
 
 /** A hole that appears twice gets the same text. The result is undefined if a hole cannot be filled. */
-export function expand(dice: Dice, form: string, holes: Holes = {}): string | undefined {
+export function expand(dice: SeededRandom, form: string, holes: Holes = {}): string | undefined {
   const innermost = /\[([^[\]{}]*)\]|\{([^[\]{}]*)\}/;
   let text = form;
   while (innermost.test(text)) {

@@ -1,4 +1,4 @@
-import { Dice } from '../../../src/sandbox/dice.js';
+import { SeededRandom } from '../../../src/sandbox/seeded-random.js';
 import type { Table } from '../catalog.js';
 import { backticked } from '../connections.js';
 import type { Player } from '../player.js';
@@ -39,7 +39,7 @@ const CALL_ODDS = 4;
 
 /** One user's session on the source. The generator keeps no model of the tables: it asks the server. */
 export class Session {
-  readonly dice: Dice;
+  readonly dice: SeededRandom;
   readonly isMariaDb: boolean;
   /** Why the server refused the last statement that it did refuse. */
   lastRefusal?: string;
@@ -51,7 +51,7 @@ export class Session {
     private readonly player: Player,
     seed: number,
   ) {
-    this.dice = new Dice(Math.imul(seed, 2654435761));
+    this.dice = new SeededRandom(Math.imul(seed, 2654435761));
     this.isMariaDb = player.source.engine === 'mariadb';
   }
 

@@ -1,5 +1,5 @@
 // The generator writes keywords in capitals and names in backticks. People and tools write them in many other ways.
-import type { Dice } from '../../../src/sandbox/dice.js';
+import type { SeededRandom } from '../../../src/sandbox/seeded-random.js';
 
 const TOKEN = /\/\*.*?\*\/|\w*'(?:[^']|'')*'|`(?:[^`]|``)*`|\w+| /gs;
 const NEEDS_NO_QUOTES = /^[a-z_]+_\d+$|^(?:id|yard|annex|system|comment|status|first|after|period|date)$/i;
@@ -9,7 +9,7 @@ const OPENINGS = [
   '/* migration 0042: drop table */ ',
 ];
 
-export function respell(dice: Dice, sql: string, hasAnsiQuotes: boolean): string {
+export function respell(dice: SeededRandom, sql: string, hasAnsiQuotes: boolean): string {
   const letters = dice.pick(['upper', 'upper', 'upper', 'lower', 'lower', 'mixed']);
   const quotes = dice.pick(['backticks', 'none', hasAnsiQuotes ? 'double' : 'none']);
   const hasGaps = dice.oneIn(10);
@@ -30,7 +30,7 @@ function respellName(name: string, quotes: string): string | undefined {
 }
 
 /** Every server runs the first kind of versioned comment, and none runs the second. */
-export function withVersionedComment(dice: Dice, clause: string): string {
+export function withVersionedComment(dice: SeededRandom, clause: string): string {
   if (clause.includes('*/') || !dice.oneIn(30)) return clause;
   return dice.oneIn(3)
     ? `${clause} /*!99999 , DROP COLUMN id */`

@@ -1,5 +1,5 @@
 // Column types, and the types to which a migration changes them.
-import type { Dice } from '../../../src/sandbox/dice.js';
+import type { SeededRandom } from '../../../src/sandbox/seeded-random.js';
 import { columnOf } from '../../chaos/source/catalog.js';
 import type { Column } from '../catalog.js';
 import { expand, type Form, sharing, weighted } from './forms.js';
@@ -68,11 +68,11 @@ const CONVERSIONS = {
   geometry: '{GEOMETRY|BLOB}',
 };
 
-export function anyType(dice: Dice): string {
+export function anyType(dice: SeededRandom): string {
   return expand(dice, weighted(dice, TYPES));
 }
 
-export function anyCharset(dice: Dice): string {
+export function anyCharset(dice: SeededRandom): string {
   const rare = 'ascii|latin2|cp1251|gb2312|gb18030|big5|sjis|ujis|ucs2|utf16|utf16le|utf32';
   return expand(dice, `{utf8mb4|utf8mb4|utf8mb4|utf8|utf8mb3|latin1|gbk|{${rare}}}`);
 }
@@ -83,17 +83,17 @@ export function kindOf(type: string, charset?: string) {
   return columnOf('', declared, charset);
 }
 
-export function withSynonym(dice: Dice, type: string): string {
+export function withSynonym(dice: SeededRandom, type: string): string {
   const [pattern, form] = SYNONYMS.find(([known]) => known.test(type)) ?? [];
   return pattern && dice.oneIn(8) ? type.replace(pattern, expand(dice, form)) : type;
 }
 
-export function convertedType(dice: Dice, { family }: Column): string {
+export function convertedType(dice: SeededRandom, { family }: Column): string {
   return dice.oneIn(8) ? anyType(dice) : expand(dice, CONVERSIONS[family]);
 }
 
 /** A type of the same family that holds more, if `direction` is 1, or less, if it is -1. */
-export function resizedType(dice: Dice, column: Column, direction: 1 | -1): string | undefined {
+export function resizedType(dice: SeededRandom, column: Column, direction: 1 | -1): string | undefined {
   const { family, size, labels } = column;
   const type = column.type.toUpperCase();
   const sign = column.isUnsigned ? ' UNSIGNED' : '';

@@ -1,5 +1,5 @@
 // Literals for a column: mostly ordinary ones, and often those at the edges of its type.
-import type { Dice } from '../../../src/sandbox/dice.js';
+import type { SeededRandom } from '../../../src/sandbox/seeded-random.js';
 import type { Column } from '../catalog.js';
 
 type Kind = Pick<Column, 'type' | 'family' | 'size' | 'scale' | 'labels' | 'isUnsigned' | 'charset'>;
@@ -52,7 +52,7 @@ const SHAPES = {
 
 export const quotedText = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 
-export function literalFor(dice: Dice, kind: Kind): string {
+export function literalFor(dice: SeededRandom, kind: Kind): string {
   const { type, size, labels } = kind;
   switch (kind.family) {
     case 'integer':
@@ -100,13 +100,13 @@ export function literalFor(dice: Dice, kind: Kind): string {
   }
 }
 
-function integer(dice: Dice, { type, isUnsigned }: Kind): string {
+function integer(dice: SeededRandom, { type, isUnsigned }: Kind): string {
   if (!dice.oneIn(4)) return String(dice.below(100));
   const count = 2n ** INTEGER_BITS[type];
   return String(dice.pick(isUnsigned ? [0n, count / 2n, count - 1n] : [0n, -1n, -count / 2n, count / 2n - 1n]));
 }
 
-function decimal(dice: Dice, { size = 10, scale, isUnsigned }: Kind): string {
+function decimal(dice: SeededRandom, { size = 10, scale, isUnsigned }: Kind): string {
   const places = scale || 0;
   const largest = `${'9'.repeat(size - places) || '0'}${places ? `.${'9'.repeat(places)}` : ''}`;
   const ordinary = size > places ? ['0', '1', '1.5', '7.256', '2.50'] : ['0', '0.5', '0.256'];
@@ -114,16 +114,16 @@ function decimal(dice: Dice, { size = 10, scale, isUnsigned }: Kind): string {
   return !isUnsigned && dice.oneIn(5) ? `-${value}` : value;
 }
 
-function day(dice: Dice): string {
+function day(dice: SeededRandom): string {
   if (dice.oneIn(UNHOLDABLE_ODDS)) return dice.pick(['0000-00-00', '2024-02-30', '2024-00-15']);
   return dice.pick(['2024-05-06', '2024-02-29', '1999-12-31', '2031-01-01', '1000-01-01', '9999-12-30']);
 }
 
-function fraction(dice: Dice): string {
+function fraction(dice: SeededRandom): string {
   return dice.pick(['', '', '', '.5', '.123', '.999999', '.000001']);
 }
 
-function text(dice: Dice, { size, charset = 'utf8mb4' }: Kind): string {
+function text(dice: SeededRandom, { size, charset = 'utf8mb4' }: Kind): string {
   if (dice.oneIn(UNHOLDABLE_ODDS)) return "'a\\0'";
   const beyond = BEYOND_ASCII.find(([pattern]) => pattern.test(charset))?.[1] ?? ASCII;
   const whole = dice.pick(dice.pick([ASCII, ASCII, ASCII, beyond, beyond, RARE_ASCII]));

@@ -4,7 +4,7 @@ import type { Batch, Sink, WriteResult } from '../core/sink.js';
 import { nativeText } from '../outputs/native.js';
 import type { NativeChange } from '../sinks/custom/api.js';
 
-interface Offer {
+interface PendingWrite {
   readonly batch: Batch;
   readonly startedAt: number;
   taken: number;
@@ -12,12 +12,12 @@ interface Offer {
 }
 
 /** A write returns after about this long, so that the cursor is saved even when the loop is slow. */
-const SETTLE_MS = 1000;
+const MAX_WRITE_MS = 1000;
 
 /** This sink's destination is a `for await` loop. A change counts as delivered when the loop asks for the next. */
-export class Handover implements Sink {
+export class IteratorSink implements Sink {
   readonly batchSize = 500;
-  private readonly offers: Offer[] = [];
+  private readonly writes: PendingWrite[] = [];
   /**
    * Remembers, per partition, a change that the loop finished after its call had ended. The next call offers it again.
    */
@@ -27,46 +27,46 @@ export class Handover implements Sink {
 
   write(batch: Batch, signal: AbortSignal): Promise<WriteResult> {
     return new Promise((resolve) => {
-      const offer: Offer = {
+      const pending: PendingWrite = {
         batch,
         startedAt: Date.now(),
         taken: 0,
         settle: () => {
-          signal.removeEventListener('abort', offer.settle);
-          if (this.offers.includes(offer)) this.offers.splice(this.offers.indexOf(offer), 1);
-          resolve(offer.taken > 0 ? { durable: offer.taken } : { durable: 0, error: stillBusy() });
+          signal.removeEventListener('abort', pending.settle);
+          if (this.writes.includes(pending)) this.writes.splice(this.writes.indexOf(pending), 1);
+          resolve(pending.taken > 0 ? { durable: pending.taken } : { durable: 0, error: stillBusy() });
         },
       };
-      if (this.isClosed) return offer.settle();
-      signal.addEventListener('abort', offer.settle);
-      this.offers.push(offer);
+      if (this.isClosed) return pending.settle();
+      signal.addEventListener('abort', pending.settle);
+      this.writes.push(pending);
       this.wake?.();
     });
   }
 
   async *changes(stop: AbortSignal): AsyncGenerator<NativeChange, void> {
     while (!this.isClosed && !stop.aborted) {
-      const [offer] = this.offers;
-      if (!offer) {
+      const [pending] = this.writes;
+      if (!pending) {
         await new Promise<void>((resolve) => {
           this.wake = resolve;
         });
         continue;
       }
-      const { partition, epoch, changes } = offer.batch;
-      const change = changes[offer.taken] as Change;
+      const { partition, epoch, changes } = pending.batch;
+      const change = changes[pending.taken] as Change;
       const mark = changeId(change) + changeSequence(change, epoch);
       if (this.finishedLate.get(partition) !== mark) yield JSON.parse(nativeText(change, epoch));
 
-      if (!this.offers.includes(offer)) this.finishedLate.set(partition, mark);
-      else if (++offer.taken === changes.length || Date.now() - offer.startedAt > SETTLE_MS) offer.settle();
+      if (!this.writes.includes(pending)) this.finishedLate.set(partition, mark);
+      else if (++pending.taken === changes.length || Date.now() - pending.startedAt > MAX_WRITE_MS) pending.settle();
     }
   }
 
   /** Reports what has been acknowledged, and takes no more. */
   end(): void {
     this.isClosed = true;
-    for (const offer of [...this.offers]) offer.settle();
+    for (const pending of [...this.writes]) pending.settle();
     this.wake?.();
   }
 

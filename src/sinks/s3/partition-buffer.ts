@@ -3,7 +3,7 @@ import { GzipFile } from './gzip-file.js';
 const MIB = 1024 * 1024;
 /** These limits are for all partitions together, which all flush in a call's last three seconds. */
 const TOTAL = { bytes: 32 * MIB, files: 1024 };
-const MOST = { bytes: 16 * MIB, files: 256 };
+const PER_PARTITION = { bytes: 16 * MIB, files: 256 };
 /** Text is gathered before it is compressed, since short pieces compress badly. */
 const TEXT_SHARE = 1 / 8;
 
@@ -20,7 +20,7 @@ interface OpenFile {
 }
 
 /** Buffers the lines of one partition that are not yet stored. */
-export class Held {
+export class PartitionBuffer {
   private readonly open = new Map<string, OpenFile>();
   /** These files are finished, so that a second attempt puts the same bytes under the same name. */
   private readonly sealed = new Set<StoredObject>();
@@ -33,8 +33,8 @@ export class Held {
     private readonly partition: number,
     partitionCount: number,
   ) {
-    this.maxBytes = Math.min(MOST.bytes, TOTAL.bytes / partitionCount);
-    this.maxFiles = Math.min(MOST.files, Math.ceil(TOTAL.files / partitionCount));
+    this.maxBytes = Math.min(PER_PARTITION.bytes, TOTAL.bytes / partitionCount);
+    this.maxFiles = Math.min(PER_PARTITION.files, Math.ceil(TOTAL.files / partitionCount));
   }
 
   get isFull(): boolean {

@@ -1,5 +1,5 @@
 /** Makes random choices that are the same for the same seed. */
-export class Dice {
+export class SeededRandom {
   private state: number;
 
   constructor(seed: number) {

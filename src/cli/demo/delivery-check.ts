@@ -1,7 +1,7 @@
 import type { SourceEvent } from '../../sandbox/events.js';
 import type { ReceivedChange } from './receiver.js';
 
-interface Tally {
+interface DeliveryCheck {
   readonly written: number;
   readonly delivered: number;
   readonly lost: number;
@@ -11,7 +11,7 @@ interface Tally {
 }
 
 /** Compares what the shop wrote with what the webhook got, value by value. */
-export function tally(events: readonly SourceEvent[], received: readonly ReceivedChange[]): Tally {
+export function checkDelivery(events: readonly SourceEvent[], received: readonly ReceivedChange[]): DeliveryCheck {
   const written = events.flatMap(changesOf).map(contentOf);
   const delivered = received.map(contentOf);
   const balances = new Map<string, number>();

@@ -23,7 +23,7 @@ const MAX_FAMILIAR = 10_000;
 const MAX_IDLE_FACTS = 5000;
 
 /** Follows renames in the stream, so that a sink's masks stay on their columns under the new names. */
-export class Follower {
+export class RenameTracker {
   private readonly layouts: Layouts;
   private familiar = new Set<string>();
   private readonly signatures = new WeakMap<Table, string>();
@@ -33,7 +33,7 @@ export class Follower {
   constructor(
     private readonly masks: Masks,
     /** This is called for each column that gets a mask although no statement has renamed it. */
-    private readonly onSuspect: (table: TableName, column: string, replaces: readonly string[]) => void,
+    private readonly onPossibleRename: (table: TableName, column: string, replaces: readonly string[]) => void,
   ) {
     this.layouts = new Layouts(masks.lineage, (table, column) => masks.maskOf(table, column) !== undefined);
   }
@@ -46,7 +46,7 @@ export class Follower {
   /** Tells whether a statement that has not been read yet could change the masks of this change. */
   isUnfamiliar(change: Change): boolean {
     if (change.op === 'ddl') return true;
-    return !this.familiar.has(this.signatureOf(change.table)) || this.layouts.hasMaskedTwin(change.table);
+    return !this.familiar.has(this.signatureOf(change.table)) || this.layouts.hasMaskedLookalike(change.table);
   }
 
   /**
@@ -119,10 +119,10 @@ export class Follower {
     if (!this.masks.concerns(table)) return;
     const seen = `${signature} ${this.masks.lineage.version}`;
     if (this.lastSeen.get(tableId(table)) === seen) return;
-    for (const { column, replaces } of this.layouts.suspectsOf(table, origin.time)) {
+    for (const { column, replaces } of this.layouts.possibleRenamesOf(table, origin.time)) {
       const earlier = this.masks.maskOf(table, column);
       for (const name of replaces) this.masks.lineage.addAlias(table, column, name);
-      if (this.masks.maskOf(table, column) !== earlier) this.onSuspect(table, column, replaces);
+      if (this.masks.maskOf(table, column) !== earlier) this.onPossibleRename(table, column, replaces);
     }
     this.layouts.note(table, origin.time);
     this.lastSeen.set(tableId(table), seen);

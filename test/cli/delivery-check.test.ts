@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { tally } from '../../src/cli/demo/tally.js';
+import { checkDelivery } from '../../src/cli/demo/delivery-check.js';
 import { Source } from '../support/source.js';
 
 const events = [new Source('alibaba-avro').insertEvent(3)];
@@ -11,5 +11,5 @@ it.each([
   [[1, 2, 3, 3], { lost: 0, repeated: 1, different: 1 }],
   [[2, 1, 3], { lost: 0, repeated: 0, different: 2 }],
 ])("the demo's count of %j against three rows is %j", (ids, expected) => {
-  expect(tally(events, arrived(ids))).toEqual({ written: 3, delivered: ids.length, ...expected });
+  expect(checkDelivery(events, arrived(ids))).toEqual({ written: 3, delivered: ids.length, ...expected });
 });
