@@ -10,7 +10,7 @@ export { type ChangeDecoder, createDecoder, type RawRecord } from './library/dec
 export { createHandler } from './library/handler.js';
 export type { SubscriptionOptions } from './library/options.js';
 export { subscribe } from './library/subscribe.js';
-export type { PartitionReport, Report, SinkReport } from './relay/report.js';
+export type { PartitionReport, Report, SinkReport } from './relay/operations/report.js';
 export { runOnce } from './runtime/call.js';
 export type {
   CreateCustomSink,

@@ -1,6 +1,6 @@
 import { configError } from '../core/errors.js';
-import { isFormer } from '../relay/destinations.js';
-import { requestClaim } from '../relay/operator.js';
+import { isFormer } from '../relay/checkpoint/destinations.js';
+import { requestClaim } from '../relay/operations/operator.js';
 import { confirm, describePlace, operate, type TargetFlags } from './operator.js';
 import { Exit, tell } from './terminal.js';
 

@@ -1,5 +1,5 @@
-import type { Relay } from '../relay/parts.js';
-import type { Report } from '../relay/report.js';
+import type { Report } from '../relay/operations/report.js';
+import type { Relay } from '../relay/relay.js';
 import { callRepeatedly, type LoopOptions } from '../runtime/call-loop.js';
 import { noticeLines } from './report-text.js';
 import { tell } from './terminal.js';

@@ -1,5 +1,5 @@
-import { healthOf } from '../relay/health.js';
-import { setPaused } from '../relay/operator.js';
+import { healthOf } from '../relay/operations/health.js';
+import { setPaused } from '../relay/operations/operator.js';
 import { confirm, describePlace, operate, type TargetFlags } from './operator.js';
 import { duration, Exit, tell } from './terminal.js';
 

@@ -1,4 +1,4 @@
-import type { SinkReport } from '../relay/report.js';
+import type { SinkReport } from '../relay/operations/report.js';
 import { count, duration } from './terminal.js';
 
 const REDRAW_MS = 500;

@@ -1,6 +1,6 @@
 import { describeProblem } from '../core/errors.js';
 import type { BackfillReport } from '../relay/backfill/jobs.js';
-import type { PartitionReport, Report, SinkReport } from '../relay/report.js';
+import type { PartitionReport, Report, SinkReport } from '../relay/operations/report.js';
 import { count, duration } from './terminal.js';
 
 const STATUS_WORDS: Readonly<Record<SinkReport['status'], string>> = {

@@ -1,5 +1,5 @@
 import { loadPlan } from '../config/load.js';
-import type { Report } from '../relay/report.js';
+import type { Report } from '../relay/operations/report.js';
 import { wireRelay } from '../runtime/wire.js';
 import { callInLoop } from './loop.js';
 import { ProgressLine } from './progress.js';

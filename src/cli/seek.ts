@@ -1,7 +1,7 @@
 import { isoSeconds } from '../core/clock.js';
 import { parseStart, type Start } from '../core/start.js';
-import { sourceTime } from '../relay/cursor.js';
-import { requestMove } from '../relay/operator.js';
+import { requestMove } from '../relay/operations/operator.js';
+import { sourceTime } from '../relay/position/cursor.js';
 import { confirm, describePlace, noPartition, operate, type StoredCursor, type TargetFlags } from './operator.js';
 import { count, Exit, tell } from './terminal.js';
 

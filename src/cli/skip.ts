@@ -1,6 +1,6 @@
 import { configError } from '../core/errors.js';
-import type { SinkState } from '../relay/documents.js';
-import { readSkipped, requestMove } from '../relay/operator.js';
+import type { SinkState } from '../relay/checkpoint/documents.js';
+import { readSkipped, requestMove } from '../relay/operations/operator.js';
 import { confirm, describePlace, operate, type TargetFlags } from './operator.js';
 import { Exit, tell } from './terminal.js';
 

@@ -4,7 +4,7 @@ import { completeCommands, shellWord } from '../core/commands.js';
 import type { TableStatus } from '../core/table-state.js';
 import type { Job } from '../relay/backfill/jobs.js';
 import { nameOf } from '../relay/backfill/tables.js';
-import type { StateHome } from '../relay/documents.js';
+import type { StateHome } from '../relay/checkpoint/documents.js';
 import { readTableReport } from '../runtime/table-report.js';
 import { aligned } from './terminal.js';
 

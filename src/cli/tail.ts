@@ -5,7 +5,7 @@ import { literally, type SourcePlan } from '../core/plan.js';
 import { parseStart, type Start } from '../core/start.js';
 import { checkTopic, parseAddresses } from '../core/values.js';
 import type { OutputName } from '../outputs/output.js';
-import type { Report } from '../relay/report.js';
+import type { Report } from '../relay/operations/report.js';
 import { sinkReports } from '../runtime/call-loop.js';
 import { wireRelay } from '../runtime/wire.js';
 import { CaptureWriter } from './capture.js';

@@ -1,5 +1,5 @@
 import { faultKind, type Problem, RelayError } from '../core/errors.js';
-import type { Relay } from '../relay/parts.js';
+import type { Relay } from '../relay/relay.js';
 import { callRepeatedly } from '../runtime/call-loop.js';
 import { wireRelay } from '../runtime/wire.js';
 import type { NativeChange } from '../sinks/custom/api.js';

@@ -1,8 +1,16 @@
 import type { KafkaRecord } from '../core/broker.js';
 import type { Change } from '../core/change.js';
 import { toRelayError } from '../core/errors.js';
-import { type Cursor, hasPassed, lastPassedOffset, type Place, pass, type Step, stopBefore } from './cursor.js';
-import { type Chunk, isAtEnd, isSameBookmark, weightOf } from './reader.js';
+import {
+  type Cursor,
+  hasPassed,
+  lastPassedOffset,
+  type Place,
+  pass,
+  type Step,
+  stopBefore,
+} from './position/cursor.js';
+import { type Chunk, isAtEnd, isSameBookmark, weightOf } from './reading/reader.js';
 
 /** What has been read for one sink and not yet delivered. Its cursor never passes a change that is still pending. */
 export class Backlog {

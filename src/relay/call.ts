@@ -4,10 +4,10 @@ import { sleep } from '../core/clock.js';
 import { toRelayError } from '../core/errors.js';
 import type { Job } from './backfill/jobs.js';
 import { type Deadlines, deadlinesOf } from './deadlines.js';
-import type { CallOptions, Relay, Route } from './parts.js';
-import { readSizes } from './read-sizes.js';
-import type { SinkReport } from './report.js';
-import { Share } from './share.js';
+import { Share } from './delivery/limits.js';
+import type { SinkReport } from './operations/report.js';
+import { readSizes } from './reading/read-sizes.js';
+import type { CallOptions, Relay, Route } from './relay.js';
 
 /** How long the broker or the store may keep failing before the call gives up on it. */
 const PATIENCE_MS = 5000;

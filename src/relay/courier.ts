@@ -3,8 +3,8 @@ import type { Change, TableName } from '../core/change.js';
 import { faultKind, type RelayError, toRelayError } from '../core/errors.js';
 import { LedgerMoved, type WriteResult } from '../core/sink.js';
 import type { Backlog } from './backlog.js';
-import type { LedgerKeeper } from './ledger.js';
-import type { Share } from './share.js';
+import type { LedgerKeeper } from './checkpoint/cursor-row.js';
+import type { Share } from './delivery/limits.js';
 import { POLL_MS, type Track } from './track.js';
 
 const GRACE_MS = 1000;

@@ -3,13 +3,13 @@ import { toRelayError } from '../core/errors.js';
 import { complete, needsCompleting } from './backfill/completion.js';
 import { requestLoads } from './backfill/jobs.js';
 import { Backlog } from './backlog.js';
+import { LedgerKeeper } from './checkpoint/cursor-row.js';
 import { Courier } from './courier.js';
-import { hasPassed, type Place } from './cursor.js';
-import { LedgerKeeper } from './ledger.js';
 import { studyPassedDdl, unstudiedAfterMove } from './masking/passed-ddl.js';
-import { scoutOf } from './masking/scout.js';
-import type { Placement } from './position.js';
-import type { Chunk, Stream } from './reader.js';
+import { scoutOf } from './masking/read-ahead.js';
+import { hasPassed, type Place } from './position/cursor.js';
+import type { Placement } from './position/locate.js';
+import type { Chunk, Stream } from './reading/reader.js';
 import { POLL_MS, type Track } from './track.js';
 
 /** A lingering call looks for changes this often, for as long as some have come lately. */

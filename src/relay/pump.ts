@@ -1,11 +1,11 @@
 import { sleep } from '../core/clock.js';
 import { toRelayError } from '../core/errors.js';
 import type { Call } from './call.js';
-import type { Place } from './cursor.js';
+import type { Lease } from './checkpoint/lease.js';
 import type { Lane } from './lane.js';
-import type { Lease } from './lease.js';
-import { placeAfterMove } from './moves.js';
-import { isSameBookmark, Reader, type Stream } from './reader.js';
+import type { Place } from './position/cursor.js';
+import { placeAfterMove } from './position/moves.js';
+import { isSameBookmark, Reader, type Stream } from './reading/reader.js';
 import { POLL_MS } from './track.js';
 
 /** Wakes the pump when a lane has changed. */

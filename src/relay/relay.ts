@@ -1,125 +1,145 @@
-import { type Problem, RelayError, reasonOf, toRelayError } from '../core/errors.js';
-import { publishHealth } from './alerts.js';
-import { isActive, readJobs, reportJob } from './backfill/jobs.js';
-import { BackfillRounds } from './backfill/rounds.js';
-import { Call } from './call.js';
-import { withMasksAhead } from './masking/loads.js';
-import { relayPartition } from './partition.js';
-import type { CallOptions, Relay } from './parts.js';
-import { addedUp, aimedAt, type PartitionReport, problemsOf, type Report, withAimedProblems } from './report.js';
-import { loadRoster, type Roster } from './roster.js';
+import type { Broker, KafkaRecord } from '../core/broker.js';
+import type { Change, Table, TableName } from '../core/change.js';
+import type { Clock } from '../core/clock.js';
+import type { Problem } from '../core/errors.js';
+import type { Format } from '../core/format.js';
+import type { Logger } from '../core/log.js';
+import type { Shaping } from '../core/shaping.js';
+import type { Sink } from '../core/sink.js';
+import type { Start } from '../core/start.js';
+import type { Store } from '../core/store.js';
+import type { TableSource } from '../core/table-source.js';
+import type { TableSelection } from '../transform/table-selection.js';
+import type { SinkReport } from './operations/report.js';
 
-/** Makes one bounded call. It reports failures rather than throwing them, and leaves no socket or timer behind. */
-export async function callOnce(relay: Relay, options: CallOptions = {}): Promise<Report> {
-  const call = new Call(relay, options);
-  options.watch?.(() => [...call.progress.values()].flatMap((sinks) => sinks()));
-  let partitions: PartitionReport[] = [];
-  let loaded = 0;
-  let failure: Problem | undefined;
-  try {
-    ({ partitions, loaded } = await relayAll(call));
-  } catch (error) {
-    failure = toRelayError(error).toJSON();
-  }
-  call.end();
-
-  const { name, file, routes } = relay;
-  const unmatched = routes.flatMap(({ name: sink, tables }) => tables.unmatched.map((pattern) => ({ sink, pattern })));
-  const jobs = [...call.jobs].filter(
-    ([sink, job]) => routes.some((route) => route.name === sink) && (job.endedAt ?? call.now) >= call.startedAt,
-  );
-  const backfills = jobs.map(([sink, job]) =>
-    reportJob(sink, { ...job, problem: job.problem && aimedAt(job.problem, file, [sink]) }, call.now),
-  );
-  const report = {
-    relay: name,
-    durationMs: call.now - call.startedAt,
-    delivered: partitions.flatMap(({ sinks }) => sinks).reduce((sum, { delivered }) => sum + delivered, loaded),
-    backfills: backfills.length > 0 ? backfills : undefined,
-    partitions: partitions.map((partition) => withAimedProblems(partition, file)),
-    // Only a call that reads every partition knows.
-    unmatched:
-      partitions.length >= call.partitionCount && partitions.some(({ lease }) => lease === 'held') ? unmatched : [],
-    problems: failure
-      ? [failure]
-      : [...problemsOf(partitions, file), ...backfills.flatMap(({ problem }) => problem ?? [])],
-  };
-  await publishHealth(call, report, failure);
-  await closeRelay(relay);
-  return report;
+export interface DeadLetter {
+  readonly change: Change;
+  readonly epoch: number;
+  /** Its key is hashed, so the source cannot be asked for its row. */
+  readonly hasMaskedKey?: boolean;
+  remove(): Promise<void>;
 }
 
-async function relayAll(call: Call): Promise<{ partitions: PartitionReport[]; loaded: number }> {
-  const { relay, options } = call;
-  const { starts, missing, paused } = await loadRoster(call);
-  call.paused = paused;
-  if (relay.backfill) call.jobs = await call.retrying(() => readJobs(relay));
-
-  let { chooses = () => true } = options;
-  if (relay.routes.some(({ name }) => isActive(call.jobs.get(name)))) {
-    // A load needs every lease, so the call for the first partition reads them all, and the others stand back.
-    const isFirst = chooses(0);
-    chooses = () => isFirst;
-    call.lingers = false;
-  }
-
-  let partitions = await relayChosen(call, starts, chooses);
-  const rounds = relay.backfill && new BackfillRounds(call, relay.backfill, starts);
-  while (rounds && (await withMasksAhead(call, () => rounds.next(partitions)))) {
-    const earlier = partitions;
-    const later = await relayChosen(call, starts, chooses);
-    partitions = later.map((report, i) => (earlier[i] ? addedUp(earlier[i], report) : report));
-  }
-  partitions.push(...missing.map((partition) => notReached(partition, partitionMissing(relay, partition))));
-  return { partitions, loaded: rounds?.delivered ?? 0 };
+export interface DeadLetters {
+  list(signal: AbortSignal): AsyncIterable<DeadLetter>;
+  keep(change: Change, epoch: number, reason: Problem, signal: AbortSignal): Promise<void>;
+  close(): Promise<void>;
 }
 
-/** Reads the stream to its end, or to a bound. */
-async function relayChosen(
-  call: Call,
-  starts: Roster['starts'],
-  chooses: (partition: number) => boolean,
-): Promise<PartitionReport[]> {
-  const leave = (partition: number): void => {
-    call.markCaughtUp(partition);
-    for (const route of call.relay.routes) call.shareOf(route).leave(partition);
-  };
-  const chosen = [...starts].filter(([partition]) => chooses(partition));
-  call.expect(
-    chosen.map(([partition]) => partition),
-    starts.size,
-  );
-  for (const partition of starts.keys()) if (!chooses(partition)) leave(partition);
-  // In a random order, or the first partition would always use up `limits.changes`.
-  const shuffled = chosen.map((entry) => ({ entry, rank: call.relay.random() })).sort((a, b) => a.rank - b.rank);
-  const reports = await Promise.all(
-    shuffled.map(({ entry: [partition, start] }) =>
-      relayPartition(call, partition, start)
-        .catch((error) => notReached(partition, toRelayError(error)))
-        .finally(() => leave(partition)),
-    ),
-  );
-  return reports.sort((a, b) => a.partition - b.partition);
+export interface Backfill {
+  readonly source: TableSource;
+  /** The user knows that cascading deletes and updates do not reach a mirror. */
+  readonly acceptsCascades: boolean;
 }
 
-function notReached(partition: number, error: RelayError): PartitionReport {
-  return { partition, lease: 'none', sinks: [], problem: error.toJSON() };
+export interface Alerts {
+  readonly lagSeconds: number;
+  readonly headroomSeconds: number;
+  readonly channel?: AlertChannel;
 }
 
-function partitionMissing({ topic }: Relay, partition: number): RelayError {
-  return new RelayError('PARTITION_MISSING', {
-    message: `Topic "${topic}" no longer has partition ${partition}, so its unread changes cannot be reached.`,
-    nextStep: 'If the subscription was rebuilt with fewer partitions, give the relay a new name and a start.',
-  });
+export interface News {
+  readonly firing: readonly Alert[];
+  readonly resolved: readonly Alert[];
 }
 
-export async function closeRelay({ routes, store, backfill, logger }: Relay): Promise<void> {
-  await Promise.all([store.close(), backfill?.source.close()]);
-  await Promise.all(
-    routes.map(({ name, sink, deadLetters }) =>
-      Promise.all([sink.close(), deadLetters?.close()]).catch((error) =>
-        logger.warn(`Sink "${name}" did not close cleanly: ${reasonOf(error)}.`),
-      ),
-    ),
-  );
+export interface AlertChannel {
+  /** Divides the news into parts that each fit in one message. */
+  split(news: News): News[];
+  /** Throws if the message did not arrive, or was refused. */
+  send(news: News, signal: AbortSignal): Promise<void>;
+}
+
+export type Alert = {
+  readonly kind: 'halted' | 'failing' | 'lag' | 'headroom' | 'silent' | 'warning' | 'test';
+  readonly partition?: number;
+  readonly sink?: string;
+  readonly message: string;
+  /** Of a halt at a former destination: that destination, and when a call last came with it. */
+  readonly refused?: { readonly destination: string | undefined; readonly at: number };
+};
+
+/** What a sink's masks have learnt of renames and copies. */
+export interface MaskMemory {
+  /** Adds what the state holds. */
+  load(): Promise<void>;
+  /** Whether a statement in another partition could change the masks of this change. */
+  isUnfamiliar(change: Change): boolean;
+  /** `own` are changes of one partition, in order. `others` are given once the rest have been read up to them. */
+  learn(own: readonly Change[], others?: readonly Change[]): void;
+  /** Resolves once all that has been learnt is in the state. */
+  save(): Promise<void>;
+}
+
+/** Holds a sink's routes and masks against tables of the source. What matches is noted in the sink's `tables`. */
+export interface Inspector {
+  noteName(table: TableName): void;
+  needsColumns(table: TableName): boolean;
+  /** Throws if a mask does not fit the table's key. */
+  inspect(table: Table): void;
+}
+
+/** A sink, and what goes to it. */
+export interface Route {
+  /** Names its cursors. */
+  readonly name: string;
+  readonly sink: Sink;
+  /** Tells the place that the sink writes to from any other. It holds no secret. */
+  readonly destination?: string;
+  readonly tables: TableSelection;
+  /** Filters and reshapes a selected change. What it throws halts the sink there. */
+  readonly transform?: (change: Change) => Change | undefined;
+  readonly masks?: MaskMemory;
+  readonly shaping?: Shaping;
+  readonly inspector?: Inspector;
+  readonly start?: Start;
+  /** The most changes a second. */
+  readonly rate?: number;
+  /** The sink that must have passed each change first. */
+  readonly after?: string;
+  readonly deadLetters?: DeadLetters;
+  /** Sees each record that the cursor passes, and the one that halts it. */
+  readonly onRecords?: (partition: number, records: readonly KafkaRecord[]) => void;
+}
+
+/** Everything that a call uses. Nothing in it needs to survive between calls but the store's contents. */
+export interface Relay {
+  readonly name: string;
+  /** The configuration's path, for the commands that errors suggest. */
+  readonly file: string;
+  readonly topic: string;
+  /** Where a subscription has several, the others. Their places in the list are their partition numbers, from 1. */
+  readonly moreTopics?: readonly string[];
+  /** Is told, before any sink is used, the topic under which mirrors keep their rows. It outlasts a new subscription. */
+  readonly useFirstTopic?: (topic: string) => void;
+  readonly group: string | undefined;
+  readonly start: Start;
+  readonly commits: boolean;
+  readonly limits: { readonly seconds?: number; readonly changes?: number };
+  /** Every call lingers. */
+  readonly lingers?: boolean;
+  readonly alerts?: Alerts;
+  readonly backfill?: Backfill;
+  readonly format: Format;
+  readonly broker: Broker;
+  readonly store: Store;
+  readonly routes: readonly Route[];
+  readonly clock: Clock;
+  readonly random: () => number;
+  readonly logger: Logger;
+}
+
+export interface CallOptions {
+  /** When the platform will kill the process, in Unix milliseconds. */
+  readonly deadline?: number;
+  /** Ends the call as its time bound would: deliveries under way finish, and the cursors are saved. */
+  readonly stop?: AbortSignal;
+  /** Go on polling until the time bound, even when caught up. */
+  readonly linger?: boolean;
+  /** Which partitions to read; by default, all. */
+  readonly chooses?: (partition: number) => boolean;
+  /** Wait for a lease that will end while this call still has time, unless another call is waiting for it. */
+  readonly waitsForLease?: boolean;
+  /** Is given a way to see how the call is going, for as long as it runs. */
+  readonly watch?: (progress: () => readonly SinkReport[]) => void;
 }

@@ -1,7 +1,7 @@
 import { systemClock, withTimeout } from '../core/clock.js';
 import { configError, reasonOf } from '../core/errors.js';
 import type { Plan } from '../core/plan.js';
-import type { Check } from '../relay/doctor.js';
+import type { Check } from '../relay/operations/doctor.js';
 import { wireAlerts } from './alerts.js';
 import { fillSettings } from './secrets.js';
 import type { Surroundings } from './wire.js';

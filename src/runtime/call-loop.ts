@@ -1,8 +1,8 @@
 // The daemon loop, which `dts-relay run`, `dts-relay tail` and the library's `subscribe` share.
 import { sleep } from '../core/clock.js';
-import type { CallOptions, Relay } from '../relay/parts.js';
-import { callOnce } from '../relay/relay.js';
-import type { Report, SinkReport } from '../relay/report.js';
+import type { Report, SinkReport } from '../relay/operations/report.js';
+import type { CallOptions, Relay } from '../relay/relay.js';
+import { callOnce } from '../relay/run-call.js';
 
 const IDLE_PAUSE_MS = 1000;
 const FAILING_PAUSE_MS = 5000;

@@ -1,8 +1,8 @@
 import { configError, faultKind } from '../core/errors.js';
 import type { Plan } from '../core/plan.js';
-import type { CallOptions } from '../relay/parts.js';
-import { callOnce } from '../relay/relay.js';
-import type { Report } from '../relay/report.js';
+import type { Report } from '../relay/operations/report.js';
+import type { CallOptions } from '../relay/relay.js';
+import { callOnce } from '../relay/run-call.js';
 import { forgetSecrets } from './secrets.js';
 import { type Surroundings, wireRelay } from './wire.js';
 

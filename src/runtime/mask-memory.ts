@@ -1,8 +1,8 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import type { Change } from '../core/change.js';
 import type { Facts, RenameTracker } from '../masks/rename-tracker.js';
-import { FORMAT, Slot, type StateHome, type Stored } from '../relay/documents.js';
-import type { MaskMemory } from '../relay/parts.js';
+import { FORMAT, Slot, type StateHome, type Stored } from '../relay/checkpoint/documents.js';
+import type { MaskMemory } from '../relay/relay.js';
 
 /** `facts` is gzipped JSON in base64, so that thousands of similar tables fit into one DynamoDB item. */
 type MasksDocument = { readonly format: number; readonly facts: string };

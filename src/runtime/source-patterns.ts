@@ -1,7 +1,7 @@
 // This check of `doctor` compares a sink's routes and masks with the tables of the source.
 import { configError } from '../core/errors.js';
 import type { TableSource } from '../core/table-source.js';
-import type { Inspector, Route } from '../relay/parts.js';
+import type { Inspector, Route } from '../relay/relay.js';
 
 /** Each table costs a few queries, and a check has ten seconds. */
 const ENOUGH_TABLES = 200;

@@ -1,6 +1,6 @@
 // A sink keeps its tables' states in its destination. This copy in the state store lets `status` show them.
 import type { TableStatus } from '../core/table-state.js';
-import { FORMAT, Slot, type StateHome } from '../relay/documents.js';
+import { FORMAT, Slot, type StateHome } from '../relay/checkpoint/documents.js';
 
 /** Tables with the same state and reason share a group, since one seek can affect thousands. */
 type Group = Omit<TableStatus, 'table'> & { readonly tables: readonly (readonly [string, string])[] };

@@ -7,7 +7,7 @@ import { checkReach } from '../core/route-reach.js';
 import type { Shaping } from '../core/shaping.js';
 import { parseTablePattern } from '../core/table-pattern.js';
 import { Masks } from '../masks/masks.js';
-import type { Route } from '../relay/parts.js';
+import type { Route } from '../relay/relay.js';
 import { ddlTargets } from '../schema/targets.js';
 import { TableSelection } from '../transform/table-selection.js';
 import { guarded } from './guards.js';

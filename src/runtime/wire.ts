@@ -20,8 +20,8 @@ import {
   RATE,
   SECONDS,
 } from '../core/values.js';
-import type { StateHome } from '../relay/documents.js';
-import type { Relay, Route } from '../relay/parts.js';
+import type { StateHome } from '../relay/checkpoint/documents.js';
+import type { Relay, Route } from '../relay/relay.js';
 import { SINK_TYPES, type SinkContext, type SinkModule } from '../sinks/catalog.js';
 import { loadFormat } from '../sources/formats.js';
 import { openStore } from '../state/stores.js';

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { systemClock } from '../../src/core/clock.js';
 import { changeJob, readJobs, requestLoads } from '../../src/relay/backfill/jobs.js';
-import { setPaused } from '../../src/relay/operator.js';
+import { setPaused } from '../../src/relay/operations/operator.js';
 import { DynamoStore } from '../../src/state/dynamodb.js';
 import { openStore } from '../../src/state/stores.js';
 import { incompressible } from '../state/contract.js';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { describe, expect, it } from 'vitest';
 import { systemClock } from '../../src/core/clock.js';
 import { RelayError } from '../../src/core/errors.js';
-import { callOnce } from '../../src/relay/relay.js';
+import { callOnce } from '../../src/relay/run-call.js';
 import { StoredMaskMemory } from '../../src/runtime/mask-memory.js';
 import { wireRelay } from '../../src/runtime/wire.js';
 import { MemoryStore } from '../../src/state/memory.js';

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { KafkaBroker } from '../../src/broker/kafka-broker.js';
 import { TopicSet } from '../../src/broker/topic-set.js';
-import { callOnce } from '../../src/relay/relay.js';
+import { callOnce } from '../../src/relay/run-call.js';
 import { wireRelay } from '../../src/runtime/wire.js';
 import { codes, startRig } from '../support/rig.js';
 import { interleave } from '../support/source.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { requestClaim } from '../../src/relay/operator.js';
+import { requestClaim } from '../../src/relay/operations/operator.js';
 import { destinationOf } from '../../src/runtime/destination.js';
 import { SINK_TYPES } from '../../src/sinks/catalog.js';
 import { startReceiver } from '../support/receiver.js';

@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from 'vitest';
 import { RelayError } from '../../src/core/errors.js';
-import { setPaused } from '../../src/relay/operator.js';
+import { setPaused } from '../../src/relay/operations/operator.js';
 import { gate, startReceiver } from '../support/receiver.js';
 import { codes, startRig, statuses } from '../support/rig.js';
 

@@ -3,8 +3,8 @@ import { describe, expect, it } from 'vitest';
 import { RelayError } from '../../src/core/errors.js';
 import { LedgerMoved } from '../../src/core/sink.js';
 import { readJobs, requestLoads } from '../../src/relay/backfill/jobs.js';
-import { readPartitions } from '../../src/relay/operator.js';
-import { callOnce } from '../../src/relay/relay.js';
+import { readPartitions } from '../../src/relay/operations/operator.js';
+import { callOnce } from '../../src/relay/run-call.js';
 import { wireRelay } from '../../src/runtime/wire.js';
 import { codes, startRig } from '../support/rig.js';
 

@@ -1,6 +1,6 @@
 // When a new log may be trusted to hold all that a cursor has yet to read.
 import { describe, expect, it } from 'vitest';
-import { setPaused } from '../../src/relay/operator.js';
+import { setPaused } from '../../src/relay/operations/operator.js';
 import { codes, isRising, startRig, statuses } from '../support/rig.js';
 import { FORMATS, T0 } from '../support/source.js';
 

@@ -2,7 +2,7 @@ import { describe, expect, it, vi } from 'vitest';
 import { KafkaBroker } from '../../src/broker/kafka-broker.js';
 import { TopicSet } from '../../src/broker/topic-set.js';
 import { RelayError } from '../../src/core/errors.js';
-import { callOnce } from '../../src/relay/relay.js';
+import { callOnce } from '../../src/relay/run-call.js';
 import { wireRelay } from '../../src/runtime/wire.js';
 import { usePglite } from '../support/pglite.js';
 import { codes, isRising, startRig, statuses } from '../support/rig.js';

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { noticeLines } from '../../src/cli/report-text.js';
-import { examine } from '../../src/relay/doctor.js';
+import { examine } from '../../src/relay/operations/doctor.js';
 import { wireRelay } from '../../src/runtime/wire.js';
 import { startReceiver } from '../support/receiver.js';
 import { startRig } from '../support/rig.js';

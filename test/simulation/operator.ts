@@ -1,5 +1,5 @@
 import { requestLoads } from '../../src/relay/backfill/jobs.js';
-import { requestMove } from '../../src/relay/operator.js';
+import { requestMove } from '../../src/relay/operations/operator.js';
 import { Mirror } from './mirror.js';
 import { Process } from './process.js';
 import { Receiver } from './receiver.js';

@@ -1,4 +1,4 @@
-import { callOnce } from '../../src/relay/relay.js';
+import { callOnce } from '../../src/relay/run-call.js';
 import { SeededRandom } from '../../src/sandbox/seeded-random.js';
 import { format as alibaba } from '../../src/sources/alibaba-avro/format.js';
 import { format as tencent } from '../../src/sources/tencent-protobuf/format.js';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { systemClock } from '../../src/core/clock.js';
-import { relaySlot } from '../../src/relay/documents.js';
+import { relaySlot } from '../../src/relay/checkpoint/documents.js';
 import { Dice } from '../../src/sandbox/dice.js';
 import { DynamoStore } from '../../src/state/dynamodb.js';
 import { MemoryStore } from '../../src/state/memory.js';

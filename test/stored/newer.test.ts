@@ -9,7 +9,7 @@ import { redrive } from '../../src/cli/redrive.js';
 import { seek } from '../../src/cli/seek.js';
 import { skip, skipped } from '../../src/cli/skip.js';
 import { status } from '../../src/cli/status.js';
-import { FORMAT } from '../../src/relay/documents.js';
+import { FORMAT } from '../../src/relay/checkpoint/documents.js';
 import { tempFile } from '../support/cli.js';
 import { useCapture } from '../support/commands.js';
 import { RELEASES, reopenHooks, sample } from './samples.js';

@@ -9,7 +9,7 @@ import { resume } from '../../src/cli/pause.js';
 import { redrive } from '../../src/cli/redrive.js';
 import { skipped } from '../../src/cli/skip.js';
 import { status } from '../../src/cli/status.js';
-import { FORMAT } from '../../src/relay/documents.js';
+import { FORMAT } from '../../src/relay/checkpoint/documents.js';
 import { jsonLines } from '../support/cli.js';
 import { useCapture } from '../support/commands.js';
 import { dynamoState } from '../support/dynamo.js';

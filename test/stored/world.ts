@@ -1,7 +1,7 @@
 // The relay whose stored data test/fixtures/stored holds. write-samples.ts runs its first part, and the tests the rest.
 import { fileURLToPath } from 'node:url';
 import { systemClock } from '../../src/core/clock.js';
-import { callOnce } from '../../src/relay/relay.js';
+import { callOnce } from '../../src/relay/run-call.js';
 import { wireRelay } from '../../src/runtime/wire.js';
 import { T0 } from '../support/source.js';
 

@@ -14,7 +14,7 @@ import { startPglite } from '../../src/cli/demo/pglite.js';
 import { planOf } from '../../src/config/load.js';
 import { systemClock } from '../../src/core/clock.js';
 import { changeJob, requestLoads } from '../../src/relay/backfill/jobs.js';
-import { readPartitions, requestMove, setPaused } from '../../src/relay/operator.js';
+import { readPartitions, requestMove, setPaused } from '../../src/relay/operations/operator.js';
 import { startSandbox } from '../../src/sandbox/server.js';
 import { openStore } from '../../src/state/stores.js';
 import { envelope } from '../sources/tencent-bytes.js';

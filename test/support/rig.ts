@@ -1,6 +1,6 @@
 import { onTestFinished } from 'vitest';
 import { systemClock } from '../../src/core/clock.js';
-import { requestMove } from '../../src/relay/operator.js';
+import { requestMove } from '../../src/relay/operations/operator.js';
 import { runOnce } from '../../src/runtime/call.js';
 import { startSandbox } from '../../src/sandbox/server.js';
 import { MemoryStore } from '../../src/state/memory.js';

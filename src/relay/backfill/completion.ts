@@ -1,6 +1,6 @@
 import type { Cell, Change, RowChange, Table } from '../../core/change.js';
 import { keyCells, keyId, type TableSource } from '../../core/table-source.js';
-import { MARGIN_SECONDS } from '../marks.js';
+import { MARGIN_SECONDS } from '../position/watermarks.js';
 import type { Job } from './jobs.js';
 
 /**

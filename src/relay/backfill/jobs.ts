@@ -2,7 +2,7 @@
 import type { Cell, TableName } from '../../core/change.js';
 import type { Problem } from '../../core/errors.js';
 import { own } from '../../core/json.js';
-import { FORMAT, Slot, type StateHome } from '../documents.js';
+import { FORMAT, Slot, type StateHome } from '../checkpoint/documents.js';
 
 /** One table to load. */
 export type Task = TableName & {

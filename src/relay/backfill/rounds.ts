@@ -1,12 +1,12 @@
 import { toRelayError } from '../../core/errors.js';
 import { LedgerMoved } from '../../core/sink.js';
 import type { Call } from '../call.js';
-import { Lease } from '../lease.js';
-import { LedgerKeeper } from '../ledger.js';
-import type { Backfill, Route } from '../parts.js';
-import type { PartitionReport } from '../report.js';
-import type { Roster } from '../roster.js';
-import { reconcile } from '../sink-states.js';
+import { LedgerKeeper } from '../checkpoint/cursor-row.js';
+import { Lease } from '../checkpoint/lease.js';
+import { reconcile } from '../checkpoint/sink-states.js';
+import type { Roster } from '../checkpoint/topic.js';
+import type { PartitionReport } from '../operations/report.js';
+import type { Backfill, Route } from '../relay.js';
 import { Track } from '../track.js';
 import { changeJob, isActive, type Job } from './jobs.js';
 import { Loader } from './loader.js';

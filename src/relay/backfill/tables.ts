@@ -2,7 +2,7 @@ import type { Cell, Origin, RowChange, Table, TableName } from '../../core/chang
 import { crc32c } from '../../core/checksum.js';
 import { RelayError } from '../../core/errors.js';
 import { keyCells, keyId, type SourceTable } from '../../core/table-source.js';
-import type { Backfill, Route } from '../parts.js';
+import type { Backfill, Route } from '../relay.js';
 
 /** Loaded rows take indexes that no message has, so they sort after what was delivered and before what comes next. */
 const FIRST_INDEX = 500_000_000;

@@ -2,7 +2,7 @@ import type { Cell, RowChange } from '../../core/change.js';
 import { withTimeout } from '../../core/clock.js';
 import type { Mirror } from '../../core/sink.js';
 import { keyCells, keyId, type SourceTable } from '../../core/table-source.js';
-import type { Backfill, Relay, Route } from '../parts.js';
+import type { Backfill, Relay, Route } from '../relay.js';
 import { loadedChanges, type Stamp, surplusAmong } from './tables.js';
 
 interface Difference {

@@ -1,7 +1,7 @@
 import { reasonOf } from '../../core/errors.js';
 import { isActive } from '../backfill/jobs.js';
 import type { Call } from '../call.js';
-import { scoutOf } from './scout.js';
+import { scoutOf } from './read-ahead.js';
 
 /**
  * Runs a round of loading, and answers as it does. Loaded rows have the names that the source has now, so the masks of

@@ -1,9 +1,9 @@
 // A seek gives up changes, but a rename among them still decides which columns are masked afterwards.
 import { toRelayError } from '../../core/errors.js';
-import { readFrom } from '../cursor.js';
-import type { SinkState } from '../documents.js';
-import type { Stream } from '../reader.js';
-import { scan } from '../scan.js';
+import type { SinkState } from '../checkpoint/documents.js';
+import { readFrom } from '../position/cursor.js';
+import type { Stream } from '../reading/reader.js';
+import { scan } from '../reading/scan.js';
 import type { Track } from '../track.js';
 
 /** What to store as `unstudied` when the track is about to be placed. */

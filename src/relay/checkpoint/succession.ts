@@ -1,0 +1,168 @@
+// A new subscription has a new topic, in which the stored offsets mean nothing. Its cursors are copied from the topic
+// that was read last and marked as that topic's. A call then finds their places as it does after a failover.
+import { own } from '../../core/json.js';
+import type { Call } from '../call.js';
+import { type Cursor, cursorAt, sourceTime } from '../position/cursor.js';
+import type { Position } from '../position/locate.js';
+import { MARGIN_SECONDS, type Mark } from '../position/watermarks.js';
+import {
+  FORMAT,
+  type PartitionDocument,
+  partitionSlot,
+  type RelayDocument,
+  relaySlot,
+  type SinkState,
+  type StateHome,
+  type Stored,
+} from './documents.js';
+import { reconcile } from './sink-states.js';
+
+type Sinks = PartitionDocument['sinks'];
+
+/** The topics whose cursors a call must take over, if any: one, or those of `source.topics`. */
+export async function predecessorOf(
+  home: StateHome,
+  { topics, members, succession }: RelayDocument,
+  present: readonly string[],
+): Promise<readonly string[] | undefined> {
+  let last = succession?.current;
+  // A topic that is known and took over from no other has cursors of its own.
+  if (own(topics, home.topic) && !succession?.topics.includes(home.topic)) last = home.topic;
+  last ??= await lastRead(home, topics);
+  if (last === undefined) return undefined;
+  const before = members?.[0] === last ? members : [last];
+  return before.every((topic, i) => present[i] === topic) ? undefined : before;
+}
+
+async function lastRead(home: StateHome, topics: RelayDocument['topics']): Promise<string | undefined> {
+  const ends = Object.keys(topics).map(async (topic) => {
+    const stored = await partitionSlot({ ...home, topic }, 0).read();
+    return { topic, endedAt: stored?.document.lastCall?.endedAt ?? 0 };
+  });
+  return (await Promise.all(ends)).sort((a, b) => b.endedAt - a.endedAt)[0]?.topic;
+}
+
+/** The topic that the relay read before any replaced it. A mirror's cursor rows stay under that name. */
+export function firstTopicOf(document: RelayDocument | undefined, topic: string): string {
+  const { topics = [] } = document?.succession ?? {};
+  return topics.includes(topic) ? (topics[0] ?? topic) : topic;
+}
+
+/** The same for a command that makes no call, and so may come before the first call that reads a new topic. */
+export async function readFirstTopic(home: StateHome): Promise<string> {
+  const document = (await relaySlot(home).read())?.document;
+  if (!document || own(document.topics, home.topic)) return firstTopicOf(document, home.topic);
+  return document.succession?.topics[0] ?? (await lastRead(home, document.topics)) ?? home.topic;
+}
+
+/**
+ * Writes the partitions' documents for the present topic. They count once the caller has stored the succession, so this
+ * can be repeated after a crash. Answers false if another call has got there first.
+ */
+export async function takeOver(
+  call: Call,
+  { version, document: roster }: Stored<RelayDocument>,
+  topics: { readonly before: readonly string[]; readonly present: readonly string[] },
+  partitions: readonly number[],
+): Promise<boolean> {
+  const { relay } = call;
+  const { before, present } = topics;
+  const [topic = ''] = before;
+  const starts = Object.entries(own(roster.topics, topic) ?? {});
+  const old = await Promise.all(
+    starts.map(async ([number, start]) => {
+      const document = (await partitionSlot({ ...relay, topic }, Number(number)).read())?.document;
+      const from = before[Number(number)] ?? topic;
+      const isReplaced = from !== (present[Number(number)] ?? relay.topic);
+      const sinks = reconcile(document, relay.routes, start);
+      return { lease: document?.lease, sinks: isReplaced ? mapped(sinks, (state) => foreign(state, from)) : sinks };
+    }),
+  );
+  const targets = await Promise.all(partitions.map((partition) => partitionSlot(relay, partition).read()));
+  // Another call begins to read only after it has changed the roster, so each swap below fails if it has begun.
+  if ((await relaySlot(relay).read())?.version !== version) return false;
+
+  const sharesTopics = before.some((name) => present.includes(name));
+  const areAligned = present.length > 1 ? standWithinMargin : standTogether;
+  // A call of the old deployment may still be delivering.
+  const [lease] = old.flatMap((source) => source.lease ?? []).sort((a, b) => b.until - a.until);
+  const swaps = partitions.map((partition, i) => {
+    const earlier = targets[i]?.document;
+    if (sharesTopics && !old[partition]) return true;
+    const sinks = mapped(old[partition]?.sinks ?? old[0]?.sinks ?? {}, (state, name) => {
+      const all = old.map((source) => own(source.sinks, name) ?? {});
+      const kept = own(earlier?.sinks, name);
+      const isUnmoved = all.every(({ position }) => present.includes(position?.cursor?.topic ?? ''));
+      // It has come back without having read anything of the other topic.
+      if (kept && isUnmoved && topic !== relay.topic) return kept;
+      const isAligned = sharesTopics || (old.length === partitions.length && areAligned(all));
+      const ledger = old[partition] ? undefined : { token: kept?.token, move: undefined };
+      return { ...state, ...ledger, position: isAligned ? state.position : slowestOf(all, topic) };
+    });
+    const document = { format: FORMAT, lease, sinks, requests: topic === relay.topic ? undefined : earlier?.requests };
+    return partitionSlot(relay, partition).swap(targets[i]?.version, document);
+  });
+  return (await Promise.all(swaps)).every(Boolean);
+}
+
+function mapped(sinks: Sinks, change: (state: SinkState, name: string) => SinkState): Sinks {
+  return Object.fromEntries(Object.entries(sinks).map(([name, state]) => [name, change(state, name)]));
+}
+
+/** Drops what held only in the old topic. */
+function foreign(state: SinkState, topic: string): SinkState {
+  const marked = ({ cursor, rivals, ...position }: Position): Position => ({
+    ...position,
+    cursor: cursor && { topic, ...cursor },
+    rivals: rivals?.map(marked),
+    search: undefined,
+  });
+  const position = state.position && marked(state.position);
+  const unstudied = state.unstudied && { cluster: null, offset: 0 };
+  return { ...state, position, unstudied, problem: undefined, isCaughtUp: undefined, skipped: undefined };
+}
+
+function timeOf({ position }: SinkState): number | undefined {
+  return position?.since ?? (position?.cursor && (sourceTime(position.cursor) ?? position.cursor.emptyAt));
+}
+
+/**
+ * The new subscription may put a row in another partition. A partition that went on from its own place would then pass
+ * over a change that a slower one had not read, unless all of them stand just after the same heartbeat.
+ */
+function standTogether(states: readonly SinkState[]): boolean {
+  if (states.length === 1 || states.every((state) => timeOf(state) === undefined)) return true;
+  const places = states.map(({ position }) => {
+    const marks = position?.since === undefined && !position?.rivals ? (position?.cursor?.marks ?? []) : [];
+    if (marks.length === 0 || !marks.every(endsWithHeartbeat)) return undefined;
+    return String(marks.map(({ shard, time }) => `${shard} ${time}`).sort());
+  });
+  return places.every((place) => place !== undefined && place === places[0]);
+}
+
+/**
+ * Each of `source.topics` has a database of its own, so no row moves between them. If the new ones are listed in another
+ * order, no last change is found, and each goes on from a heartbeat that lies this margin back.
+ */
+function standWithinMargin(states: readonly SinkState[]): boolean {
+  const times = states.flatMap((state) => timeOf(state) ?? []);
+  return Math.max(...times) - Math.min(...times) <= MARGIN_SECONDS;
+}
+
+function endsWithHeartbeat({ hasHeartbeats, time, last }: Mark): boolean {
+  return hasHeartbeats === true && (!last || (!last.isNext && (last.loggedAt ?? last.time) < time));
+}
+
+/** A position that only says from what time on each shard is needed, in any partition. */
+function slowestOf(states: readonly SinkState[], topic: string): Position | undefined {
+  const positions = states.flatMap(({ position }) => (position ? [position, ...(position.rivals ?? [])] : []));
+  const times = positions.flatMap((position) => timeOf({ position }) ?? []);
+  if (times.length === 0) return positions[0];
+  const time = Math.min(...times);
+  const cursors = positions.flatMap(({ cursor }): Cursor[] => (cursor ? [cursor] : []));
+  const shards = new Set(cursors.flatMap(({ marks }) => marks.map(({ shard }) => shard)));
+  const marks = [...shards].map((shard): Mark => ({ shard, time, hasHeartbeats: true }));
+  const cursor = { ...cursorAt(null, 0), topic: cursors[0]?.topic ?? topic, marks, emptyAt: time };
+  const since = positions.every((position) => position.since !== undefined) ? time : undefined;
+  return { epoch: Math.max(...positions.map(({ epoch }) => epoch)), since, cursor };
+}

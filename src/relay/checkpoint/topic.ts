@@ -1,0 +1,97 @@
+import { RelayError } from '../../core/errors.js';
+import { own } from '../../core/json.js';
+import type { Call } from '../call.js';
+import { ownCommit } from '../position/group-gap.js';
+import { type PinnedStart, pinStart } from '../position/start.js';
+import type { Relay } from '../relay.js';
+import { FORMAT, relaySlot } from './documents.js';
+import { firstTopicOf, predecessorOf, takeOver } from './succession.js';
+
+export interface Roster {
+  /** Each partition that the broker has, with its start; null where that is its earliest offset. */
+  readonly starts: ReadonlyMap<number, PinnedStart | null>;
+  /** Partitions that were read before and that the broker no longer lists. */
+  readonly missing: readonly number[];
+  readonly paused: readonly string[];
+}
+
+/** Records the topic's partitions. On the relay's first call, fixes `start` for all of them at once. */
+export async function loadRoster(call: Call): Promise<Roster> {
+  const { broker, topic } = call.relay;
+  const slot = relaySlot(call.relay);
+  const [listing, reading] = await Promise.allSettled([
+    call.retrying(() => broker.partitions(call.signal)),
+    call.retrying(() => slot.read()),
+  ]);
+  if (listing.status === 'rejected') throw listing.reason;
+  if (reading.status === 'rejected') throw reading.reason;
+  const partitions = listing.value;
+
+  for (let stored = reading.value; ; stored = await call.retrying(() => slot.read())) {
+    const members = membersOf(call.relay, stored?.document.members);
+    const present = members ?? [topic];
+    const roster = stored;
+    const before = roster && (await call.retrying(() => predecessorOf(call.relay, roster.document, present)));
+    if (before && !(await call.retrying(() => takeOver(call, roster, { before, present }, partitions)))) continue;
+
+    const known = own(stored?.document.topics, topic) ?? {};
+    const added = partitions.filter((partition) => !(partition in known));
+    const starts = stored ? added.map(() => null) : await pinAll(call, partitions);
+    const all = { ...known, ...Object.fromEntries(added.map((partition, i) => [partition, starts[i] ?? null])) };
+    const { succession } = stored?.document ?? {};
+    const document = {
+      ...stored?.document,
+      format: FORMAT,
+      members,
+      succession: before
+        ? { topics: [...new Set([...(succession?.topics ?? before.slice(0, 1)), topic])], current: topic }
+        : succession,
+      topics: { ...stored?.document.topics, [topic]: all },
+    };
+    if ((before || added.length > 0) && !(await call.retrying(() => slot.swap(stored?.version, document)))) continue;
+    call.relay.useFirstTopic?.(firstTopicOf(document, topic));
+    return {
+      paused: stored?.document.paused ?? [],
+      starts: new Map(partitions.map((partition) => [partition, all[partition] ?? null])),
+      missing: Object.keys(known)
+        .map(Number)
+        .filter((partition) => !partitions.includes(partition)),
+    };
+  }
+}
+
+/** Cursors go by a topic's place in the list, so it may only grow at its end, or have new topics in old ones' places. */
+function membersOf({ topic, moreTopics = [] }: Relay, stored: readonly string[] = []): readonly string[] | undefined {
+  const members = [topic, ...moreTopics];
+  const kept = stored.filter((name) => members.includes(name));
+  const hasMoved = kept.some((name) => members.indexOf(name) !== stored.indexOf(name));
+  if (hasMoved || (kept.length > 0 && members.length < stored.length)) {
+    throw new RelayError('TOPICS_CHANGED', {
+      message: 'source.topics has lost a topic, or has them in another order than when the relay last ran.',
+      nextStep: `List these first, and any new ones after them: ${stored.join(', ')}.`,
+    });
+  }
+  return members.length > 1 ? members : undefined;
+}
+
+function pinAll(call: Call, partitions: readonly number[]): Promise<PinnedStart[]> {
+  const { broker, format, logger, start } = call.relay;
+  const unknown = start.at === 'offsets' && Object.keys(start.offsets).find((key) => !partitions.includes(Number(key)));
+  if (unknown) {
+    throw new RelayError('START_OUT_OF_RANGE', {
+      message: `The start gives an offset for partition ${unknown}, but the topic has only ${partitions.join(', ')}.`,
+      nextStep: 'Give offsets for those partitions.',
+    });
+  }
+  const pin = async (partition: number): Promise<PinnedStart> => {
+    const log = await broker.open(partition, call.signal);
+    try {
+      const stream = { log, format, logger };
+      const pinned = await pinStart(call, stream, start);
+      return start.at === 'group' ? pinned : { ...pinned, committed: await ownCommit(call, stream) };
+    } finally {
+      log.close();
+    }
+  };
+  return Promise.all(partitions.map((partition) => call.retrying(() => pin(partition))));
+}

@@ -1,0 +1,194 @@
+import { setMaxListeners } from 'node:events';
+import type { Change, Table } from '../../core/change.js';
+import { withTimeout } from '../../core/clock.js';
+import { own } from '../../core/json.js';
+import type { Call } from '../call.js';
+import { partitionSlot } from '../checkpoint/documents.js';
+import { readFrom, type Step } from '../position/cursor.js';
+import { MARGIN_SECONDS } from '../position/watermarks.js';
+import { type Chunk, isAtEnd } from '../reading/reader.js';
+import { scan } from '../reading/scan.js';
+import type { MaskMemory, Route } from '../relay.js';
+
+/** The vendor may write to another partition this much later than to the one at hand. */
+const GRACE_MS = 1000;
+
+/** How far the masks have seen a partition. */
+interface Progress {
+  readonly cluster: string | null;
+  readonly offset: number;
+}
+
+/**
+ * Shows the stream to one sink's masks, for one call. Partitions have no order, so a row can come before the DDL that
+ * gave its table or column a new name. For an unfamiliar change the other partitions are therefore read first.
+ */
+export class Scout {
+  private readonly progress = new Map<number, Progress>();
+  /** For each partition, the highest source time that was read ahead. */
+  private readonly times = new Map<number, number>();
+  /** Rises whenever a partition is found to have grown. It tells which of two looks at the log came first. */
+  private turn = 0;
+  private readonly grownAt = new Map<number, { readonly end: number; readonly turn: number }>();
+  private readonly readToEndAt = new Map<number, number>();
+  /** What was read ahead, and not yet shown to the masks. */
+  private found: Change[] = [];
+  private reading: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly call: Call,
+    private readonly sink: string,
+    private readonly memory: MaskMemory,
+  ) {}
+
+  /** Once this answers true, the chunk may be delivered and a cursor may pass it. False means that time ran out. */
+  async study(partition: number, cluster: string | null, chunk: Chunk): Promise<boolean> {
+    const { call, memory } = this;
+    const landmarks = landmarksOf(chunk.steps);
+    if (call.partitionCount > 1 && landmarks.some((change) => memory.isUnfamiliar(change))) {
+      const time = highestTime(chunk.steps);
+      const writtenAt = Math.max((time + 1) * 1000, chunk.steps.at(-1)?.record.timestamp ?? 0);
+      const turn = await this.turnOf(partition, chunk, writtenAt);
+      if (!(await this.readAhead(time + MARGIN_SECONDS, turn, partition))) return false;
+      memory.learn(landmarks, this.takeFound(time));
+    } else {
+      memory.learn(landmarks);
+    }
+    this.advance(partition, { cluster, offset: readFrom(chunk.to) });
+    await memory.save();
+    return true;
+  }
+
+  /** For a load, whose rows have the names that the source has now. */
+  async studyAll(): Promise<boolean> {
+    if (!(await this.readAhead(Number.POSITIVE_INFINITY, ++this.turn))) return false;
+    this.memory.learn([], this.takeFound(Number.POSITIVE_INFINITY));
+    await this.memory.save();
+    return true;
+  }
+
+  /** The turn from which a look at another partition's end has seen all that was written before the chunk. */
+  private async turnOf(partition: number, { to, end }: Chunk, writtenAt: number): Promise<number> {
+    const { call } = this;
+    const grown = this.grownAt.get(partition);
+    const wait = Math.min(GRACE_MS, writtenAt + GRACE_MS - call.now);
+    if (wait > 0) await call.pause(wait, call.deadlines.abort);
+    else if (grown && to.offset <= grown.end) return grown.turn;
+    this.grownAt.set(partition, { end, turn: ++this.turn });
+    return this.turn;
+  }
+
+  /** Takes at most half of the time that is left, since the partition's other sinks wait meanwhile. */
+  private async readAhead(time: number, turn: number, except?: number): Promise<boolean> {
+    const { call } = this;
+    const deadline = (call.now + call.deadlines.abort) / 2;
+    const reading = this.reading.then(async () => {
+      const open = Array.from({ length: call.partitionCount }, (_, partition) => partition).filter(
+        (partition) =>
+          partition !== except &&
+          (this.times.get(partition) ?? 0) <= time &&
+          (this.readToEndAt.get(partition) ?? 0) < turn,
+      );
+      if (open.length === 0) return;
+      for (const partition of open) await this.recall(partition);
+      // After the cursors, since another call stores what it has learnt before it moves them.
+      await this.memory.load();
+      const readAll = (signal: AbortSignal): Promise<PromiseSettledResult<void>[]> => {
+        setMaxListeners(0, signal);
+        return Promise.allSettled(open.map((partition) => this.read(partition, time, signal)));
+      };
+      const results = await withTimeout(call.relay.clock, deadline - call.now, readAll, call.signal);
+      for (const result of results) if (result.status === 'rejected') throw result.reason;
+    });
+    this.reading = reading.catch(() => {});
+    try {
+      await reading;
+      return true;
+    } catch (error) {
+      if (call.isOver || call.now >= deadline - 1) return false;
+      throw error;
+    }
+  }
+
+  private async recall(partition: number): Promise<void> {
+    if (this.progress.has(partition)) return;
+    const stored = await partitionSlot(this.call.relay, partition).read();
+    const { position, unstudied } = own(stored?.document.sinks, this.sink) ?? {};
+    const seen = unstudied ?? position?.cursor;
+    // The offsets of a topic that has been replaced say nothing of this one.
+    if (seen && position?.cursor?.topic === undefined)
+      this.advance(partition, { cluster: seen.cluster, offset: readFrom(seen) });
+  }
+
+  private async read(partition: number, time: number, signal: AbortSignal): Promise<void> {
+    const { call, turn } = this;
+    const { broker, format, logger } = call.relay;
+    const log = await broker.open(partition, signal);
+    try {
+      const { earliest, end } = await log.range();
+      const known = (): number => {
+        const { cluster, offset = earliest } = this.progress.get(partition) ?? {};
+        return cluster === log.cluster && offset <= end ? Math.max(offset, earliest) : earliest;
+      };
+      // The partition's own reader may get further meanwhile, and then reading goes on from there.
+      for (let from = known(); from < end; from = Math.max(from, known())) {
+        for await (const chunk of scan({ log, format, logger }, from, call.sizes.chunk)) {
+          signal.throwIfAborted();
+          call.options.stop?.throwIfAborted();
+          for (const change of landmarksOf(chunk.steps)) this.found.push(change);
+          this.advance(partition, { cluster: log.cluster, offset: readFrom(chunk.to) });
+          this.times.set(partition, Math.max(this.times.get(partition) ?? 0, highestTime(chunk.steps)));
+          if (highestTime(chunk.steps) > time) return;
+          from = isAtEnd(chunk) ? end : chunk.to.offset;
+          if (from >= end || known() > from) break;
+        }
+      }
+      this.readToEndAt.set(partition, turn);
+    } finally {
+      log.close();
+    }
+  }
+
+  private advance(partition: number, progress: Progress): void {
+    const known = this.progress.get(partition);
+    if (known?.cluster !== progress.cluster || known.offset < progress.offset) this.progress.set(partition, progress);
+  }
+
+  /** Every statement, and the rows up to `time`. Later rows wait, since the masks compare rows in order. */
+  private takeFound(time: number): Change[] {
+    const isDue = (change: Change): boolean => change.op === 'ddl' || change.origin.time <= time;
+    const due = this.found.filter(isDue);
+    this.found = this.found.filter((change) => !isDue(change));
+    return due;
+  }
+}
+
+const scouts = new WeakMap<Call, Map<string, Scout>>();
+
+/** The partitions of a call share one scout for each sink, so that none is read ahead twice. */
+export function scoutOf(call: Call, { name, masks }: Route): Scout | undefined {
+  if (!masks) return undefined;
+  const ofCall = scouts.get(call) ?? new Map<string, Scout>();
+  scouts.set(call, ofCall);
+  if (!ofCall.has(name)) ofCall.set(name, new Scout(call, name, masks));
+  return ofCall.get(name);
+}
+
+/** The changes that masks can learn from: each statement, and each table's first row after it. */
+function landmarksOf(steps: readonly Step[]): Change[] {
+  const landmarks: Change[] = [];
+  const tables = new Set<Table>();
+  for (const { message } of steps) {
+    for (const change of message?.changes ?? []) {
+      if (change.op === 'ddl') tables.clear();
+      else if (tables.has(change.table)) continue;
+      else tables.add(change.table);
+      landmarks.push(change);
+    }
+  }
+  return landmarks;
+}
+
+function highestTime(steps: readonly Step[]): number {
+  return steps.reduce((time, { message }) => Math.max(time, message?.time ?? 0), 0);
+}

@@ -1,0 +1,148 @@
+import { withTimeout } from '../../core/clock.js';
+import { faultKind, type Problem, reasonOf } from '../../core/errors.js';
+import type { Call } from '../call.js';
+import { FORMAT, type HealthDocument, healthSlot } from '../checkpoint/documents.js';
+import type { Alert, Alerts } from '../relay.js';
+import type { Report, SinkReport } from './report.js';
+
+const SEND_MS = 3000;
+const SAVE_MS = 300;
+/** DingTalk and WeCom take 20 messages a minute. What is left over goes with the next call. */
+const MAX_MESSAGES = 10;
+/** A relay that has halted at a former destination renews its alert, so that the other relay leaves it open. */
+const REFUSAL = { renewAfterMs: 600_000, lapseAfterMs: 3_600_000 };
+
+/** While the store is down, only this process can remember what it has sent. */
+const sentWithoutStore = new Map<string, HealthDocument>();
+
+function keyOf({ kind, partition, sink, message, refused }: Alert): string {
+  // A sink can have several warnings at once. Other messages hold figures, which change while the alert lasts.
+  return JSON.stringify([kind, partition, sink, kind === 'warning' && message, refused?.destination]);
+}
+
+/** Stores what `status` could not otherwise know, and sends each alert once when it begins and once when it ends. */
+export async function publishHealth(call: Call, report: Report, failure: Problem | undefined): Promise<void> {
+  const { relay } = call;
+  const { name, alerts, clock, logger } = relay;
+  const slot = healthSlot(relay);
+  const timeLeft = (): number => call.deadlines.end - call.now - SAVE_MS;
+  if (timeLeft() <= 0 || (call.isStopped && failure)) return;
+  let canStore = !report.problems.some(({ code }) => code === 'STATE_UNAVAILABLE' || code === 'STATE_REFUSED');
+  const stored = !canStore
+    ? undefined
+    : await slot.read(timeLeft()).catch(() => {
+        canStore = false;
+        return undefined;
+      });
+  if (!canStore && report.problems.length === 0) return;
+  const known = sentWithoutStore.get(name) ?? stored?.document ?? { format: FORMAT, alerts: [] };
+
+  let sent = known.alerts;
+  if (alerts?.channel) {
+    const { channel } = alerts;
+    const current = alertsOf(report, failure, alerts).map((alert) => withRefusal(alert, report, call));
+    sent = sent.map((alert) => {
+      const isDue = alert.refused && call.now - alert.refused.at > REFUSAL.renewAfterMs;
+      return (isDue && current.find((other) => keyOf(other) === keyOf(alert))) || alert;
+    });
+    const firing = current.filter((alert) => !sent.some((other) => keyOf(other) === keyOf(alert)));
+    const resolved = sent.filter(
+      (alert) => isJudged(alert, report, call) && !current.some((other) => keyOf(other) === keyOf(alert)),
+    );
+    const parts = firing.length + resolved.length > 0 ? channel.split({ firing, resolved }) : [];
+    try {
+      await withTimeout(clock, Math.min(SEND_MS, timeLeft()), async (signal) => {
+        for (const part of parts.slice(0, MAX_MESSAGES)) {
+          await channel.send(part, signal);
+          sent = [...sent.filter((alert) => !part.resolved.includes(alert)), ...part.firing];
+        }
+      });
+    } catch (error) {
+      logger.warn(`An alert could not be sent, and the next call tries again: ${reasonOf(error)}.`);
+    }
+  }
+
+  const document = { format: FORMAT, problem: failure, alerts: sent };
+  if (!canStore) return void sentWithoutStore.set(name, document);
+  sentWithoutStore.delete(name);
+  // If another call wins the race, ours is sent once more at worst.
+  const isNews = JSON.stringify(document) !== JSON.stringify(stored?.document ?? { format: FORMAT, alerts: [] });
+  if (isNews) await slot.swap(stored?.version, document, timeLeft() + SAVE_MS).catch(() => false);
+}
+
+function isRefused({ partitions }: Report, { kind, partition, sink }: Alert): boolean {
+  const { problem } =
+    partitions.find((other) => other.partition === partition)?.sinks.find((other) => other.sink === sink) ?? {};
+  return (kind === 'halted' || kind === 'failing') && problem?.code === 'DESTINATION_CHANGED_BACK';
+}
+
+function withRefusal(alert: Alert, report: Report, { relay, now }: Call): Alert {
+  const { destination } = relay.routes.find(({ name }) => name === alert.sink) ?? {};
+  return isRefused(report, alert) ? { ...alert, refused: { destination, at: now } } : alert;
+}
+
+/** A call can take back only what it has looked at, and not what another relay of the same name has found. */
+function isJudged(alert: Alert, report: Report, { relay, now }: Call): boolean {
+  const { partition, sink, refused } = alert;
+  const route = relay.routes.find(({ name }) => name === sink);
+  if (refused && refused.destination !== route?.destination) return now - refused.at > REFUSAL.lapseAfterMs;
+  if (!refused && isRefused(report, alert)) return false;
+  if (sink !== undefined && !route) return !report.problems.some(({ code }) => code === 'DESTINATION_CHANGED_BACK');
+  return (
+    partition === undefined ||
+    report.partitions.some((other) => other.partition === partition && other.lease === 'held')
+  );
+}
+
+function alertsOf({ partitions, backfills = [] }: Report, failure: Problem | undefined, limits: Alerts): Alert[] {
+  const ofProblem = (problem: Problem | undefined, place: object): Alert[] =>
+    problem
+      ? [
+          {
+            kind: faultKind(problem.code) === 'halt' ? 'halted' : 'failing',
+            ...place,
+            message: `${problem.code}: ${problem.message} ${problem.nextStep}`,
+          },
+        ]
+      : [];
+
+  const ofSink = (
+    partition: number,
+    { sink, problem, warnings = [], lagSeconds = 0, headroomSeconds = Infinity }: SinkReport,
+  ): Alert[] => {
+    const subject = `Sink "${sink}" in partition ${partition}`;
+    const alerts = ofProblem(problem, { partition, sink });
+    for (const warning of warnings)
+      alerts.push({ kind: 'warning', partition, sink, message: `Sink "${sink}": ${warning}` });
+    if (lagSeconds > limits.lagSeconds)
+      alerts.push({
+        kind: 'lag',
+        partition,
+        sink,
+        message: `${subject} is ${Math.round(lagSeconds / 60)} minutes behind.`,
+      });
+    if (headroomSeconds < limits.headroomSeconds) {
+      alerts.push({
+        kind: 'headroom',
+        partition,
+        sink,
+        message: `${subject} has ${Math.round(headroomSeconds / 60)} minutes before retention passes it.`,
+      });
+    }
+    return alerts;
+  };
+
+  return [
+    ...ofProblem(failure, {}),
+    ...backfills.flatMap(({ sink, problem }) => ofProblem(problem, { sink })),
+    ...partitions.flatMap(({ partition, problem, sinks }) => {
+      const silent = sinks.find(({ status }) => status === 'silent');
+      const message = `Partition ${partition} has had nothing, not even a heartbeat, since ${silent?.time}. Check the DTS task.`;
+      return [
+        ...ofProblem(problem, { partition }),
+        ...(silent ? [{ kind: 'silent', partition, message } as const] : []),
+        ...sinks.flatMap((sink) => ofSink(partition, sink)),
+      ];
+    }),
+  ];
+}

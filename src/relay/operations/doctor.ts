@@ -1,0 +1,144 @@
+import { isoSeconds, withTimeout } from '../../core/clock.js';
+import { completeCommands } from '../../core/commands.js';
+import { type Problem, RelayError, toRelayError } from '../../core/errors.js';
+import { FORMAT, relaySlot } from '../checkpoint/documents.js';
+import { readFirstTopic } from '../checkpoint/succession.js';
+import type { Stream } from '../reading/reader.js';
+import { PROBE_BYTES, scan } from '../reading/scan.js';
+import type { Relay, Route } from '../relay.js';
+import { closeRelay } from '../run-call.js';
+import { SILENT_AFTER_SECONDS } from './health.js';
+import { aimedAt } from './report.js';
+
+export interface Check {
+  readonly name: string;
+  /** `skipped`: it depends on one that failed, or there was nothing to check it with. */
+  readonly result: 'ok' | 'failed' | 'skipped';
+  readonly detail?: string;
+  readonly problem?: Problem;
+}
+
+const CHECK_MS = 10_000;
+const SAMPLE_OFFSETS = 200;
+const BROKER_STAGES = ['connection', 'login', 'topic'] as const;
+
+/** Runs one check, within a time limit. `work` returns what it found. */
+export async function check(
+  relay: Relay,
+  name: string,
+  work: (signal: AbortSignal) => Promise<string | undefined>,
+): Promise<Check> {
+  try {
+    return { name, result: 'ok', detail: await withTimeout(relay.clock, CHECK_MS, work) };
+  } catch (error) {
+    return { name, result: 'failed', problem: toRelayError(error).toJSON() };
+  }
+}
+
+/** Tries everything that a call needs. It moves no cursor, commits nothing and delivers nothing. */
+export async function examine(relay: Relay, isResolved: boolean): Promise<Check[]> {
+  const skipped = [...BROKER_STAGES, 'format'].map((name): Check => ({ name, result: 'skipped' }));
+  const serverIds = new Set<number>();
+  const stateCheck = examineState(relay);
+  const brokerChecks = isResolved ? examineBroker(relay, serverIds) : Promise.resolve(skipped);
+  // A mirror needs the stream's server ids to tell whether its target is the source itself.
+  const sinks = relay.routes.map((route) =>
+    Promise.all([brokerChecks, stateCheck]).then(() => examineSink(relay, route, [...serverIds])),
+  );
+  const { backfill } = relay;
+  if (backfill) sinks.push(check(relay, 'backfill', async (signal) => void (await backfill.source.check(signal))));
+  const checks = await Promise.all([brokerChecks, stateCheck, ...sinks]);
+  await closeRelay(relay);
+  return checks.flat();
+}
+
+async function examineSink(relay: Relay, { name, sink }: Route, serverIds: readonly number[]): Promise<Check> {
+  const found = await check(relay, `sink ${name}`, async (signal) => {
+    await sink.check(signal, serverIds);
+    return sink.warnings?.length ? completeCommands(sink.warnings.join(' '), relay.file, [name]) : undefined;
+  });
+  return found.problem ? { ...found, problem: aimedAt(found.problem, relay.file, [name]) } : found;
+}
+
+/** Adds to `serverIds` those that the newest messages name. */
+async function examineBroker(relay: Relay, serverIds: Set<number>): Promise<Check[]> {
+  const { broker, format, logger, group } = relay;
+  let partitions: number[] = [];
+  const listing = await check(relay, 'topic', async (signal) => {
+    partitions = await broker.partitions(signal);
+    await Promise.all(partitions.map(async (partition) => (await broker.open(partition, signal)).close()));
+    return `${partitions.length} partition${partitions.length === 1 ? '' : 's'}`;
+  });
+  if (listing.problem) {
+    const failed = stageOf(listing.problem);
+    return [...BROKER_STAGES, 'format'].map((name, i) =>
+      i === failed ? { ...listing, name } : { name, result: i < failed ? 'ok' : 'skipped' },
+    );
+  }
+
+  const [first = 0] = partitions;
+  const checks: Check[] = [{ name: 'connection', result: 'ok' }, { name: 'login', result: 'ok' }, listing];
+  if (group !== undefined) {
+    const committed = async (signal: AbortSignal): Promise<string> => {
+      const position = await broker.committed(group, first, signal);
+      return position ? `at offset ${position.offset} of partition ${first}` : 'it has no offset yet';
+    };
+    checks.push(await check(relay, 'group', committed));
+  }
+  const decoding = await check(relay, 'format', async (signal) => {
+    const samples = partitions.map(async (partition) => {
+      const log = await broker.open(partition, signal);
+      return sample({ log, format, logger }, relay.clock.now(), serverIds).finally(() => log.close());
+    });
+    // None may still be reading when the check ends.
+    await Promise.allSettled(samples);
+    return (await Promise.all(samples)).find(Boolean);
+  });
+  const isEmpty = decoding.result === 'ok' && decoding.detail === undefined;
+  return [
+    ...checks,
+    isEmpty ? { name: 'format', result: 'skipped', detail: 'the topic has no message yet' } : decoding,
+  ];
+}
+
+function stageOf({ code, message }: Problem): number {
+  if (code === 'TOPIC_UNKNOWN' || code === 'BROKER_REFUSED') return BROKER_STAGES.indexOf('topic');
+  return BROKER_STAGES.indexOf(
+    code === 'BROKER_LOGIN_FAILED' || message.includes('login can look') ? 'login' : 'connection',
+  );
+}
+
+/** Decodes the newest messages, and says what they were. Throws if none can be decoded. */
+async function sample(stream: Stream, now: number, serverIds: Set<number>): Promise<string | undefined> {
+  const { earliest, end } = await stream.log.range();
+  let [messages, newest] = [0, 0];
+  let fault: RelayError | undefined;
+  for await (const { steps, to, halt } of scan(stream, Math.max(earliest, end - SAMPLE_OFFSETS), PROBE_BYTES)) {
+    fault ??= halt?.error;
+    for (const { message } of steps) {
+      if (message) messages++;
+      if (message?.serverId !== undefined) serverIds.add(message.serverId);
+      newest = Math.max(newest, message?.time ?? 0);
+    }
+    if (to.offset >= end) break;
+  }
+  if (messages === 0 && fault) {
+    throw new RelayError(fault.code, {
+      message: fault.message,
+      nextStep: 'Set source.format to that of the subscription. Tencent must be set to Protobuf.',
+    });
+  }
+  if (messages === 0) return undefined;
+  const isSilent = now / 1000 - newest > SILENT_AFTER_SECONDS;
+  return `${messages} messages decoded; the newest is from ${isoSeconds(newest)}${isSilent ? ', so check that the DTS task is running' : ''}`;
+}
+
+function examineState(relay: Relay): Promise<Check> {
+  return check(relay, 'state', async (signal) => {
+    const stored = await relaySlot(relay).read();
+    relay.useFirstTopic?.(await readFirstTopic(relay));
+    // Documents begin at version 1, so this needs the right to write and changes nothing.
+    await relay.store.swap(`relay#${relay.name}`, 0, { format: FORMAT }, signal);
+    return stored ? 'the relay has run before' : 'the relay has not run yet';
+  });
+}

@@ -1,0 +1,27 @@
+import type { OffsetRange, PartitionLog } from '../../core/broker.js';
+import { recordFrom } from '../reading/records.js';
+import { type Cursor, readFrom } from './cursor.js';
+import { type Proof, proofOf } from './watermarks.js';
+
+/**
+ * `below` is ambiguous: retention has passed the cursor, or another log with higher offsets has taken this one's
+ * place under the same cluster id. `expired` is certainly the first.
+ */
+export type Standing = 'proven' | 'expired' | 'below' | 'replaced';
+
+/** Whether the cursor's offsets still mean what they did when it was saved. */
+export async function standingOf(cursor: Cursor, log: PartitionLog, range: OffsetRange): Promise<Standing> {
+  if (cursor.topic !== undefined || cursor.cluster !== log.cluster || cursor.offset > range.end) return 'replaced';
+  const proofs = new Map<number, Proof>();
+  for (const { proof } of [cursor, ...cursor.marks]) {
+    if (proof && proof.offset >= range.earliest) proofs.set(proof.offset, proof);
+  }
+  for (const { offset, checksum, timestamp } of proofs.values()) {
+    const record = offset < range.end ? await recordFrom(log, offset) : undefined;
+    if (record?.offset !== offset || proofOf(record).checksum !== checksum) return 'replaced';
+    // Another log can have the same bytes there, after other records.
+    if ((timestamp ?? record.timestamp) !== record.timestamp) return 'replaced';
+  }
+  if (readFrom(cursor) >= range.earliest) return 'proven';
+  return proofs.size > 0 ? 'expired' : 'below';
+}

@@ -1,0 +1,122 @@
+import { createHash } from 'node:crypto';
+import type { KafkaRecord } from '../../core/broker.js';
+import type { Change } from '../../core/change.js';
+import { crc32c } from '../../core/checksum.js';
+import type { Message } from '../../core/format.js';
+
+/** A record as it was. If it has changed, so has the log. */
+export type Proof = { readonly offset: number; readonly checksum: number; readonly timestamp?: number };
+
+/** How far a shard has been read, in terms that outlive a cluster switch. */
+export type Mark = {
+  readonly shard: string;
+  /** The highest source time that can be believed. */
+  readonly time: number;
+  readonly hasHeartbeats?: true;
+  /** The last change read or, until there is one, the next. */
+  readonly last?: {
+    readonly time: number;
+    /** The time that the log had reached by then, where the change is dated earlier. */
+    readonly loggedAt?: number;
+    readonly fingerprint: string;
+    readonly isNext?: true;
+  };
+  /** Until a change has been read: the time of the first heartbeat. */
+  readonly first?: number;
+  /** Of its last message, where there are shards: another log may hold the same records in another order. */
+  readonly proof?: Proof;
+};
+
+/** How far source times may run out of order. */
+export const MARGIN_SECONDS = 60;
+/** A shard that falls this far behind the others' heartbeats has left the subscription. */
+const SHARD_SILENCE_SECONDS = 86_400;
+
+export function proofOf({ offset, timestamp, headers, value }: KafkaRecord): Proof {
+  // Fragments from the middle of two large values can be alike, but their headers are not.
+  const checksum = ((value ? crc32c(value) : 0) ^ crc32c(Buffer.from(JSON.stringify(headers)))) >>> 0;
+  return { offset, checksum, timestamp };
+}
+
+/** What a change is in any cluster: nothing here comes from Kafka or from DTS's own counters. */
+export function fingerprint(change: Change): string {
+  const content =
+    change.op === 'ddl'
+      ? [change.database, change.sql]
+      : [change.table.database, change.table.name, change.row, change.before, change.after];
+  const { position, time } = change.origin;
+  return createHash('sha256')
+    .update(JSON.stringify([change.op, position, time, content]))
+    .digest('base64url')
+    .slice(0, 22);
+}
+
+function traceOf(change: Change, reached: number): NonNullable<Mark['last']> {
+  const { time } = change.origin;
+  return { time, loggedAt: reached > time ? reached : undefined, fingerprint: fingerprint(change) };
+}
+
+/** For a shard that is about to be read from this message on. */
+export function markBefore(
+  { shard, changes: [next], time, heartbeat }: Message & { readonly time: number },
+  reached = 0,
+): Mark {
+  if (!next)
+    return heartbeat === undefined
+      ? { shard, time }
+      : { shard, time: heartbeat, first: heartbeat, hasHeartbeats: true };
+  const last = { ...traceOf(next, heartbeat ?? reached), isNext: true } as const;
+  return { shard, time: Math.min(last.time, heartbeat ?? last.time), last };
+}
+
+/** Folds messages into marks, and takes only the fingerprints that remain at the end. */
+export class MarkKeeper {
+  private readonly entries = new Map<
+    string,
+    { mark: Mark; time: number; last?: Change; lastAt?: number; record?: KafkaRecord }
+  >();
+
+  constructor(marks: readonly Mark[]) {
+    for (const mark of marks) this.entries.set(mark.shard, { mark, time: mark.time });
+  }
+
+  add(record: KafkaRecord, { shard, changes, time, heartbeat }: Message): void {
+    if (time === undefined) return;
+    let entry = this.entries.get(shard);
+    if (!entry) {
+      entry = { mark: { shard, time }, time };
+      this.entries.set(shard, entry);
+    }
+    // A statement can set any time it likes. Believing one in the future would let a later heartbeat pass for an older.
+    const isLeap = time > (heartbeat ?? entry.time) + MARGIN_SECONDS;
+    if (heartbeat !== undefined) {
+      entry.time = isLeap ? heartbeat : time;
+      if (!entry.mark.hasHeartbeats)
+        entry.mark = { first: entry.mark.last ? undefined : heartbeat, ...entry.mark, hasHeartbeats: true };
+    } else if (!(isLeap && entry.mark.hasHeartbeats)) {
+      entry.time = Math.max(entry.time, time);
+    }
+    if (changes.length > 0) {
+      entry.last = changes.at(-1);
+      entry.lastAt = entry.time;
+    }
+    if (shard !== '') entry.record = record;
+  }
+
+  /** Gives a shard that has had no change something to be found by. */
+  expect(next: Change): void {
+    const { shard, time } = next.origin;
+    const entry = this.entries.get(shard) ?? { mark: { shard, time }, time };
+    const last = entry.mark.last ?? { ...traceOf(next, entry.time), isNext: true };
+    this.entries.set(shard, { ...entry, mark: { ...entry.mark, last } });
+  }
+
+  finish(): Mark[] {
+    const marks = [...this.entries.values()].map(({ mark, time, last, lastAt = time, record }): Mark => {
+      const read = last && { first: undefined, last: traceOf(last, lastAt) };
+      return { ...mark, ...read, time, proof: record ? proofOf(record) : mark.proof };
+    });
+    const newest = Math.max(...marks.map((mark) => (mark.hasHeartbeats ? mark.time : 0)));
+    return marks.filter((mark) => mark.time > newest - SHARD_SILENCE_SECONDS);
+  }
+}
