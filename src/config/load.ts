@@ -55,7 +55,7 @@ export async function planOf(settings: SettingsSource, folder: string): Promise<
 }
 
 async function sinkPlan(name: string, settings: Settings['sinks'][string], folder: string): Promise<SinkPlan> {
-  const { type, start, tables = [], workTables, rate, after, deadLetters: letters, ...others } = settings;
+  const { type, start, tables = [], workTables, rate, after, order, deadLetters: letters, ...others } = settings;
   const { omit, mask, maskKey, unmask, ...rest } = others;
   const masks = masksPlan({ omit, mask, maskKey, unmask });
   const part = (isRoute: boolean): SinkPlan['options'] =>
@@ -74,6 +74,7 @@ async function sinkPlan(name: string, settings: Settings['sinks'][string], folde
     masks,
     rate,
     after,
+    order,
     deadLetters,
     options: { ...options, ...resolved },
   };

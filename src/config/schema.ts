@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { SASL_MECHANISMS } from '../core/broker.js';
 import { FORMAT_NAMES } from '../core/change.js';
 import { checkedText, choice, flag, list, lowerCased, number, passing, text } from '../core/fields.js';
-import { ALERT_FORMATS, hasVariable } from '../core/plan.js';
+import { ALERT_FORMATS, hasVariable, ORDERS } from '../core/plan.js';
 import { parseStart, type StartSetting } from '../core/start.js';
 import { parseTablePattern } from '../core/table-pattern.js';
 import {
@@ -104,6 +104,7 @@ const everySink = z.strictObject({
   ...maskFields,
   rate: number(RATE).optional(),
   after: text.optional(),
+  order: choice(ORDERS).optional(),
   deadLetters: byType(deadLetterStores).optional(),
 });
 

@@ -77,9 +77,12 @@ export interface Origin {
   readonly skipsForeignKeys?: boolean;
   /** The vendor says that it was on. With neither, the stream does not tell. */
   readonly checksForeignKeys?: boolean;
-  /** A dead letter that is being delivered after later changes. */
+  /** Later changes were delivered first: it is a dead letter, or it came too late for `order: source`. */
   readonly outOfOrder?: boolean;
 }
+
+/** What the source's log says about any event, whether or not it is a change. */
+export type EventSource = Pick<Origin, 'time' | 'position' | 'transaction' | 'serverId'>;
 
 interface Placed {
   readonly origin: Origin;
@@ -114,16 +117,33 @@ export interface DdlChange extends Placed {
 
 export type Change = RowChange | DdlChange;
 
+/** How many rows of one table a transaction has changed. `keyChanges` of them are updates of the key. */
+export type TableCount = TableName & { readonly changes: number; readonly keyChanges: number };
+
+/**
+ * Follows the last row of a transaction, for a sink with `commitMarks`. It counts only what that sink was given. Its
+ * `origin` and `index` are those of the last row.
+ */
+export interface CommitMark extends Placed {
+  readonly op: 'commit';
+  readonly tables: readonly TableCount[];
+}
+
+export function changesKey({ table, before, after }: RowChange): boolean {
+  if (!before || !after || !table.key) return false;
+  return table.key.some((at) => before[at] !== undefined && after[at] !== undefined && before[at] !== after[at]);
+}
+
 /**
  * The same for every delivery of a change. The time and checksum keep apart two changes that held one offset in two
  * clusters, and need no stored state to do so.
  */
-export function changeId({ origin, index }: Change): string {
+export function changeId({ origin, index }: Placed): string {
   return `${origin.partition}-${origin.offset}-${index}-${origin.time.toString(36)}-${origin.checksum.toString(36)}`;
 }
 
 /** Sorts as text. `epoch` rises whenever offsets may step back: at a seek or a cluster switch. */
-export function changeSequence({ origin, index }: Change, epoch: number): string {
+export function changeSequence({ origin, index }: Placed, epoch: number): string {
   return `${pad(epoch, 6)}-${pad(origin.offset, 16)}-${pad(index, 9)}`;
 }
 

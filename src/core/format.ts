@@ -1,12 +1,21 @@
 import type { KafkaRecord, SaslMechanism } from './broker.js';
-import type { Change, FormatName, Table } from './change.js';
+import type { Change, EventSource, FormatName, Table } from './change.js';
 import type { Json } from './json.js';
+
+/** What a message holds besides changes: where a transaction begins or ends, and how far the source has been read. */
+export interface ControlEvent extends EventSource {
+  /** `end` is a COMMIT or a ROLLBACK. `heartbeat` is Tencent's checkpoint too. */
+  readonly kind: 'begin' | 'end' | 'heartbeat';
+  /** How many changes of the message come before it. */
+  readonly index: number;
+}
 
 /** One whole message of a subscription. It may hold no change at all. */
 export interface Message {
   /** Order holds within a shard. Empty where the source has none. */
   readonly shard: string;
   readonly changes: readonly Change[];
+  readonly controls?: readonly ControlEvent[];
   /** The highest source time in the message, in Unix seconds. */
   readonly time: number | undefined;
   /** The time of its first heartbeat. Unlike a change's time, this never lies far behind its place in the log. */

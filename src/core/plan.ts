@@ -56,6 +56,9 @@ export type StatePlan =
   | { readonly type: 'postgres' | 'mysql'; readonly url: string }
   | { readonly type: 'memory' };
 
+export const ORDERS = ['source', 'partition'] as const;
+export type Order = (typeof ORDERS)[number];
+
 export interface SinkPlan {
   readonly name: string;
   readonly type: string;
@@ -69,6 +72,10 @@ export interface SinkPlan {
   readonly masks?: MasksPlan;
   readonly rate?: string;
   readonly after?: string;
+  /** By default `source` for a sink that stores its own cursors, and otherwise `partition`. */
+  readonly order?: Order;
+  /** The sink gets a mark after the last row of each transaction. */
+  readonly commitMarks?: boolean;
   readonly deadLetters?: { readonly type: string; readonly [key: string]: Json | undefined };
   /** The settings that belong to the sink's type. */
   readonly options: { readonly [key: string]: Json | undefined };

@@ -1,9 +1,9 @@
-import { type Change, changeId, changeSequence } from '../core/change.js';
+import { type Change, changeId, changeSequence, changesKey } from '../core/change.js';
 import { canalText } from './canal.js';
 import { debeziumText } from './debezium.js';
 import { type BRACKETS, flinkLine } from './flink.js';
 import { nativeText } from './native.js';
-import { changesKey, rowKeyOf, type Side } from './rows.js';
+import { rowKeyOf, type Side } from './rows.js';
 
 export { rowKeysOf } from './rows.js';
 

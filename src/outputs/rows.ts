@@ -1,5 +1,7 @@
 // Finds which row a change concerns, and what the row held before and after it.
+
 import type { Cell, Change, RowChange } from '../core/change.js';
+import { changesKey } from '../core/change.js';
 
 export type Side = 'before' | 'after';
 
@@ -14,11 +16,6 @@ export function imageOf({ op, table, before, after }: RowChange, side: Side): re
   return table.columns.map((_, column) =>
     own?.[column] === undefined && (side === 'after' || table.key?.includes(column)) ? other?.[column] : own?.[column],
   );
-}
-
-export function changesKey({ table, before, after }: RowChange): boolean {
-  if (!before || !after || !table.key) return false;
-  return table.key.some((at) => before[at] !== undefined && after[at] !== undefined && before[at] !== after[at]);
 }
 
 export function rowKeyOf(change: Change, side: Side): string {

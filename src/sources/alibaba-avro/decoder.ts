@@ -1,7 +1,7 @@
 import type { KafkaRecord } from '../../core/broker.js';
 import type { Change, Origin, RowChange } from '../../core/change.js';
 import { crc32c } from '../../core/checksum.js';
-import type { Bookmark, Decoder, Message, Wants } from '../../core/format.js';
+import type { Bookmark, ControlEvent, Decoder, Message, Wants } from '../../core/format.js';
 import { checkedTime, Malformed, undecodable } from '../faults.js';
 import { UnreadRow } from '../unread-row.js';
 import { AvroReader } from './avro-reader.js';
@@ -12,7 +12,7 @@ import { Branch, type RowHeader, RowReader } from './rows.js';
 import { readFields } from './tables.js';
 import { readTags, settingsOf, type Tags } from './tags.js';
 
-const Operation = { DDL: 3, BEGIN: 4, ABORT: 7, HEARTBEAT: 8, CHECKPOINT: 9, COMMAND: 10, NOOP: 15, INIT: 16 } as const;
+const Operation = { DDL: 3, CHECKPOINT: 9, COMMAND: 10, NOOP: 15, INIT: 16 } as const;
 const ROW_OPERATIONS: Readonly<Record<number, RowChange['op']>> = {
   0: 'insert',
   1: 'update',
@@ -20,18 +20,30 @@ const ROW_OPERATIONS: Readonly<Record<number, RowChange['op']>> = {
   16: 'insert',
 };
 /** BEGIN, COMMIT, ROLLBACK, ABORT and HEARTBEAT carry a time from the source's log. */
-const TIMED_MARKS = new Set([4, 5, 6, 7, 8]);
+const CONTROL_KINDS: Readonly<Record<number, ControlEvent['kind']>> = {
+  4: 'begin',
+  5: 'end',
+  6: 'end',
+  7: 'end',
+  8: 'heartbeat',
+};
 
 const MAX_FILLER_BYTES = 2;
 
-/** Reading stands inside a transaction that ran with `foreign_key_checks` off or on, which only its BEGIN tells. */
-const SKIPPING_FOREIGN_KEYS: Bookmark = { state: 'skips-foreign-keys' };
-const CHECKING_FOREIGN_KEYS: Bookmark = { state: 'checks-foreign-keys' };
+/** Only BEGIN tells these things about a transaction, so a bookmark keeps them until the transaction ends. */
+type Begin = { readonly transaction?: string; readonly skipsForeignKeys?: boolean };
+
+/** Cursors of earlier releases have one of these words as their bookmark's state. */
+const STORED_WORDS: Readonly<Record<string, Begin>> = {
+  'skips-foreign-keys': { skipsForeignKeys: true },
+  'checks-foreign-keys': { skipsForeignKeys: false },
+};
 
 interface Head extends Omit<RowHeader, keyof Tags>, Tags {
   /** Read for DDL only. */
   readonly serverVersion: string;
   readonly time: number;
+  /** Every MySQL source sends `0`. */
   readonly transaction: string;
   readonly operation: number;
 }
@@ -39,7 +51,7 @@ interface Head extends Omit<RowHeader, keyof Tags>, Tags {
 /** Reads `proto/alibaba.avsc`. One record is one whole message. */
 export class AlibabaDecoder implements Decoder {
   private readonly rows: RowReader;
-  private skipsForeignKeys: boolean | undefined;
+  private begun: { readonly state: Begin } | undefined;
 
   constructor(
     private readonly partition: number,
@@ -47,8 +59,8 @@ export class AlibabaDecoder implements Decoder {
     wants: Wants = () => true,
   ) {
     this.rows = new RowReader(wants);
-    if (bookmark?.state === SKIPPING_FOREIGN_KEYS.state) this.skipsForeignKeys = true;
-    if (bookmark?.state === CHECKING_FOREIGN_KEYS.state) this.skipsForeignKeys = false;
+    const state = typeof bookmark?.state === 'string' ? STORED_WORDS[bookmark.state] : (bookmark?.state as Begin);
+    this.begun = state && { state };
   }
 
   read(record: KafkaRecord): Message | undefined {
@@ -64,22 +76,17 @@ export class AlibabaDecoder implements Decoder {
   replay(): void {}
 
   bookmark(): Bookmark | undefined {
-    if (this.skipsForeignKeys === undefined) return undefined;
-    return this.skipsForeignKeys ? SKIPPING_FOREIGN_KEYS : CHECKING_FOREIGN_KEYS;
+    return this.begun;
   }
 
   // Whatever follows `afterImages` is ignored: the vendor appends fields.
   private decode(avro: AvroReader, { offset, timestamp }: KafkaRecord): Message | undefined {
     const head = readHead(avro);
     const op = ROW_OPERATIONS[head.operation];
-    if (op === undefined && !isDdl(head)) {
-      const mark = readMark(avro, head);
-      // BEGIN, COMMIT, ROLLBACK and ABORT each end what an earlier BEGIN said.
-      if (head.operation >= Operation.BEGIN && head.operation <= Operation.ABORT)
-        this.skipsForeignKeys = head.operation === Operation.BEGIN ? head.skipsForeignKeys : undefined;
-      return mark;
-    }
+    if (op === undefined && !isDdl(head)) return this.readControl(avro, head);
 
+    const begin = this.begun?.state;
+    const skipsForeignKeys = head.skipsForeignKeys ?? begin?.skipsForeignKeys;
     const { engine, serverId } = head;
     if (engine.isRefused) throw new Malformed(`its source is of the type ${engine.name}, which is not supported`);
     if (op !== undefined && engine.heartbeatTable && nameParts(head).at(-1) === engine.heartbeatTable) {
@@ -94,19 +101,38 @@ export class AlibabaDecoder implements Decoder {
       timestamp,
       checksum: 0,
       time: checkedTime(head.time),
-      transaction: head.transaction === '0' ? null : head.transaction || null,
+      transaction: transactionOf(head) ?? (op === undefined ? head.position || null : (begin?.transaction ?? null)),
       position: head.position || null,
       shard: '',
       snapshot: head.operation === Operation.INIT,
       engine: engine.name,
       serverId,
-      skipsForeignKeys: head.skipsForeignKeys || this.skipsForeignKeys || undefined,
-      checksForeignKeys: (head.skipsForeignKeys ?? this.skipsForeignKeys) === false || undefined,
+      skipsForeignKeys: skipsForeignKeys || begin?.skipsForeignKeys || undefined,
+      checksForeignKeys: skipsForeignKeys === false || undefined,
     };
     const change = op === undefined ? readDdl(avro, head, origin) : this.rows.read(avro, head, op, origin);
     if (!(change instanceof UnreadRow)) origin.checksum = crc32c(avro.buffer);
     return { shard: '', changes: [change], time: origin.time, heartbeat: undefined, serverId };
   }
+
+  private readControl(avro: AvroReader, head: Head): Message | undefined {
+    requireNoRow(avro, head);
+    const kind = CONTROL_KINDS[head.operation];
+    if (!kind) return undefined;
+    const { serverId, skipsForeignKeys } = head;
+    const time = head.time === 0 ? undefined : checkedTime(head.time);
+    const position = head.position || null;
+    // A source without GTIDs has no other name for a transaction than the position of its BEGIN.
+    const transaction = kind === 'begin' ? (transactionOf(head) ?? position) : null;
+    if (kind === 'begin') this.begun = { state: { transaction: transaction ?? undefined, skipsForeignKeys } };
+    if (kind === 'end') this.begun = undefined;
+    const controls = [{ kind, index: 0, time: time ?? 0, position, transaction, serverId }];
+    return { shard: '', changes: [], controls, time, heartbeat: kind === 'heartbeat' ? time : undefined, serverId };
+  }
+}
+
+function transactionOf({ transaction, gtid }: Head): string | undefined {
+  return transaction === '' || transaction === '0' ? gtid : transaction;
 }
 
 function readHead(avro: AvroReader): Head {
@@ -126,13 +152,13 @@ function readHead(avro: AvroReader): Head {
   const objectName = avro.choice(2) === 0 ? null : avro.name();
   if (avro.choice(2) === 1) avro.each(() => avro.long()); // processTimestamps
 
-  // Most records that are not changes are transaction marks, whose text nobody reads.
-  const isMark = TIMED_MARKS.has(operation);
+  // No value depends on the text of a control event, so bytes that are not UTF-8 are no reason to halt there.
+  const isControl = operation in CONTROL_KINDS;
   const isStatement = operation === Operation.DDL;
   const head: Head = {
     time,
-    position: isMark ? '' : avro.utf8(positionFrom, positionTo),
-    transaction: isMark ? '' : avro.utf8(transactionFrom, transactionTo),
+    position: isControl ? avro.latin1(positionFrom, positionTo) : avro.utf8(positionFrom, positionTo),
+    transaction: isControl ? avro.latin1(transactionFrom, transactionTo) : avro.utf8(transactionFrom, transactionTo),
     engine: engineOf(sourceType),
     serverVersion: isStatement ? avro.latin1(versionFrom, versionTo) : '',
     operation,
@@ -144,6 +170,7 @@ function readHead(avro: AvroReader): Head {
     skipsForeignKeys: undefined,
     sqlMode: undefined,
     lowerCaseTableNames: undefined,
+    gtid: undefined,
   };
   readTags(avro, head, isStatement);
   return head;
@@ -162,7 +189,7 @@ function readDdl(avro: AvroReader, head: Head, origin: Origin): Change {
 }
 
 /** Reads a record that is not a change to its end, so that other bytes cannot pass for one and be skipped. */
-function readMark(avro: AvroReader, head: Head): Message | undefined {
+function requireNoRow(avro: AvroReader, head: Head): void {
   const held = [skipToAfterImages(avro), skipImage(avro)];
   const isKnownMark = head.operation <= Operation.CHECKPOINT || head.operation === Operation.NOOP;
   // Outside MySQL, text can be a change too: a Redis command, say.
@@ -170,10 +197,6 @@ function readMark(avro: AvroReader, head: Head): Message | undefined {
   if (holdsRow && !isKnownMark) {
     throw new Malformed(`it holds a row under operation ${head.operation}, whose meaning is not known`);
   }
-  if (!TIMED_MARKS.has(head.operation) || head.time === 0) return undefined;
-  const time = checkedTime(head.time);
-  const heartbeat = head.operation === Operation.HEARTBEAT ? time : undefined;
-  return { shard: '', changes: [], time, heartbeat, serverId: head.serverId };
 }
 
 type Held = 'nothing' | 'text' | 'values';

@@ -2,7 +2,7 @@ import { tencent } from '#proto/tencent.generated.js';
 import type { KafkaRecord } from '../../core/broker.js';
 import type { Change, Origin } from '../../core/change.js';
 import { crc32c } from '../../core/checksum.js';
-import type { Message, Wants } from '../../core/format.js';
+import type { ControlEvent, Message, Wants } from '../../core/format.js';
 import { decodeUtf8 } from '../charsets.js';
 import { Malformed } from '../faults.js';
 import { checkedName } from '../table-cache.js';
@@ -13,7 +13,14 @@ import { ProtoReader, tag, Wire } from './proto-reader.js';
 import { RowReader } from './rows.js';
 import { checkPartCount, wireReader } from './wire.js';
 
-const { DML, DDL, HEARTBEAT, CHECKPOINT } = tencent.MessageType;
+const { BEGIN, COMMIT, ROLLBACK, DML, DDL, HEARTBEAT, CHECKPOINT } = tencent.MessageType;
+const CONTROL_KINDS: Readonly<Record<number, ControlEvent['kind']>> = {
+  [BEGIN]: 'begin',
+  [COMMIT]: 'end',
+  [ROLLBACK]: 'end',
+  [HEARTBEAT]: 'heartbeat',
+  [CHECKPOINT]: 'heartbeat',
+};
 const ITEM = tag(1, Wire.BYTES);
 
 /** Turns the joined data of a message into changes. */
@@ -34,6 +41,7 @@ export class EntriesReader {
     const { entry } = this;
     const reader = new ProtoReader(data);
     const changes: Change[] = [];
+    const controls: ControlEvent[] = [];
     let time: number | undefined;
     let heartbeat: number | undefined;
     let serverId: number | undefined;
@@ -54,7 +62,9 @@ export class EntriesReader {
       const type = entry.messageType;
       if (type !== DML && type !== DDL) {
         if (holdsChange(data, entry)) throw new Malformed(`an entry of type ${type} holds a change`);
-        if ((type === HEARTBEAT || type === CHECKPOINT) && entryTime > 0) heartbeat ??= entryTime;
+        const kind = CONTROL_KINDS[type];
+        if (kind === 'heartbeat' && entryTime > 0) heartbeat ??= entryTime;
+        if (kind) controls.push(readControl(reader, entry, { kind, index: changes.length, time: entryTime }));
         continue;
       }
 
@@ -85,7 +95,7 @@ export class EntriesReader {
     }
     // Protobuf passes over fields that it does not know, so other bytes can read as a message with nothing in it.
     if (!hasEntry && data.length > 0) throw new Malformed('its data holds no entry');
-    return { shard, changes, time, heartbeat, serverId };
+    return { shard, changes, controls, time, heartbeat, serverId };
   }
 }
 
@@ -96,6 +106,24 @@ function contentOf(data: Buffer, { from, to }: Span): ReturnType<typeof wireRead
 function positionOf(reader: ProtoReader, { fileName, positionAt }: Entry): string | null {
   const file = reader.recurring(fileName.from, fileName.to);
   return file ? `${file}:${positionAt < 0 ? 0 : reader.digitsAt(positionAt)}` : null;
+}
+
+/** No value depends on this text, so bytes that are not UTF-8 are no reason to halt. */
+function readControl(
+  reader: ProtoReader,
+  { gtid, fileName, positionAt, checkpoint, serverId }: Entry,
+  { kind, index, time }: Pick<ControlEvent, 'kind' | 'index' | 'time'>,
+): ControlEvent {
+  const file = reader.latin1(fileName.from, fileName.to);
+  const inHeader = file && positionAt >= 0 ? `${file}:${reader.digitsAt(positionAt)}` : null;
+  const position = (checkpoint.isPresent && checkpointPosition(reader.buffer, checkpoint)) || inHeader;
+  const transaction = reader.latin1(gtid.from, gtid.to) || null;
+  return { kind, index, time, position, transaction, serverId: serverId || undefined };
+}
+
+function checkpointPosition(data: Buffer, checkpoint: Span): string | null {
+  const { fileName, position } = tencent.CheckpointEvent.decode(contentOf(data, checkpoint));
+  return fileName.length > 0 && Number(position) > 0 ? `${bytesOf(fileName)}:${position}` : null;
 }
 
 function holdsChange(data: Buffer, { dml, ddl }: Entry): boolean {

@@ -42,6 +42,7 @@ const TABLE_NAME = tag(10, Wire.BYTES);
 const DML_EVENT = tag(2, Wire.BYTES);
 const DDL_EVENT = tag(4, Wire.BYTES);
 const HEARTBEAT_EVENT = tag(6, Wire.BYTES);
+const CHECKPOINT_EVENT = tag(7, Wire.BYTES);
 
 /** One object serves for every entry in turn. */
 export class Entry {
@@ -58,6 +59,7 @@ export class Entry {
   readonly dml = new Span();
   readonly ddl = new Span();
   readonly heartbeat = new Span();
+  readonly checkpoint = new Span();
   private readonly spans = [
     this.fileName,
     this.gtid,
@@ -66,6 +68,7 @@ export class Entry {
     this.dml,
     this.ddl,
     this.heartbeat,
+    this.checkpoint,
   ];
 
   read(reader: ProtoReader): void {
@@ -105,6 +108,7 @@ export class Entry {
       if (field === DML_EVENT) this.dml.takeMessage(reader);
       else if (field === DDL_EVENT) this.ddl.takeMessage(reader);
       else if (field === HEARTBEAT_EVENT) this.heartbeat.takeMessage(reader);
+      else if (field === CHECKPOINT_EVENT) this.checkpoint.take(reader);
       else reader.skipField(field);
     }
   }
