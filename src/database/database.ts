@@ -28,6 +28,20 @@ export class LockTimeout extends DatabaseError {
   }
 }
 
+/** The server was reached, but a statement took too long. A smaller one may succeed. */
+export class StatementTimeout extends DatabaseError {
+  constructor(message: string) {
+    super('transient', message);
+  }
+}
+
+/** A row was refused because another row has the same value in a unique key. */
+export class DuplicateKey extends DatabaseError {
+  constructor(message: string) {
+    super('data', message);
+  }
+}
+
 /** One login, which only a `Database` hands out. */
 export interface Session {
   /** `parameters` are for PostgreSQL only. */
@@ -51,10 +65,15 @@ export interface Session {
   readonly primaryServerIds?: readonly string[];
 }
 
-export interface Link {
+export interface Connection {
   readonly socket: Socket;
   readonly opened: Promise<Session>;
-  /** Says goodbye, so that the server logs no aborted connection. */
+  /**
+   * Sends no more statements, and asks the server to stop the one that is running. Closing the socket is not enough,
+   * because a server notices that only when it answers. The request has its own socket, which `signal` closes.
+   */
+  cancel(signal: AbortSignal): Promise<void>;
+  /** Logs out, so that the server logs no aborted connection. */
   end(): Promise<unknown>;
 }
 
@@ -67,44 +86,53 @@ export const CONNECT_TIMEOUT_MS = 5000;
 /** The server ends a session that holds locks and has been silent for this long, so a frozen call blocks nobody. */
 export const IDLE_SECONDS = 15;
 export const LOCK_WAIT_SECONDS = 20;
-const GOODBYE_MS = 300;
+const LOGOUT_MS = 300;
+const CANCEL_MS = 1000;
 
-/** One connection, made on first use and lent to one user at a time. */
+export const NO_ANSWER = 'no answer in time';
+
+/** Holds one connection, which is made on first use and serves one caller at a time. */
 export class Database {
-  private link: Link | undefined;
+  private connection: Connection | undefined;
   private queue: Promise<unknown> = Promise.resolve();
+  /** Ends when the last aborted statement has been cancelled and its connection closed. */
+  private cancelled: Promise<unknown> = Promise.resolve();
 
   constructor(
     /** As `host:port`, for errors. */
     readonly address: string,
     readonly quote: Quoting,
-    private readonly connect: () => Link,
+    private readonly connect: () => Connection,
   ) {}
 
-  /** An abort cuts the connection, which also undoes an open transaction. */
+  /** An abort cancels the running statement and closes the connection, which undoes an open transaction. */
   use<T>(signal: AbortSignal, work: (session: Session) => Promise<T>): Promise<T> {
-    const late = (): DatabaseError => new DatabaseError('transient', 'no answer in time');
-    let cut = (): void => {};
+    let active: { readonly connection: Connection; readonly isOpen: boolean } | undefined;
     const turn = this.queue.then(async () => {
-      if (signal.aborted) throw late();
-      if (!this.link?.socket.writable) this.link = this.connect();
-      const { socket, opened } = this.link;
-      cut = () => socket.destroy(late());
+      await this.cancelled;
+      if (signal.aborted) throw new DatabaseError('transient', NO_ANSWER);
+      if (!this.connection?.socket.writable) this.connection = this.connect();
+      const { connection } = this;
       try {
-        return await work(await opened);
+        active = { connection, isOpen: false };
+        const session = await connection.opened;
+        active = { connection, isOpen: true };
+        return await work(session);
       } catch (error) {
         const isBroken = error instanceof DatabaseError && (error.kind === 'transient' || error.kind === 'access');
-        if (isBroken || !(await opened.catch(() => undefined))) socket.destroy();
+        if (isBroken || !active?.isOpen) connection.socket.destroy();
         throw error;
       } finally {
-        cut = () => {};
+        active = undefined;
       }
     });
     this.queue = turn.catch(() => {});
     return new Promise((resolve, reject) => {
       const onAbort = (): void => {
-        cut();
-        reject(late());
+        const error = active?.isOpen ? new StatementTimeout(NO_ANSWER) : new DatabaseError('transient', NO_ANSWER);
+        if (active?.isOpen) this.cancelled = cancelAndClose(active.connection, error);
+        else active?.connection.socket.destroy(error);
+        reject(error);
       };
       signal.addEventListener('abort', onAbort);
       turn.then(resolve, reject).finally(() => signal.removeEventListener('abort', onAbort));
@@ -112,17 +140,31 @@ export class Database {
   }
 
   async close(): Promise<void> {
-    const { link } = this;
-    this.link = undefined;
-    if (!link?.socket.writable) return;
-    await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, GOODBYE_MS);
-      const done = (): void => {
-        clearTimeout(timer);
-        resolve();
-      };
-      link.end().then(done, done);
-    });
-    link.socket.destroy();
+    const { connection } = this;
+    this.connection = undefined;
+    await this.cancelled;
+    if (!connection?.socket.writable) return;
+    await waitAtMost(LOGOUT_MS, connection.end());
+    connection.socket.destroy();
   }
+}
+
+/** The connection stays open until the request has arrived, because a pooler finds the statement by it. */
+async function cancelAndClose(connection: Connection, error: Error): Promise<void> {
+  const request = new AbortController();
+  await waitAtMost(CANCEL_MS, connection.cancel(request.signal));
+  request.abort();
+  connection.socket.destroy(error);
+}
+
+/** Waits for work whose failure changes nothing. */
+function waitAtMost(ms: number, work: Promise<unknown>): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, ms);
+    const done = (): void => {
+      clearTimeout(timer);
+      resolve();
+    };
+    work.then(done, done);
+  });
 }

@@ -1,35 +1,38 @@
-import { createHash } from 'node:crypto';
-import { connect as connectTcp } from 'node:net';
+import { createHash, randomUUID } from 'node:crypto';
+import { connect as connectTcp, type Socket } from 'node:net';
 import mysql from 'mysql2';
 import { reasonOf } from '../core/errors.js';
 import {
   CONNECT_TIMEOUT_MS,
+  type Connection,
   Database,
   DatabaseError,
+  DuplicateKey,
   IDLE_SECONDS,
-  type Link,
   LOCK_WAIT_SECONDS,
   LockTimeout,
+  NO_ANSWER,
   type Quoting,
   type Result,
   type Row,
   type Session,
+  StatementTimeout,
 } from './database.js';
 import { retryWhileLocked } from './define.js';
-import { type TlsOptions, tlsFault, tlsOptions } from './tls.js';
+import { TLS_NOT_OFFERED, type TlsOptions, tlsFault, tlsOptions } from './tls.js';
 import { addressOf, type Login } from './url.js';
 
 export const quote: Quoting = {
   name: (identifier) => `\`${identifier.replaceAll('`', '``')}\``,
-  // Safe because the session is utf8mb4 and its sql_mode is ours.
+  // This is safe because the session's charset is utf8mb4 and SETTINGS fixes its sql_mode.
   text: (value) => `'${value.replace(/[\\']/g, '$&$&').replaceAll('\0', '\\0')}'`,
 };
 
 const lockWaits = (seconds: number): string => `lock_wait_timeout = ${seconds}, innodb_lock_wait_timeout = ${seconds}`;
-/** The least that MySQL takes. */
+/** MySQL allows no shorter wait. */
 const DDL_LOCK_WAIT_SECONDS = 1;
 
-// Strict, so that nothing is cut to fit; but zero dates, impossible days and an id of 0 are stored as they come.
+// The mode is strict, so that nothing is cut to fit. But zero dates, impossible days and an id of 0 are stored as they come.
 const SETTINGS = `SET NAMES utf8mb4, time_zone = '+00:00', wait_timeout = ${IDLE_SECONDS}, ${lockWaits(LOCK_WAIT_SECONDS)},
   sql_safe_updates = 0, autocommit = 1,
   sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION'`;
@@ -39,9 +42,20 @@ export function openMysql(login: Login): Database {
   return new Database(addressOf(login), quote, () => connect(login, tls));
 }
 
-function connect(login: Login, tls: TlsOptions | undefined): Link {
-  const { host, port, user, password, database, primaryServerIds } = login;
-  const socket = connectTcp({ host, port, noDelay: true });
+interface Client {
+  readonly socket: Socket;
+  query(sql: string): Promise<Result>;
+  end(): Promise<unknown>;
+}
+
+/** The parts of the library's connection that its types leave out. */
+interface Internals {
+  startTLS(onSecure: (error?: NodeJS.ErrnoException) => void): void;
+}
+
+function createClient(login: Login, tls: TlsOptions | undefined, signal?: AbortSignal): Client {
+  const { host, port, user, password, database } = login;
+  const socket = connectTcp({ host, port, noDelay: true, signal });
   // The client tells Node no host when it is an IP address. Node then checks the certificate against this field of
   // the socket, which it fills in for names only, or else against "localhost".
   Object.assign(socket, { _host: host });
@@ -60,29 +74,67 @@ function connect(login: Login, tls: TlsOptions | undefined): Link {
     flags: ['-LOCAL_FILES'],
     typeCast: (field) => field.string('utf8'),
   });
-  // Whoever is waiting gets the error too.
+  // A query that is waiting gets the error too, and reports it.
   connection.on('error', () => socket.destroy());
+
+  // The library replaces the code of a TLS error with one of its own, so Node's code is noted first.
+  let tlsCode: string | undefined;
+  const internals = connection as unknown as Internals;
+  const startTls = internals.startTLS.bind(connection);
+  internals.startTLS = (onSecure): void =>
+    startTls((error) => {
+      tlsCode ??= error?.code;
+      onSecure(error);
+    });
 
   function query(sql: string): Promise<Result> {
     return new Promise((resolve, reject) => {
       connection.query(sql, (error, result) => {
-        if (error) reject(faultOf(error));
+        if (error) reject(tlsFault(tlsCode) ?? faultOf(error));
         else if (Array.isArray(result)) resolve({ rows: result as Row[], count: result.length });
         else resolve({ rows: [], count: (result as mysql.ResultSetHeader).affectedRows });
       });
     });
   }
 
+  return { socket, query, end: () => new Promise((resolve) => connection.end(resolve)) };
+}
+
+function connect(login: Login, tls: TlsOptions | undefined): Connection {
+  const { database, primaryServerIds } = login;
+  const client = createClient(login, tls);
+  const { socket } = client;
+  /** The session holds a lock of this name, by which `cancel` finds it. After a failover, its id would be another's. */
+  const sessionLock = quote.text(`dts-relay ${randomUUID()}`);
+  let isCancelled = false;
+  let isDefining = false;
+
+  function query(sql: string): Promise<Result> {
+    return isCancelled ? Promise.reject(new StatementTimeout(NO_ANSWER)) : client.query(sql);
+  }
+
+  async function cancel(signal: AbortSignal): Promise<void> {
+    isCancelled = true;
+    // DDL cannot be made smaller, and it commits by itself. So it runs to its end, and a later call goes on from there.
+    if (isDefining) return;
+    const other = createClient(login, tls, signal);
+    const [row] = (await other.query(`SELECT IS_USED_LOCK(${sessionLock}) AS id`)).rows;
+    if (row?.id) await other.query(`KILL QUERY ${Number(row.id)}`);
+    await other.end();
+  }
+
   async function define(sql: string): Promise<void> {
     await query(`SET ${lockWaits(DDL_LOCK_WAIT_SECONDS)}`);
+    isDefining = true;
     try {
       await retryWhileLocked(() => query(sql));
     } finally {
+      isDefining = false;
       await query(`SET ${lockWaits(LOCK_WAIT_SECONDS)}`).catch(() => socket.destroy());
     }
   }
 
-  // A named lock, because row locks would end with the commit that DDL makes.
+  // It takes a named lock, because row locks would end with the commit that DDL makes.
   async function exclusively<T>(lock: string, work: () => Promise<T>): Promise<T> {
     const name = quote.text(createHash('sha256').update(`${database}/${lock}`).digest('hex').slice(0, 48));
     const [taken] = (await query(`SELECT GET_LOCK(${name}, ${LOCK_WAIT_SECONDS}) AS taken`)).rows;
@@ -102,6 +154,10 @@ function connect(login: Login, tls: TlsOptions | undefined): Link {
 
   async function open(): Promise<Session> {
     await query(SETTINGS);
+    await query(`SELECT GET_LOCK(${sessionLock}, 0)`).catch((error: DatabaseError) => {
+      // Some clusters have no named locks. They can still be read, but their statements cannot be cancelled.
+      if (error.kind !== 'statement') throw error;
+    });
     const [row] = (await query('SELECT @@max_allowed_packet AS bytes, @@lower_case_table_names AS folds')).rows;
     return {
       query,
@@ -114,7 +170,7 @@ function connect(login: Login, tls: TlsOptions | undefined): Link {
       primaryServerIds,
     };
   }
-  return { socket, opened: open(), end: () => new Promise((resolve) => connection.end(resolve)) };
+  return { socket, opened: open(), cancel, end: client.end };
 }
 
 const DATA_FAULTS = new Map([
@@ -134,12 +190,15 @@ const DATA_FAULTS = new Map([
   [1690, 'a unique value would repeat, or a number is out of range'],
   [3819, 'a check would fail'],
 ]);
-/** Too many connections, shutdown, full disk, deadlock, read-only, killed, timed out. */
+/** These mean too many connections, a shutdown, a full disk, a deadlock, a read-only server or a killed session. */
 const TRANSIENT = new Set([
-  1021, 1030, 1037, 1040, 1041, 1053, 1114, 1203, 1213, 1226, 1290, 1317, 1792, 1836, 1927, 1969, 3024, 4031,
+  1021, 1030, 1037, 1040, 1041, 1053, 1114, 1203, 1213, 1226, 1290, 1317, 1792, 1836, 1927, 4031,
 ]);
+/** The server's own limit on a statement's time has passed, in MariaDB and in MySQL. */
+const STATEMENT_TIMEOUT = new Set([1969, 3024]);
+const DUPLICATE_KEY = 1062;
 const LOCK_WAIT_TIMEOUT = 1205;
-/** A wrong login, a missing right or database, a blocked host, an expired password, a locked account. */
+/** These mean a wrong login, a missing right or database, a blocked host, an expired password or a locked account. */
 const ACCESS = new Set([1044, 1045, 1049, 1129, 1130, 1142, 1143, 1227, 1698, 1820, 1862, 3118, 3955, 4151]);
 const TLS_REQUIRED = 3159;
 /** The client's own messages for these advise options that a URL cannot set. */
@@ -149,8 +208,7 @@ const UNKNOWN_LOGIN_METHOD =
 function faultOf(cause: mysql.QueryError): DatabaseError {
   if (cause instanceof DatabaseError) return cause;
   const { errno = 0, code, sqlState } = cause;
-  const ofTls = /SSL/.test(code ?? '') && tlsFault(cause.message);
-  if (ofTls) return ofTls;
+  if (code === 'HANDSHAKE_NO_SSL_SUPPORT') return tlsFault(TLS_NOT_OFFERED) as DatabaseError;
   if (errno === TLS_REQUIRED)
     return new DatabaseError('access', 'it requires TLS. Add ?sslmode=verify-full or ?sslmode=require to the URL');
   if (UNKNOWN_LOGIN_METHOD.test(code ?? '')) {
@@ -165,11 +223,10 @@ function faultOf(cause: mysql.QueryError): DatabaseError {
       /(?:^Column|^Field|for column|for key) ('[^']*'|`.*`)(?: at row \d+| cannot be null| doesn't have a default value)?$/.exec(
         cause.message,
       )?.[1];
-    return new DatabaseError(
-      'data',
-      `${DATA_FAULTS.get(errno) ?? 'a row was refused'} (${name ? `${name}, ` : ''}error ${errno})`,
-    );
+    const message = `${DATA_FAULTS.get(errno) ?? 'a row was refused'} (${name ? `${name}, ` : ''}error ${errno})`;
+    return errno === DUPLICATE_KEY ? new DuplicateKey(message) : new DatabaseError('data', message);
   }
+  if (STATEMENT_TIMEOUT.has(errno)) return new StatementTimeout(reasonOf(cause));
   if (errno === LOCK_WAIT_TIMEOUT) return new LockTimeout(reasonOf(cause));
   if (ACCESS.has(errno)) return new DatabaseError('access', reasonOf(cause));
   if (errno <= 0 || TRANSIENT.has(errno) || /^08/.test(sqlState ?? ''))

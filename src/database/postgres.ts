@@ -1,33 +1,37 @@
+import { type EventEmitter, once } from 'node:events';
 import { Socket } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
 import pg from 'pg';
 import { reasonOf } from '../core/errors.js';
 import {
   CONNECT_TIMEOUT_MS,
+  type Connection,
   Database,
   DatabaseError,
+  DuplicateKey,
   IDLE_SECONDS,
-  type Link,
   LOCK_WAIT_SECONDS,
   LockTimeout,
+  NO_ANSWER,
   type Quoting,
   type Result,
   type Session,
+  StatementTimeout,
 } from './database.js';
 import { retryWhileLocked } from './define.js';
-import { type TlsOptions, tlsFault, tlsOptions } from './tls.js';
+import { TLS_NOT_OFFERED, type TlsOptions, tlsFault, tlsOptions } from './tls.js';
 import { addressOf, type Login } from './url.js';
 
 export const quote: Quoting = { name: pg.escapeIdentifier, text: pg.escapeLiteral };
 
-// Set for each transaction, since a pooler may lend us another connection each time.
+// These are set for each transaction, since a pooler may give us another connection each time.
 const SETTINGS = `SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO'; SET LOCAL intervalstyle = 'postgres';
   SET LOCAL lock_timeout = '${LOCK_WAIT_SECONDS}s'; SET LOCAL idle_in_transaction_session_timeout = '${IDLE_SECONDS}s'`;
 
-/** Just above the default deadlock_timeout, after which autovacuum gives way to a waiting statement. */
+/** This is just above the default deadlock_timeout, after which autovacuum gives way to a waiting statement. */
 const DDL_LOCK_WAIT_MS = 1100;
 
-/** So that a caller which watches the clock sees the server's time too. */
+/** `post` waits after this many statements, so that a caller which watches the clock also sees the server's time. */
 const MOST_UNANSWERED = 16;
 
 export function openPostgres(login: Login): Database {
@@ -35,33 +39,67 @@ export function openPostgres(login: Login): Database {
   return new Database(addressOf(login), quote, () => connect(login, tls));
 }
 
-function connect({ host, port, user, password, database }: Login, tls: TlsOptions | undefined): Link {
+/** The parts of the library's client and connection that its types leave out. */
+interface BackendKey {
+  readonly processID: number;
+  readonly secretKey: number;
+}
+
+interface Protocol extends EventEmitter {
+  connect(port: number, host: string): void;
+  requestSsl(): void;
+  cancel(processID: number, secretKey: number): void;
+}
+
+/** Sends PostgreSQL's cancel request, which needs no login. The server closes the socket once it has acted. */
+async function requestCancel(
+  { host, port }: Login,
+  ssl: pg.ClientConfig['ssl'],
+  { processID, secretKey }: BackendKey,
+  signal: AbortSignal,
+): Promise<void> {
+  const protocol = new pg.Connection({ stream: () => new Socket({ signal }), ssl } as never) as unknown as Protocol;
+  // An error can still come after the wait below has ended.
+  protocol.on('error', () => {});
+  if (ssl) protocol.once('connect', () => protocol.requestSsl());
+  protocol.once(ssl ? 'sslconnect' : 'connect', () => protocol.cancel(processID, secretKey));
+  protocol.connect(port, host);
+  await once(protocol, 'end');
+}
+
+function connect(login: Login, tls: TlsOptions | undefined): Connection {
+  const { host, port, user, password, database } = login;
   const socket = new Socket();
+  const ssl = tls ? { ...tls, ...(!tls.checksName && { checkServerIdentity: () => undefined }) } : false;
   const client = new pg.Client({
     host,
     port,
     user,
     password,
     database,
-    ssl: tls ? { ...tls, ...(!tls.checksName && { checkServerIdentity: () => undefined }) } : false,
+    ssl,
     stream: () => socket,
     pipeline: true,
     application_name: 'dts-relay',
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
     types: { getTypeParser: () => (text: string) => text } as pg.CustomTypesConfig,
   });
-  // Whoever is waiting gets the error too.
+  // A query that is waiting gets the error too, and reports it.
   client.on('error', () => socket.destroy());
 
-  /** Statements of the open transaction that nobody has waited for. Each that is sent so saves a round trip. */
+  /** The open transaction's statements that were sent without waiting for their answer, which saves round trips. */
   let unanswered: Promise<unknown>[] | undefined;
   let begun: Promise<unknown> | undefined;
   let hasFailed = false;
   /** DDL of the open transaction has locked a table, and its readers wait until the transaction ends. */
   let blocksReaders = false;
+  let isCancelled = false;
 
   function send(sql: string, parameters?: readonly unknown[]): Promise<pg.QueryResult> {
-    const answer = client.query(sql, parameters as unknown[]).then((results) => [results].flat().at(-1), fail);
+    const results = isCancelled
+      ? Promise.reject(new StatementTimeout(NO_ANSWER))
+      : client.query(sql, parameters as unknown[]);
+    const answer = results.then((all) => [all].flat().at(-1), fail);
     answer.catch(() => {
       hasFailed = true;
     });
@@ -126,13 +164,45 @@ function connect({ host, port, user, password, database }: Login, tls: TlsOption
     }
   }
 
+  function cancel(signal: AbortSignal): Promise<void> {
+    isCancelled = true;
+    return requestCancel(login, ssl, client as unknown as BackendKey, signal);
+  }
+
+  /** The library's errors for a refused handshake or password exchange have no code, so the exchange is watched. */
+  async function logIn(): Promise<void> {
+    let offersNoTls = false;
+    let isExchangingPassword = false;
+    const loggedIn = client.connect();
+    if (tls)
+      socket.prependOnceListener('data', (answer: Buffer) => {
+        offersNoTls = answer.toString() === 'N';
+      });
+    client.connection.once('authenticationSASL', () => {
+      isExchangingPassword = true;
+    });
+    try {
+      await loggedIn;
+    } catch (cause) {
+      if (cause instanceof pg.DatabaseError || cause instanceof DatabaseError) fail(cause);
+      const ofTls = tlsFault(offersNoTls ? TLS_NOT_OFFERED : (cause as NodeJS.ErrnoException).code);
+      const isRefused = isExchangingPassword && !client.connection.stream.destroyed;
+      throw ofTls ?? new DatabaseError(isRefused ? 'access' : 'transient', reasonOf(cause), { cause });
+    }
+  }
+
   async function open(): Promise<Session> {
-    await client.connect().catch(fail);
+    await logIn();
     const [row] = (await query('SELECT current_schema() AS name')).rows;
     return { query, post, define, exclusively, maxBytes: 2 ** 29, schema: row?.name ?? undefined, foldsNames: false };
   }
-  return { socket, opened: open(), end: () => client.end() };
+  return { socket, opened: open(), cancel, end: () => client.end() };
 }
+
+const UNIQUE_VIOLATION = '23505';
+const LOCK_NOT_AVAILABLE = '55P03';
+/** The server's own `statement_timeout` ends a statement with this code. */
+const QUERY_CANCELED = '57014';
 
 const DATA_FAULTS: Readonly<Record<string, string>> = {
   22001: 'a value is too long',
@@ -147,21 +217,16 @@ const DATA_FAULTS: Readonly<Record<string, string>> = {
 
 function fail(cause: unknown): never {
   if (cause instanceof DatabaseError) throw cause;
-  if (!(cause instanceof pg.DatabaseError)) {
-    const ofTls = tlsFault(reasonOf(cause));
-    if (ofTls) throw ofTls;
-    throw new DatabaseError(/^SASL/.test(reasonOf(cause)) ? 'access' : 'transient', reasonOf(cause), { cause });
-  }
+  if (!(cause instanceof pg.DatabaseError)) throw new DatabaseError('transient', reasonOf(cause), { cause });
   const { code = '', column, constraint, table } = cause;
   // These messages can quote the value, and a trigger's can hold anything.
   if (/^(?:22|23|44|P0|54000)/.test(code)) {
     const names = [table, column, constraint].filter(Boolean).join(', ');
-    throw new DatabaseError(
-      'data',
-      `${DATA_FAULTS[code] ?? 'a row was refused'} (${[names, `SQLSTATE ${code}`].filter(Boolean).join(', ')})`,
-    );
+    const message = `${DATA_FAULTS[code] ?? 'a row was refused'} (${[names, `SQLSTATE ${code}`].filter(Boolean).join(', ')})`;
+    throw code === UNIQUE_VIOLATION ? new DuplicateKey(message) : new DatabaseError('data', message);
   }
-  if (code === '55P03') throw new LockTimeout(reasonOf(cause));
+  if (code === LOCK_NOT_AVAILABLE) throw new LockTimeout(reasonOf(cause));
+  if (code === QUERY_CANCELED) throw new StatementTimeout(reasonOf(cause));
   const kind = /^(?:08|25|40|53|57|58|XX)/.test(code)
     ? 'transient'
     : /^(?:28|3D|42501)/.test(code)

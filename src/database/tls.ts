@@ -16,30 +16,32 @@ export function tlsOptions({ mode, rootCert, key }: Tls): TlsOptions {
   return { ca, rejectUnauthorized, checksName: mode === 'verify-full' };
 }
 
-/** By their messages, because the MySQL client gives them all one code. */
+export const TLS_NOT_OFFERED = 'TLS_NOT_OFFERED';
+
+/** Node has a code for each way in which OpenSSL can fail to verify a certificate. These match all of them. */
+const UNTRUSTED = /^UNABLE_TO_|CERT|CRL|^INVALID_(?:CA|PURPOSE)$|^PATH_LENGTH_EXCEEDED$|^UNSPECIFIED$/;
+
+/** The advice for each error code. The first match counts. */
 const TLS_FAULTS: readonly (readonly [RegExp, string])[] = [
+  [/^TLS_NOT_OFFERED$/, 'it offers no TLS. Turn TLS on there, or on a private network add ?sslmode=disable'],
   [
-    /does not support (?:SSL|secure)/,
-    'it offers no TLS. Turn TLS on there, or on a private network add ?sslmode=disable',
-  ],
-  [
-    /does not match certificate|Cert does not contain a DNS name/,
+    /^ERR_TLS_CERT_ALTNAME_|^HOSTNAME_MISMATCH$/,
     'its certificate is not for the host in the URL. Use a name or address that the certificate lists, or add ?sslmode=verify-ca beside sslrootcert',
   ],
-  [/certificate (?:has expired|is not yet valid)/, 'its certificate has expired or is not yet valid. Renew it'],
+  [/^CERT_(?:HAS_EXPIRED|NOT_YET_VALID)$/, 'its certificate has expired or is not yet valid. Renew it'],
   [
-    /certificate/,
+    UNTRUSTED,
     'its certificate is not from a trusted authority. Give the authority with ?sslrootcert=FILE, or on a private network add ?sslmode=require',
   ],
   [
-    /SSL routines/,
+    /^ERR_SSL_|^EPROTO$/,
     'it has no version or cipher of TLS in common with us. Turn on TLS 1.2 there, or on a private network add ?sslmode=disable',
   ],
 ];
 
-/** For an error of the client itself. A connection that breaks during the handshake is an outage like any other. */
-export function tlsFault(message: string): DatabaseError | undefined {
-  const [, advice] = TLS_FAULTS.find(([pattern]) => pattern.test(message)) ?? [];
+/** Explains a failed handshake by Node's error code. A connection that just breaks gives nothing, since it is an outage. */
+export function tlsFault(code: string | undefined): DatabaseError | undefined {
+  const [, advice] = TLS_FAULTS.find(([pattern]) => pattern.test(code ?? '')) ?? [];
   return advice === undefined
     ? undefined
     : new DatabaseError('access', `the connection could not be secured: ${advice}`);

@@ -1,5 +1,5 @@
 import { RelayError } from '../../core/errors.js';
-import { DatabaseError } from '../../database/database.js';
+import { DatabaseError, StatementTimeout } from '../../database/database.js';
 
 /** The target is not as the mirror needs it, and no other change would fare better in this one's place. */
 export class Halt extends RelayError {
@@ -24,6 +24,14 @@ export function sinkFault(error: unknown, address: string): unknown {
     return refusal(`${server} refused it: ${error.message}.`, 'Make the target table accept it.');
   if (error.kind === 'statement')
     return new Halt(`${server} refused a statement: ${error.message}.`, 'Mend the target; the next call tries again.');
+  if (error instanceof StatementTimeout) {
+    return new RelayError('SINK_UNAVAILABLE', {
+      message: `${server} took too long: ${error.message}.`,
+      nextStep:
+        'Check that the database is up, and look for slow triggers or long transactions there. The mirror resumes here.',
+      isTimeout: true,
+    });
+  }
   return error.kind === 'access'
     ? denial(`${server} turned us away: ${error.message}.`, "Check the sink's url, and the rights of its user.")
     : new RelayError('SINK_UNAVAILABLE', {

@@ -92,7 +92,12 @@ export async function startMirror(
         if (result.error?.code === 'SINK_REFUSED' && !result.isNextRefused && offered.length > 1)
           size = Math.ceil(offered.length / 2);
         else if (result.error)
-          return { ...result.error.toJSON(), done: changes.length - rest.length, awaitsOthers: result.awaitsOthers };
+          return {
+            ...result.error.toJSON(),
+            done: changes.length - rest.length,
+            awaitsOthers: result.awaitsOthers,
+            isTimeout: result.error.isTimeout,
+          };
       }
     },
 
