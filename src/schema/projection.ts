@@ -102,6 +102,9 @@ export function projectEffects(
     const copies = [...(isImplied ? [name] : []), ...copiesOf(shape, [name])];
     const isRenamed = effect.kind === 'changed' && !isSameName(effect.to, name);
     if (copies.length === 0 && !isRead(name) && !(isRenamed && isNeeded(effect.to))) return [];
+    // A column that only `*` copies leaves the output when it leaves the source.
+    const isOnlyCopied = !isListed && !isRead(name) && copies.every((to) => isSameName(to, name));
+    if (effect.kind === 'dropped' && isOnlyCopied) return [effect];
     if (effect.kind === 'dropped' || isRenamed || copies.length === 0) throw cannot(needed);
     return effect.conversion ? copies.map((to) => ({ ...effect, name: to, to, isRead: isRead(name) })) : [];
   });

@@ -3,6 +3,7 @@ import mysql from 'mysql2/promise';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { mirrorGaps } from '../sinks/mirror/gaps.js';
 import { ddl, insert, remove, startMirror, table, update } from '../sinks/mirror/harness.js';
+import { mirrorMerges } from '../sinks/mirror/merges.js';
 import { sourceTable, startOperator } from '../sinks/mirror/operator.js';
 import { mirrorStates } from '../sinks/mirror/states.js';
 import { useCapture } from '../support/commands.js';
@@ -26,6 +27,7 @@ describe.each([
   ['MySQL 8.4', mysql84],
 ])('table states in %s', (_, server) => {
   mirrorStates(server, capture);
+  mirrorMerges(server, capture);
   mirrorGaps(server, capture);
 });
 

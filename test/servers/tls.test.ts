@@ -104,6 +104,23 @@ describe.each(Object.keys(USES))('TLS to %s', (name) => {
       await expectRefusal(server, `${server.url}?${query}`, 'not from a trusted authority');
   });
 
+  it('carries the request that cancels a statement', async () => {
+    const busy = server.type === 'mysql' ? 'SELECT BENCHMARK(1e12, MD5(1))' : 'SELECT pg_sleep(999)';
+    const list =
+      server.type === 'mysql'
+        ? 'SELECT info FROM information_schema.processlist'
+        : "SELECT query FROM pg_stat_activity WHERE state = 'active'";
+    const isRunning = async () => (await server.sql(list)).flat().includes(busy);
+    const stop = new AbortController();
+    const failed = open(server, trusting(server.url))
+      .use(stop.signal, (session) => session.query(busy))
+      .catch(() => {});
+    await expect.poll(isRunning, { timeout: 10_000 }).toBe(true);
+    stop.abort();
+    await failed;
+    await expect.poll(isRunning, { timeout: 10_000 }).toBe(false);
+  });
+
   it('takes any name with verify-ca', async () => {
     expect(await isEncrypted(named, trusting(named.url, '&sslmode=verify-ca'))).toBe(true);
   });

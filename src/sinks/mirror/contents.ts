@@ -3,7 +3,15 @@ import { isoSeconds } from '../../core/clock.js';
 import type { KeyPage } from '../../core/sink.js';
 import { copiesOf } from '../../schema/projection.js';
 import type { Catalog } from './stored/catalog.js';
-import { findColumn, qualified, type Target, type TargetColumn, type Value } from './target/dialect.js';
+import {
+  EVERY_ROW,
+  findColumn,
+  NO_ROW,
+  qualified,
+  type Target,
+  type TargetColumn,
+  type Value,
+} from './target/dialect.js';
 import { aliveIn, deletedAtOf } from './target/soft-deletes.js';
 import { encodeCell, Misfit } from './target/values.js';
 
@@ -25,7 +33,7 @@ export class Contents {
     if (!keyed || 'why' in keyed) return keyed ?? { keys: [] };
     const { dialect, session } = this.catalog;
     const { target, key } = keyed;
-    const where = [...aliveIn(this.catalog, target), ...(after ? [dialect.isAfter(key, after)] : []), '1 = 1'].join(
+    const where = [...aliveIn(this.catalog, target), ...(after ? [dialect.isAfter(key, after)] : []), EVERY_ROW].join(
       ' AND ',
     );
     const list = key.map((column, i) => `${dialect.asValue(column)} AS c${i}`).join(', ');
@@ -89,7 +97,7 @@ export class Contents {
         }
       });
       const conditions = values.map((value, i) =>
-        value === undefined ? '1 = 0' : dialect.isIdentical(columns[i] as TargetColumn, value),
+        value === undefined ? NO_ROW : dialect.isIdentical(columns[i] as TargetColumn, value),
       );
       return { key: table.key?.map((index) => values[index] ?? null) ?? [], conditions };
     });
@@ -110,7 +118,7 @@ export class Contents {
       const alike = each((column, value) => `${dialect.quote.name(column.name)} = ${dialect.literal(value, column)}`);
       const cases = each((column, value) => dialect.isIdentical(column, value)).map(
         (isKey, i) =>
-          `WHEN ${isKey} THEN CASE WHEN ${some[i]?.conditions.join(' AND ') || '1 = 1'} THEN ${2 * i} ELSE ${2 * i + 1} END`,
+          `WHEN ${isKey} THEN CASE WHEN ${some[i]?.conditions.join(' AND ') || EVERY_ROW} THEN ${2 * i} ELSE ${2 * i + 1} END`,
       );
       const where = [`(${alike.join(' OR ')})`, ...aliveIn(this.catalog, target)].join(' AND ');
       const found = await session.query(

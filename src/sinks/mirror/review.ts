@@ -9,6 +9,7 @@ import { label } from '../../schema/names.js';
 import { shapedBy, shapingFault, sourceColumnsOf, sourceNamesOf } from '../../schema/shape.js';
 import { Unproven } from '../../schema/states.js';
 import { statementId } from './ddl/journal.js';
+import { withoutUnchecked } from './ddl/pending.js';
 import { effectsOf, tablesOf } from './ddl/statement.js';
 import { cascadeSinkOf, hiddenParentFault, MIRROR_PARENT } from './rows/child-rows.js';
 import type { Settings } from './settings.js';
@@ -150,7 +151,8 @@ export async function markLoaded(catalog: Catalog, table: TableName, since: numb
   const loadedAt = Math.ceil(settings.context.clock.now() / 1000);
   updateFacts(memory, table, { loadedAt, doubt: undefined, gap: undefined });
   if (!isPruned || (await hiddenParentOf(cascadeSinkOf(catalog), table))) return;
-  if (states.markProven(table, since)) updateFacts(memory, table, { hasAllRows: true });
+  if (!states.markProven(table, since)) return;
+  updateFacts(memory, table, { hasAllRows: true });
 }
 
 async function acceptTable(catalog: Catalog, table: TableName, reason: string, isShown = true): Promise<void> {
@@ -163,7 +165,12 @@ async function acceptTable(catalog: Catalog, table: TableName, reason: string, i
   if (entry)
     entries.set(
       table,
-      withBaseline(catalog, { ...entry, shapedBy: undefined, madeWith: undefined, keptDeleted: undefined }),
+      withBaseline(catalog, {
+        ...withoutUnchecked(entry),
+        shapedBy: undefined,
+        madeWith: undefined,
+        keptDeleted: undefined,
+      }),
     );
 }
 

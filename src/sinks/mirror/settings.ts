@@ -45,6 +45,8 @@ export class Settings {
   readonly id: string;
   /** Tables that have not been seen yet may go to the same target. */
   readonly mayMerge: boolean;
+  /** It is likely, and not only possible: `into` leaves out a part of the name that `tables` lets vary. */
+  readonly expectsMerge: boolean;
   /** `into` names both parts, so two tables in one target is an accident. */
   readonly keepsApart: boolean;
   private readonly included: readonly TablePattern[];
@@ -75,6 +77,8 @@ export class Settings {
       (new Set(included.map((pattern) => pattern[part].source)).size === 1 &&
         !included[0]?.[part].source.includes('.*'));
     this.mayMerge = !(isFixed('database') && isFixed('table'));
+    const hasManyDatabases = included.some(({ database }) => database.source.includes('.*'));
+    this.expectsMerge = !isFixed('table') || (!isFixed('database') && hasManyDatabases);
     this.keepsApart = into.includes('{database}') && into.includes('{table}');
 
     const keys = Array.isArray(options.key) ? [] : Object.entries(options.key ?? {});

@@ -192,6 +192,7 @@ export class MirrorSink implements Sink {
         if (acceptance) await accept(catalog, partition, acceptance, cursor);
         const highWaters = memo.highWaters.map((mark) => ({ ...mark, replayed: undefined }));
         const isInPlace = !acceptance || (acceptance.by === 'skip' && acceptance.changes?.length === 0);
+        if (!isInPlace) catalog.setRebuiltIn(partition, new Set());
         return [undefined, { row, memo: isInPlace ? memo : { highWaters } }];
       }),
     );
@@ -204,7 +205,7 @@ export class MirrorSink implements Sink {
     const { reportTables, logger, name } = this.settings.context;
     if (!catalog || !this.proofs) return;
     this.warnings = catalog.entries.all().flatMap(({ record }) => record.warnings ?? []);
-    const tables = catalog.states.list().filter(({ table }) => catalog.selects(table));
+    const tables = catalog.statuses().filter(({ table }) => catalog.selects(table));
     const text = JSON.stringify(tables);
     if (text === this.reported || (!isAsked && tables.length === 0 && !this.store.hasHadStates)) return;
     try {

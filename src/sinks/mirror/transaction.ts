@@ -53,12 +53,11 @@ export class Transaction {
     private readonly cursor: CursorRow,
   ) {
     this.highWaters = marksOf(cursor);
-    this.rebuilt = new Set(cursor.memo.rebuilt);
+    this.rebuilt = new Set(cursor.memo.rebuilt ?? catalog.rebuiltIn(batch.partition));
   }
 
   get memo(): Memo {
-    const rebuilt = this.isReplaying ? [...this.rebuilt] : undefined;
-    return { highWaters: [...this.highWaters.values()], rebuilt, journal: this.unfinished };
+    return { highWaters: [...this.highWaters.values()], journal: this.unfinished };
   }
 
   private get isReplaying(): boolean {
@@ -72,8 +71,11 @@ export class Transaction {
     const steps = await this.prepareAll(changes);
     // The marks go back, and move again only as far as rows are sent.
     this.highWaters = marksOf(this.cursor);
-    if (this.unfinished) return 0;
-    return this.send(this.catalog.version === version ? steps : await this.refreshed(steps));
+    const count = this.unfinished
+      ? 0
+      : await this.send(this.catalog.version === version ? steps : await this.refreshed(steps));
+    this.catalog.setRebuiltIn(this.batch.partition, this.isReplaying ? this.rebuilt : new Set());
+    return count;
   }
 
   private async prepareAll(changes: readonly Change[]): Promise<Step[]> {
@@ -155,12 +157,14 @@ export class Transaction {
   }
 
   private unorderedBecause({ origin }: Change): string | undefined {
-    const { partitionCount, shardCount = 1 } = this.batch;
-    if (partitionCount > 1) return 'with several partitions, DDL is not in order with rows';
-    const shards = new Set([...this.highWaters.keys(), origin.shard]);
-    return Math.max(shardCount, shards.size) > 1
+    if (this.batch.partitionCount > 1) return 'with several partitions, DDL is not in order with rows';
+    return this.shardCountWith(origin.shard) > 1
       ? 'with several shards, DDL is repeated and not in order with rows'
       : undefined;
+  }
+
+  private shardCountWith(shard: string): number {
+    return Math.max(this.batch.shardCount ?? 1, this.highWaters.size + (this.highWaters.has(shard) ? 0 : 1));
   }
 
   /** Answers `later` if the row must wait for the next transaction, and nothing if it is not mirrored. */
@@ -223,6 +227,7 @@ export class Transaction {
     this.shapes.set(target, shape);
     const binding = await bind(catalog, change, {
       partitionCount: batch.partitionCount,
+      shard: origin.shard,
       allowsOlderShapes: this.unorderedBecause(change) !== undefined,
       isReplay,
       isRebuilt: this.rebuilt.has(target),
@@ -282,7 +287,9 @@ export class Transaction {
   private async followDdl(change: DdlChange, isReplay: boolean): Promise<void> {
     const { catalog } = this;
     const journal = new Journal(catalog, this.batch.partition, this.cursor, change);
+    const { shard } = change.origin;
     const surroundings = {
+      sender: this.batch.partitionCount > 1 ? undefined : { shard, shardCount: this.shardCountWith(shard) },
       time: change.origin.time,
       unordered: this.unorderedBecause(change),
       isReplay,

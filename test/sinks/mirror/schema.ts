@@ -242,7 +242,7 @@ export function mirrorSchema(server) {
     });
 
     it.each([
-      'ALTER TABLE t DROP a',
+      'ALTER TABLE t DROP id',
       'ALTER TABLE t RENAME COLUMN a TO b',
       'TRUNCATE t',
       'DROP TABLE t',

@@ -1,14 +1,18 @@
-import { addedAs, judgeAnnounced } from '../../../schema/column-types.js';
-import { charsetChecks, failureOf } from '../../../schema/conversions.js';
+import type { Cell } from '../../../core/change.js';
+import { digest } from '../../../core/digest.js';
+import { addedAs, judgeAnnounced, type Verdict } from '../../../schema/column-types.js';
+import { charsetChecks, failureOf, judge, type ValueCheck } from '../../../schema/conversions.js';
 import type { AddedColumn, ChangedColumn, ColumnEffect, Conversion } from '../../../schema/effects.js';
-import { isSameName, named } from '../../../schema/names.js';
+import { isSameName, isSameTable, named } from '../../../schema/names.js';
+import { isWidening } from '../../../schema/ranges.js';
 import type { KnownColumn } from '../../../schema/shape.js';
 import { Unproven } from '../../../schema/states.js';
 import type { Catalog } from '../stored/catalog.js';
-import type { Entry } from '../stored/entries.js';
+import type { Entry, PendingChange } from '../stored/entries.js';
 import { holds, isOfKind } from '../target/capacity.js';
 import {
   type Alterations,
+  EVERY_ROW,
   findColumn,
   noAlterations,
   qualified,
@@ -18,11 +22,23 @@ import {
 import { addedColumn, defaultOf, isSized, keyTypes, layoutFor, longestIn } from '../target/layout.js';
 import { failedCheck } from '../target/value-checks.js';
 import { FAMILIES } from '../target/values.js';
+import {
+  activeSharersOf,
+  DROP,
+  entriesWithTargetOf,
+  findPending,
+  knowsEveryRow,
+  type Sender,
+  withoutPending,
+  withPending,
+} from './pending.js';
 
 export interface Situation {
   /** Why this DDL is unordered against rows, if it is. */
   readonly unordered: string | undefined;
   readonly isMerged: boolean;
+  /** It is set if this DDL is in order with the rows of its own table and shard. */
+  readonly sender: Sender | undefined;
   readonly isReplay: boolean;
 }
 
@@ -31,7 +47,10 @@ export class ColumnChanges {
   readonly alterations: Alterations = noAlterations();
   /** Statements that give old rows their value in a column that was there already. */
   readonly fills: string[] = [];
+  /** The changes of type that every merged table and shard has made, once this statement is done. */
+  readonly finished: Pick<PendingChange, 'column' | 'id'>[] = [];
   private columns: KnownColumn[];
+  private pending: Entry['pending'];
   private layout: Entry['layout'];
 
   constructor(
@@ -42,18 +61,19 @@ export class ColumnChanges {
   ) {
     this.columns = [...before.columns];
     this.layout = before.layout;
+    this.pending = before.pending;
   }
 
   /** As it will be afterwards. */
   get entry(): Entry {
-    return { ...this.before, columns: this.columns, layout: this.layout };
+    return { ...this.before, columns: this.columns, layout: this.layout, pending: this.pending };
   }
 
   /** In MySQL, drops and changes name the columns as they were before the statement. */
   async plan(effects: readonly ColumnEffect[]): Promise<void> {
     const changed: KnownColumn[] = [];
     for (const effect of effects) {
-      if (effect.kind === 'dropped') this.drop(effect.name);
+      if (effect.kind === 'dropped') await this.drop(effect.name);
       if (effect.kind === 'changed') changed.push(...(await this.change(effect, effects)));
     }
     this.columns.push(...changed);
@@ -106,23 +126,53 @@ export class ColumnChanges {
 
   /** For what would destroy or misplace data if it came out of order, or twice. */
   private requireOrder(what: string): void {
-    const { unordered, isReplay } = this.situation;
+    const { unordered, isReplay, sender } = this.situation;
     if (isReplay) throw this.cannot(what, 'this statement is being repeated');
     const remedy =
       'Wait until rows of the old shape have stopped coming, make the same change in the target by hand, and the mirror goes on.';
-    if (unordered) throw this.cannot(what, unordered, remedy);
+    // With one sender, the other tables' and shards' rows wait behind this halt, so waiting for them would not help.
+    if (unordered) throw this.cannot(what, unordered, sender ? undefined : remedy);
   }
 
-  private drop(name: string): void {
+  private async drop(name: string): Promise<void> {
+    const { catalog, before } = this;
+    const { sender, unordered, isReplay } = this.situation;
     const existing = this.find(name);
+    const earlier = findPending(this.pending, name, DROP);
+    if (isReplay && sender && earlier?.shards.includes(sender.shard) && !earlier.isDone) return;
+    const isShared =
+      unordered !== undefined || (catalog.settings.expectsMerge && !(await knowsEveryRow(catalog, before)));
+    if (existing && sender && isShared && !isReplay && !this.identifiesRows(existing))
+      return this.dropLater(existing, name, sender);
+
     this.forget(name);
+    if (existing) this.requireOrder(`dropped column ${name}`);
+    // A table or shard that has not been seen yet may still send rows with the column.
+    if (sender && (catalog.settings.mayMerge || sender.shard !== ''))
+      this.pending = withPending(this.pending, { column: name, id: DROP, isDone: true }, sender);
     if (!existing) return;
-    this.requireOrder(`dropped column ${name}`);
     this.alterations.drop.push(existing.name);
     // MySQL would shorten the key, or refuse. The next row shows the new one.
     const { primaryKey } = this.target;
     if (this.before.origin === 'created' && primaryKey?.columns.includes(existing.name))
       this.alterations.dropKey = primaryKey.name;
+  }
+
+  /** Without a key, rows are told apart by all their columns. */
+  private identifiesRows({ name }: TargetColumn): boolean {
+    const { key } = this.before;
+    const names = [...(key ?? []), ...(this.target.primaryKey?.columns ?? [])];
+    return key?.length === 0 || names.some((part) => isSameName(part, name));
+  }
+
+  /** Leaves the column for `finishDrops`. Until then it must take rows that have no value for it. */
+  private dropLater(old: TargetColumn, name: string, sender: Sender): void {
+    // Whatever a narrower type has done to its values no longer matters.
+    const others = this.pending?.filter(({ column, id }) => id === DROP || !isSameName(column, name));
+    this.pending = withPending(others, { column: name, id: DROP, isDone: undefined }, sender);
+    if (!findPending(this.pending, name, DROP)?.awaitsShards) this.forget(name);
+    if (!old.isNullable && !old.hasDefault && !old.isGenerated)
+      this.alterations.retype.push({ old, name: old.name, type: old.type, allowsNull: true });
   }
 
   private async change(effect: ChangedColumn, all: readonly ColumnEffect[]): Promise<KnownColumn[]> {
@@ -149,7 +199,7 @@ export class ColumnChanges {
     if (!conversion || this.situation.isReplay) return known ? [{ ...known, name: to }] : [];
 
     const { to: dataType } = conversion;
-    const scale = await this.requireSameValues(existing, known, conversion, effect);
+    const { scale, isShared } = await this.requireSameValues(existing, known, conversion, effect);
     const column: KnownColumn = {
       ...known,
       name: to,
@@ -157,40 +207,101 @@ export class ColumnChanges {
       dataType,
       added: addedAs(known, conversion),
     };
-    await this.retype(existing, isRenamed ? newName : existing.name, { from: known, to: column, scale }, conversion);
+    await this.retype(
+      existing,
+      isRenamed ? newName : existing.name,
+      { from: isShared ? undefined : known, to: column, scale },
+      conversion,
+    );
     return known || this.before.isComplete ? [column] : [];
   }
 
-  /** Throws unless the new declaration left every mirrored value as it was. Returns the digits that a number had after its point. */
+  /**
+   * Throws unless the new declaration left every mirrored value as it was. `scale` is the number of digits that a number
+   * had after its point. `isShared` means that other tables or shards may still send values of the old type.
+   */
   private async requireSameValues(
     existing: TargetColumn,
     known: KnownColumn | undefined,
     conversion: Conversion,
     { name, isRead }: ChangedColumn,
-  ): Promise<number> {
-    const { catalog, target, situation } = this;
-    const changed = (why: string): Unproven => this.cannot(`changed the type of column ${name}`, why);
+  ): Promise<{ scale: number; isShared: boolean }> {
+    const { catalog, target } = this;
+    const { unordered, sender } = this.situation;
     const { to } = conversion;
+    const id = digest(JSON.stringify([to, conversion.allowsNull])).slice(0, 12);
+    const earlier = findPending(this.pending, name, id);
+    // What is known of the column may already come from a shard that is ahead of this one.
+    const was = earlier?.awaitsShards ? earlier.was : known;
     const guessed = existing.family === 'decimal' ? 'decimal' : isOfKind(existing, to.type) ? to.type : 'unknown';
-    const { type, checks, isKept, scale, obstacle } = judgeAnnounced(known, guessed, conversion, {
-      unordered: situation.unordered,
-      isRead,
-    });
-    if (obstacle) throw changed(obstacle);
+    let verdict = judgeAnnounced(was, guessed, conversion, { unordered, isRead });
+    // If the target's column stays as it is, it holds the values of both types, and this table's can be checked now.
+    const isShared = Boolean(unordered && sender && verdict.isKept && holds(existing, { type: to.type, dataType: to }));
+    if (isShared)
+      verdict = judgeAnnounced(was, guessed, { ...conversion, from: undefined }, { unordered: undefined, isRead });
+    if (verdict.obstacle) throw this.cannot(`changed the type of column ${name}`, verdict.obstacle);
 
+    const failed = await failedCheck(catalog, target, existing, this.checksOf(existing, verdict, conversion));
+    const mayWait = isShared && !verdict.checks.some(({ finds }) => /^(?:any|zero|outsideCharset)/.test(finds));
+    if (failed && !mayWait) throw this.cannot(`changed the type of column ${name}`, failureOf(failed));
+    if (unordered && sender) {
+      const isUnchecked = earlier?.isUnchecked ?? (failed && true);
+      const change = {
+        column: name,
+        id,
+        was: was && { name, type: verdict.type, dataType: was.dataType },
+        isUnchecked,
+      };
+      this.pending = withPending(this.pending, change, sender);
+      await this.checkIfLast(existing, change, conversion);
+    }
+    return { scale: verdict.scale, isShared };
+  }
+
+  private checksOf(
+    existing: TargetColumn,
+    { type, checks, isKept, scale }: Verdict,
+    { to }: Conversion,
+  ): readonly ValueCheck[] {
     // The source turns 1.1 into 1.100000023…, and only a FLOAT of our own does the same.
     const gainsDigits = type === 'float' && to.type === 'double' && existing.family !== 'float';
     // MySQL writes a number as text with the digits of the target's column.
     const hasOtherScale =
-      !isKept && to.type === 'text' && catalog.dialect.commitsDdl && (existing.scale ?? 0) !== scale;
-    const failed = await failedCheck(
-      catalog,
-      target,
-      existing,
-      gainsDigits || hasOtherScale ? [{ finds: 'anyValue' }, ...checks] : checks,
-    );
-    if (failed) throw changed(failureOf(failed));
-    return scale;
+      !isKept && to.type === 'text' && this.catalog.dialect.commitsDdl && (existing.scale ?? 0) !== scale;
+    return gainsDigits || hasOtherScale ? [{ finds: 'anyValue' }, ...checks] : checks;
+  }
+
+  /** Once every table and shard has the new type, a value that does not suit it is one that the source has altered. */
+  private async checkIfLast(
+    existing: TargetColumn,
+    { column, id }: Pick<PendingChange, 'column' | 'id'>,
+    conversion: Conversion,
+  ): Promise<void> {
+    const { catalog, target, entry } = this;
+    const { to, allowsNull } = conversion;
+    const changeOf = ({ pending }: Entry): PendingChange | undefined => findPending(pending, column, id);
+    const isBehind = (other: Entry): boolean => {
+      const known = named(other.columns, column);
+      const fits = allowsNull && known?.dataType && isWidening(known.dataType, to);
+      return changeOf(other) ? changeOf(other)?.awaitsShards === true : known !== undefined && !fits;
+    };
+    const sharers = await activeSharersOf(catalog, entry.source);
+    // The last table may belong to another relay, which cannot finish the check for this one.
+    const isAllOurs = sharers.every((other) => catalog.entries.get(other.source) === other);
+    const isLast = ![entry, ...sharers].some(isBehind);
+    if (!isLast && isAllOurs) return;
+
+    const others = entriesWithTargetOf(catalog, entry).filter(({ source }) => !isSameTable(source, entry.source));
+    const unchecked = [entry, ...others].filter((one) => changeOf(one)?.isUnchecked);
+    const oldTypes = new Map(unchecked.map((one) => [JSON.stringify(changeOf(one)?.was), changeOf(one)?.was]));
+    for (const was of oldTypes.values()) {
+      const { checks } = judge(was?.type ?? to.type, was?.dataType, { to, allowsNull });
+      const failed = await failedCheck(catalog, target, existing, checks);
+      const tables = unchecked.map(({ source }) => source);
+      if (failed)
+        throw new Unproven(tables, `the source changed the type of column ${column}, and ${failureOf(failed)}`);
+    }
+    if (isLast) this.finished.push({ column, id });
   }
 
   /** Makes the target's column take whatever the new declaration allows. */
@@ -241,6 +352,20 @@ export class ColumnChanges {
     ])[0] as string;
   }
 
+  /** The first table or shard that added the column gave its value to the rows of all the others. */
+  private async requireSameFill(existing: TargetColumn, known: KnownColumn | undefined, fill: Cell): Promise<void> {
+    const { catalog, before, target } = this;
+    const sharers = known ? [] : [...entriesWithTargetOf(catalog, before), ...(await catalog.sharersOf(before.source))];
+    const first = known?.added ?? sharers.map(({ columns }) => named(columns, existing.name)?.added).find(Boolean);
+    if (!first || first.fill === fill || (!before.isComplete && (await knowsEveryRow(catalog, before)))) return;
+    const hasFirstValue = first.fill === null ? `${catalog.dialect.quote.name(existing.name)} IS NULL` : EVERY_ROW;
+    if (await catalog.hasRow(target, [hasFirstValue]))
+      throw this.cannot(
+        `added column ${existing.name}`,
+        'its old rows got another value than those of the table or shard that added it first',
+      );
+  }
+
   private async add({ name, dataType, fill: told, needsZone, ifMissing }: AddedColumn): Promise<void> {
     const { catalog, target, situation, alterations } = this;
     const { dialect } = catalog;
@@ -249,8 +374,18 @@ export class ColumnChanges {
       alterations.drop.includes(found?.name ?? '') || alterations.rename.some(([from]) => from === found?.name);
     const existing = isFreed ? undefined : found;
     const known = named(this.columns, name);
-    if (existing && (known?.added || situation.isReplay)) return;
+    if (existing && situation.isReplay) return;
+    const dropped = findPending(this.pending, name, DROP);
+    const hasDropped = dropped?.shards.includes(situation.sender?.shard ?? '') === true;
+    if (existing && hasDropped && !dropped?.isDone)
+      throw this.cannot(
+        `added column ${name} again`,
+        'the target still has its old values, since other tables or shards have kept it',
+      );
+    if (hasDropped) this.pending = withoutPending(this.pending, name, DROP);
     if (existing && ifMissing && (known || !this.before.isComplete)) return;
+    if (existing && situation.unordered) await this.requireSameFill(existing, known, told);
+    if (existing && known?.added) return;
 
     // MariaDB leaves a key column in the key when one statement drops and adds it, and a key holds no NULL.
     const mayStayKey = isFreed && this.before.key?.some((part) => isSameName(part, name));

@@ -31,16 +31,17 @@ export async function follow(
 ): Promise<Followed> {
   const changes = new TableChanges(catalog, surroundings);
   const begun = await journal.recover();
-  const effects = begun?.effects ?? (await effectsOf(catalog, change));
+  const all = begun?.effects ?? (await effectsOf(catalog, change));
   // Nothing is begun of a statement that cannot be finished.
   const isUnproven = (effect: TableEffect): boolean => effect.kind === 'unproven' && catalog.selects(effect.table);
-  for (const effect of effects) if (effect.kind === 'unproven' && isUnproven(effect)) await changes.plan(effect);
+  for (const effect of all) if (effect.kind === 'unproven' && isUnproven(effect)) await changes.plan(effect);
 
   for (const { database, name = '' } of begun ? [] : (ddlTargets(change.sql, change.database) ?? [])) {
     const reason = await hiddenParentFault(catalog, { database, name });
     if (reason) throw new Unproven([{ database, name }], reason, { remedy: MIRROR_PARENT, keepsChange: true });
   }
 
+  const effects = begun ? all : await withoutIdle(catalog, changes, all);
   const emptied: TargetName[] = [];
   let progress = begun?.progress;
   for (const [i, effect] of effects.entries()) {
@@ -61,6 +62,32 @@ export async function follow(
     }
   }
   return { emptied, hasRenamed: begun !== undefined || effects.some(({ kind }) => kind === 'renamed') };
+}
+
+/**
+ * A statement such as DROP DATABASE has an effect on every table. Those effects that need no work in the target are made
+ * here, so that the journal, which is part of the cursor row, does not have to list them.
+ */
+async function withoutIdle(
+  catalog: Catalog,
+  changes: TableChanges,
+  effects: readonly TableEffect[],
+): Promise<readonly TableEffect[]> {
+  const removals = effects.flatMap((effect) =>
+    effect.kind === 'dropped' || effect.kind === 'unproven' ? [effect] : [],
+  );
+  // The order of other effects matters.
+  if (removals.length < effects.length) return effects;
+  const left: TableEffect[] = [];
+  for (const effect of removals) {
+    const { table, kind } = effect;
+    const hasWork =
+      (kind === 'dropped' || !catalog.selects(table)) &&
+      (catalog.settings.getsRowsOf(table) || catalog.settings.isPrivate(table));
+    if (hasWork && (await catalog.target(catalog.targetNameOf(table)))) left.push(effect);
+    else if (kind === 'dropped') await changes.plan({ ...effect, kind });
+  }
+  return left;
 }
 
 /** Brings the memory and the tables' states up to date. A swap that is proven by rows also ends its staged table. */

@@ -8,6 +8,7 @@ import type { Catalog } from '../stored/catalog.js';
 import { holds } from '../target/capacity.js';
 import {
   type Alterations,
+  EVERY_ROW,
   findColumn,
   noAlterations,
   qualified,
@@ -15,7 +16,7 @@ import {
   type TargetColumn,
   type Value,
 } from '../target/dialect.js';
-import { deleteAlone, EVERY_ROW } from '../target/own-cascades.js';
+import { deleteAlone } from '../target/own-cascades.js';
 import { deletedAtOf } from '../target/soft-deletes.js';
 import { encodeCell, FAMILIES, Misfit } from '../target/values.js';
 import type { Held } from './table-changes.js';
@@ -173,7 +174,7 @@ export class Swap {
     after: readonly string[] | undefined,
   ): Promise<{ range: string; last?: readonly string[] }> {
     const { dialect, session } = this.catalog;
-    const from = after ? dialect.isAfter(key, after) : '1 = 1';
+    const from = after ? dialect.isAfter(key, after) : EVERY_ROW;
     const list = key.map((column, i) => `${dialect.asValue(column)} AS c${i}`).join(', ');
     const order = key.map(({ name }) => `t.${dialect.quote.name(name)}`).join(', ');
     const { rows } = await session.query(

@@ -6,10 +6,11 @@ import { type KnownColumn, shapedBy, shapingFault, sourceColumnsOf, sourceNamesO
 import { Unproven } from '../../../schema/states.js';
 import { type Catalog, isPrivate, keyOf } from '../stored/catalog.js';
 import { blankEntry, type Entry } from '../stored/entries.js';
-import { qualified, type Target, type TargetName } from '../target/dialect.js';
-import { deleteAlone, EVERY_ROW } from '../target/own-cascades.js';
+import { EVERY_ROW, qualified, type Target, type TargetName } from '../target/dialect.js';
+import { deleteAlone } from '../target/own-cascades.js';
 import { deletedAtOf } from '../target/soft-deletes.js';
 import { ColumnChanges, type Situation } from './column-changes.js';
+import { finishDrops, type Sender, updateAll, withoutPending } from './pending.js';
 
 /** What following one effect takes. The catalog's entries already say how things will be. */
 export interface Plan {
@@ -26,6 +27,8 @@ export interface Surroundings {
   readonly time: number;
   /** Why DDL is unordered against rows in this stream, if it is. */
   readonly unordered: string | undefined;
+  /** It is missing if the statement is not even in order with the rows of its own shard. */
+  readonly sender: Sender | undefined;
   readonly isReplay: boolean;
   isReplayFor(target: TargetName): boolean;
 }
@@ -61,7 +64,9 @@ export class TableChanges {
     const entry = catalog.entry(source) ?? blankEntry(source, name, 'found');
     const isMerged = isShard || (await catalog.sharersOf(source)).length > 0;
     const unordered = isMerged ? 'other tables are merged with it' : surroundings.unordered;
-    return { entry, target, situation: { unordered, isMerged, isReplay: surroundings.isReplayFor(name) } };
+    // Rows do not say which physical table they come from, so the last of those cannot be known.
+    const sender = isShard ? undefined : surroundings.sender;
+    return { entry, target, situation: { unordered, isMerged, sender, isReplay: surroundings.isReplayFor(name) } };
   }
 
   private async requireProof({
@@ -92,6 +97,7 @@ export class TableChanges {
   private async alter({ table, columns: told, key, toCharset, isShard }: Altered): Promise<Plan> {
     const { catalog } = this;
     const { shaping, projects } = catalog.settings.context;
+    catalog.forgetOtherSinks();
     const held = catalog.settings.getsRowsOf(table) ? await this.held(table, isShard) : undefined;
     const isListed = projects?.(table) ?? false;
     if (!held) {
@@ -131,6 +137,9 @@ export class TableChanges {
       async run() {
         for (const sql of changes.fills) await catalog.session.query(sql);
         await catalog.alter(target, changes.alterations);
+        for (const { column, id } of changes.finished)
+          updateAll(catalog, after, (pending) => withoutPending(pending, column, id));
+        await finishDrops(catalog, table);
       },
     };
   }

@@ -17,6 +17,7 @@ import {
 import { Unproven } from '../../../schema/states.js';
 import { parseDataType } from '../../../sql/ddl/data-type.js';
 import type { DataType } from '../../../sql/ddl/tree.js';
+import { finishDrops } from '../ddl/pending.js';
 import { Halt } from '../faults.js';
 import { refuseTriggers } from '../guards.js';
 import type { Settings } from '../settings.js';
@@ -38,6 +39,8 @@ export async function bind(catalog: Catalog, change: RowChange, circumstances: C
   const name = catalog.targetNameOf(source);
   const key = keyIndexes(catalog, table);
   if (settings.provesTables) await learn(catalog, source, circumstances.isLoaded);
+  // Another relay may have been the last to drop a column, at the same moment as this one.
+  await finishDrops(catalog, source);
   const known = catalog.entry(source);
   const existing = await catalog.target(name);
   if (existing) refuseTriggers(catalog, source, existing);

@@ -6,7 +6,7 @@ import { factsOf } from '../../../schema/facts.js';
 import type { Link } from '../../../schema/foreign-keys.js';
 import { isSameName, label, named } from '../../../schema/names.js';
 import { type Catalog, keyOf } from '../stored/catalog.js';
-import { findColumn, qualified, type Target, type TargetColumn, type Value } from '../target/dialect.js';
+import { EVERY_ROW, findColumn, qualified, type Target, type TargetColumn, type Value } from '../target/dialect.js';
 import { aliveIn, deleteWhere } from '../target/soft-deletes.js';
 import { encodeCell, Misfit } from '../target/values.js';
 
@@ -169,7 +169,7 @@ class TargetChildRows implements ChildRows {
     const { dialect } = catalog;
     const own = this.columns.map(({ name }) => `${this.table}.${dialect.quote.name(name)}`);
     const theirs = this.link.key.parentColumns.flatMap((name) => (parent && findColumn(dialect, parent, name)) ?? []);
-    const refers = ['1 = 1', ...own.map((column) => `${column} IS NOT NULL`), ...aliveIn(catalog, this.target)].join(
+    const refers = [EVERY_ROW, ...own.map((column) => `${column} IS NOT NULL`), ...aliveIn(catalog, this.target)].join(
       ' AND ',
     );
     if (!parent || theirs.length !== own.length) return refers;

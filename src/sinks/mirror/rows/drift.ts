@@ -7,6 +7,7 @@ import { forgetDefinition } from '../../../schema/facts.js';
 import { label, named } from '../../../schema/names.js';
 import { type KnownColumn, knownOf } from '../../../schema/shape.js';
 import { Unproven } from '../../../schema/states.js';
+import { DROP, findPending, isLateForDrop, withoutPending } from '../ddl/pending.js';
 import type { Catalog } from '../stored/catalog.js';
 import type { Entry } from '../stored/entries.js';
 import { holds, isOfKind } from '../target/capacity.js';
@@ -17,6 +18,8 @@ import { FAMILIES, isBytes } from '../target/values.js';
 
 export interface Circumstances {
   readonly partitionCount: number;
+  /** The shard that sent the row. */
+  readonly shard: string;
   /** Rows of an older shape can still come: from another shard or partition, or in a replay. */
   readonly allowsOlderShapes: boolean;
   readonly isReplay: boolean;
@@ -31,6 +34,7 @@ export interface Circumstances {
 export class Drift {
   private readonly alterations = noAlterations();
   private readonly leftovers: Set<string>;
+  private pending: Entry['pending'];
   /** The operator has accepted the table, so it takes any columns, and no value is given up for that. */
   private readonly isAccepted: boolean;
 
@@ -42,17 +46,19 @@ export class Drift {
     private readonly circumstances: Circumstances,
   ) {
     this.leftovers = new Set(entry.leftovers);
+    this.pending = entry.pending;
     this.isAccepted = catalog.states.mayReshape(table) || entry.isUnsettled === true;
   }
 
   /** Alters the target where that is allowed, and returns what is known now. */
-  async reconcile(): Promise<Pick<Entry, 'columns' | 'leftovers'>> {
+  async reconcile(): Promise<Pick<Entry, 'columns' | 'leftovers' | 'pending'>> {
     const { catalog, table, entry, target } = this;
     const { isReplay, allowsOlderShapes, isLoaded } = this.circumstances;
     const columns: KnownColumn[] = [];
     for (const sent of table.columns) columns.push(await this.compare(knownOf(sent)));
     for (const known of entry.columns.filter(({ name }) => !named(table.columns, name))) {
-      if (isReplay || (known.added && allowsOlderShapes)) columns.push(known);
+      const isBeingDropped = findPending(this.pending, known.name, DROP) !== undefined;
+      if (isReplay || isBeingDropped || (known.added && allowsOlderShapes)) columns.push(known);
       else this.vanish(known.name);
     }
     // A load makes the table equal to the source's again.
@@ -65,6 +71,7 @@ export class Drift {
       // A replayed row may have a column that is long gone.
       columns: isReplay && entry.isComplete ? columns.filter(({ name }) => named(entry.columns, name)) : columns,
       leftovers: this.leftovers.size > 0 ? [...this.leftovers] : undefined,
+      pending: this.pending,
     };
   }
 
@@ -75,6 +82,12 @@ export class Drift {
     const existing = findColumn(catalog.dialect, target, column.name);
     if (!existing) return this.appear(column, known);
     this.leftovers.delete(existing.name);
+    const dropped = isReplay ? undefined : findPending(this.pending, column.name, DROP);
+    if (dropped?.shards.includes(this.circumstances.shard)) {
+      // The target has kept the values from before the drop, unless it has dropped the column too.
+      if (!dropped.isDone) this.permit(`column ${column.name} has appeared`, this.mayChange);
+      this.pending = withoutPending(this.pending, column.name, DROP);
+    }
     if (column.type === 'unknown' || (isReplay && known && known.type !== 'unknown')) return known ?? column;
     if (!known || known.type === 'unknown') {
       await this.settleType(existing, column);
@@ -124,9 +137,17 @@ export class Drift {
     this.alterations.retype.push({ old, name: old.name, type: typeOf(dialect, entry.layout, column), isEmpty: true });
   }
 
-  private appear(column: KnownColumn, known: KnownColumn | undefined): KnownColumn {
+  private async appear(column: KnownColumn, known: KnownColumn | undefined): Promise<KnownColumn> {
     const { catalog, entry, target } = this;
-    const { isReplay, partitionCount } = this.circumstances;
+    const { isReplay, isLoaded, partitionCount, shard } = this.circumstances;
+    if (!isReplay && !(isLoaded && entry.isComplete) && (await isLateForDrop(catalog, entry, column.name, shard))) {
+      this.alterations.add.push(addedColumn(catalog.dialect, entry, column));
+      const dropped = findPending(this.pending, column.name, DROP);
+      this.pending = this.pending?.map((one) =>
+        one === dropped ? { ...one, isDone: undefined, awaitsShards: true } : one,
+      );
+      return column;
+    }
     if ((known || !entry.isComplete || isReplay) && !this.isAccepted && (isReplay || !this.mayChange)) {
       throw new Unproven([entry.source], `the target ${label(target)} has no column ${column.name}`, {
         remedy: 'Add the column, and fill it for the rows that are there.',
@@ -136,6 +157,7 @@ export class Drift {
       });
     }
     this.permit(`column ${column.name} has appeared`, this.mayChange);
+    this.pending = withoutPending(this.pending, column.name, DROP);
     this.alterations.add.push(addedColumn(catalog.dialect, entry, column));
     return column;
   }

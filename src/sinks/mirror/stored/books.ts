@@ -13,7 +13,8 @@ import type { Settings } from '../settings.js';
 import { type Dialect, qualified, type TargetColumn, type TargetName } from '../target/dialect.js';
 import type { Entry } from './entries.js';
 
-const FORMAT = 2;
+const FORMAT = 3;
+const READABLE_FORMATS = [1, 2, FORMAT];
 
 /** One row of `_dts_relay_tables`. */
 export type TableDocument = {
@@ -21,6 +22,8 @@ export type TableDocument = {
   readonly entry?: Entry;
   readonly facts?: TableFacts;
   readonly standing?: Standing;
+  /** The partitions during whose replay the target of this name began empty. Nothing in that replay repeats for it. */
+  readonly rebuiltIn?: readonly number[];
 };
 
 /** How far a swap has come: `after` is the last key that this phase has dealt with. */
@@ -42,7 +45,7 @@ export type JournalNote = {
 /** Notes that go with a partition's cursor. */
 export type Memo = {
   readonly highWaters: readonly HighWater[];
-  /** Tables that began empty during a replay, so that nothing in it repeats for them. */
+  /** Formats 1 and 2 listed here the targets that now have `rebuiltIn`. */
   readonly rebuilt?: readonly string[];
   readonly journal?: JournalNote;
   /** Rises when tables' documents change while the cursor stands still, so that other calls read them again. */
@@ -131,7 +134,8 @@ export class Books {
   async saveDocuments(documents: readonly TableDocument[]): Promise<void> {
     const { topic } = this.settings.context;
     const idOf = ({ source }: TableDocument): string => digest(this.sink, source.database, source.name);
-    const isEmpty = ({ entry, facts, standing }: TableDocument): boolean => !entry && !facts && !standing;
+    const isEmpty = ({ entry, facts, standing, rebuiltIn }: TableDocument): boolean =>
+      !entry && !facts && !standing && !rebuiltIn;
     await this.remove('tables', documents.filter(isEmpty).map(idOf));
     const rows = documents
       .filter((document) => !isEmpty(document))
@@ -195,7 +199,7 @@ export class Books {
       } catch {
         // Reported below.
       }
-      if (stored?.format === FORMAT || stored?.format === 1) return stored as Stored<T>;
+      if (READABLE_FORMATS.includes(stored?.format ?? 0)) return stored as Stored<T>;
       throw new Halt(
         `A row of ${label(this.nameOf(book))} is damaged, or from a newer dts-relay.`,
         'Upgrade dts-relay, or restore the target from a backup. The row has not been changed.',

@@ -1,5 +1,6 @@
 import type { TableName } from '../../../core/change.js';
 import { digest } from '../../../core/digest.js';
+import type { TableStatus } from '../../../core/table-state.js';
 import type { Session } from '../../../database/database.js';
 import type { Holdings } from '../../../schema/effects.js';
 import type { Memory } from '../../../schema/facts.js';
@@ -10,6 +11,7 @@ import type { Settings } from '../settings.js';
 import {
   type Alterations,
   type Dialect,
+  EVERY_ROW,
   type NewColumn,
   qualified,
   type Target,
@@ -37,6 +39,8 @@ export class Catalog implements Holdings {
   readonly entries = new TableRecords<Entry>();
   readonly memory: Memory = new TableRecords();
   readonly states = new TableStates();
+  /** Its keys are the names of targets, not of source tables. */
+  private readonly rebuilt = new TableRecords<readonly number[]>();
   private readonly foreignEntries = new Map<string, readonly ForeignEntry[]>();
   private readonly targets = new Map<string, Target | undefined>();
 
@@ -47,7 +51,8 @@ export class Catalog implements Holdings {
     readonly books: Books,
     documents: readonly TableDocument[],
   ) {
-    for (const { source, entry, facts, standing } of documents) {
+    for (const { source, entry, facts, standing, rebuiltIn } of documents) {
+      if (rebuiltIn) this.rebuilt.restore(source, rebuiltIn);
       if (entry) this.entries.restore(source, entry);
       if (facts) this.memory.restore(source, facts);
       if (standing) this.states.records.restore(source, standing);
@@ -142,6 +147,36 @@ export class Catalog implements Holdings {
       this.entries.set(source, { ...entry, warnings: [...(entry.warnings ?? []), warning] });
   }
 
+  /** Returns the keys of the targets that began empty during the partition's replay. */
+  rebuiltIn(partition: number): string[] {
+    return this.rebuilt
+      .all()
+      .flatMap(({ table, record }) =>
+        record.includes(partition) ? keyOf({ schema: table.database, name: table.name }) : [],
+      );
+  }
+
+  setRebuiltIn(partition: number, keys: ReadonlySet<string>): void {
+    const old = new Set(this.rebuiltIn(partition));
+    for (const key of [...old, ...keys].filter((one) => old.has(one) !== keys.has(one))) {
+      const [database, name] = JSON.parse(key) as [string, string];
+      const others = this.rebuilt.get({ database, name })?.filter((other) => other !== partition) ?? [];
+      const partitions = keys.has(key) ? [...others, partition] : others;
+      this.rebuilt.set({ database, name }, partitions.length > 0 ? partitions : undefined);
+    }
+  }
+
+  /** Lists the tables that are not `following`. One whose narrowed column is not proven yet may differ from the source. */
+  statuses(): TableStatus[] {
+    const unchecked = this.entries.all().flatMap(({ table, record }): TableStatus[] => {
+      const column = record.pending?.find(({ isUnchecked }) => isUnchecked)?.column;
+      if (column === undefined || this.states.records.get(table)) return [];
+      const reason = `the source narrowed column ${column}, whose values are checked once every merged table and shard has done the same`;
+      return [{ table, state: 'accepted', reason }];
+    });
+    return [...this.states.list(), ...unchecked];
+  }
+
   get hasChanges(): boolean {
     return this.records.some(({ changedTables }) => changedTables.length > 0);
   }
@@ -156,6 +191,7 @@ export class Catalog implements Holdings {
         entry: this.entries.get(source),
         facts: this.memory.get(source),
         standing: this.states.records.get(source),
+        rebuiltIn: this.rebuilt.get(source),
       })),
     );
     for (const records of this.records) records.markStored();
@@ -166,7 +202,12 @@ export class Catalog implements Holdings {
     return this.targets.get(keyOf(name));
   }
 
-  /** After DDL. */
+  /** Other relays write under other locks, so what was read of their tables may be out of date. */
+  forgetOtherSinks(): void {
+    this.foreignEntries.clear();
+  }
+
+  /** Makes the next look at a target ask the server again. It is called after DDL. */
   forgetTargets(): void {
     this.targets.clear();
   }
@@ -190,13 +231,13 @@ export class Catalog implements Holdings {
   }
 
   /** Whether any row of the target meets one of the conditions. */
-  async hasRow(name: TargetName, conditions: readonly string[] = ['1 = 1']): Promise<boolean> {
+  async hasRow(name: TargetName, conditions: readonly string[] = [EVERY_ROW]): Promise<boolean> {
     if (conditions.length === 0) return false;
     const sql = `SELECT 1 FROM ${qualified(this.dialect.quote, name)} WHERE ${conditions.join(' OR ')} LIMIT 1`;
     return (await this.session.query(sql)).count > 0;
   }
 
   private get records(): readonly TableRecords<unknown>[] {
-    return [this.entries, this.memory, this.states.records];
+    return [this.entries, this.memory, this.states.records, this.rebuilt];
   }
 }

@@ -1,6 +1,22 @@
 import type { TableName } from '../../../core/change.js';
-import type { Shape, ShapedBy } from '../../../schema/shape.js';
+import type { KnownColumn, Shape, ShapedBy } from '../../../schema/shape.js';
 import type { TargetName } from '../target/dialect.js';
+
+/** A change of one column that this table has made, and that merged tables or other shards may not have made yet. */
+export type PendingChange = {
+  readonly column: string;
+  /** `drop`, or a hash of the column's new declaration. */
+  readonly id: string;
+  /** The shards that have sent it. */
+  readonly shards: readonly string[];
+  readonly awaitsShards?: true;
+  /** The column as it was before the first shard changed its type. */
+  readonly was?: KnownColumn;
+  /** The target has values that the new type would alter. They may belong to a table that has not changed yet. */
+  readonly isUnchecked?: true;
+  /** The column has been dropped from the target. */
+  readonly isDone?: true;
+};
 
 /** What the mirror knows of its copy of one source table. It is a stored format. */
 export type Entry = Shape & {
@@ -22,6 +38,7 @@ export type Entry = Shape & {
   readonly layout?: 'exact' | 'tight';
   /** Columns that the source no longer has, and that were kept when the table was accepted. */
   readonly leftovers?: readonly string[];
+  readonly pending?: readonly PendingChange[];
 
   /** It was emptied while it was accepted, so its columns are known only from its next row. */
   readonly isUnsettled?: true;

@@ -87,7 +87,7 @@ export class Store {
         if (token !== undefined && (cursor.row?.token ?? null) !== token) throw new LedgerMoved();
 
         const catalog = cached?.cursors === versionOf(cursors) ? cached.catalog : await this.open(session, books);
-        this.hasHadStates ||= catalog.states.list().length > 0;
+        this.hasHadStates ||= catalog.statuses().length > 0;
         await fence.guard?.(catalog);
         if (!isThere && token !== undefined) await books.create();
         const [value, moved] = await work(catalog, cursor);

@@ -172,6 +172,10 @@ export interface Dialect {
   delete(session: Session, keys: Rows): Promise<void>;
 }
 
+/** SQL conditions that are true of every row, and of none. */
+export const EVERY_ROW = '1 = 1';
+export const NO_ROW = '1 = 0';
+
 export function qualified({ name }: Quoting, target: TargetName): string {
   return `${name(target.schema)}.${name(target.name)}`;
 }

@@ -2,10 +2,8 @@
 import { isSameName, label } from '../../../schema/names.js';
 import { Unproven } from '../../../schema/states.js';
 import { type Catalog, keyOf } from '../stored/catalog.js';
-import { qualified, type Target } from './dialect.js';
+import { EVERY_ROW, qualified, type Target } from './dialect.js';
 import { deleteWhere } from './soft-deletes.js';
-
-export const EVERY_ROW = '1 = 1';
 
 /** Deletes rows whose children the source has kept. */
 export async function deleteAlone(catalog: Catalog, target: Target, condition: string, time: number): Promise<void> {

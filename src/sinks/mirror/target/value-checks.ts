@@ -4,7 +4,7 @@ import type { ValueCheck } from '../../../schema/conversions.js';
 import { labelsOf } from '../../../schema/defaults.js';
 import type { DataType } from '../../../sql/ddl/tree.js';
 import type { Catalog } from '../stored/catalog.js';
-import { type Dialect, qualified, type Target, type TargetColumn } from './dialect.js';
+import { type Dialect, EVERY_ROW, qualified, type Target, type TargetColumn } from './dialect.js';
 
 const MAX_DISTINCT_LABELS = 10_000;
 
@@ -53,7 +53,7 @@ function conditionsOf(dialect: Dialect, column: TargetColumn, check: ValueCheck)
 
   switch (check.finds) {
     case 'anyRow':
-      return ['1 = 1'];
+      return [EVERY_ROW];
     case 'null':
       return isNullable ? [`${name} IS NULL`] : [];
     case 'zero':
