@@ -79,6 +79,11 @@ export class Cascades {
     return links?.some(({ key }) => actionOf(key, parentChangeOf([change])) !== 'none') ?? false;
   }
 
+  /** Returns every table that a cascade of this change can reach. */
+  reachOf(change: RowChange): TableName[] {
+    return this.isCause(change) ? descendantsOf(this.links, [change.table]) : [];
+  }
+
   /** `changes` are deletes of one table that the sink has not made yet, or one update that it has. */
   follow(changes: readonly RowChange[], moment: Moment): Promise<void> {
     return this.propagate((changes[0] as RowChange).table, parentChangeOf(changes), moment, 0);

@@ -1,9 +1,13 @@
 // What the stream has told of a table comes due when its rows do.
 import type { TableName } from '../core/change.js';
-import { factsOf, type Memory, NO_FACTS, updateFacts } from './facts.js';
+import { factsOf, type Memory, NO_FACTS, type TableFacts, updateFacts } from './facts.js';
 import { renameParents } from './foreign-keys.js';
-import { inLowerCase, isSameTable, label } from './names.js';
+import { idOf, inLowerCase, label } from './names.js';
+import type { Index } from './records.js';
 import { type TableStates, Unproven } from './states.js';
+
+const byTypedName: Index<TableFacts> = ({ typedAs }) => typedAs && idOf(typedAs);
+const byPossibleName: Index<TableFacts> = ({ isNameUnsure }, table) => isNameUnsure && idOf(inLowerCase(table));
 
 /**
  * Before a sink takes rows of a table. Throws if the table may have rows that the stream did not show. If DDL spelt its
@@ -25,16 +29,14 @@ export function noteRows(
 }
 
 function respell(memory: Memory, states: TableStates, table: TableName): TableName | undefined {
-  const mistaken = memory.all().find(({ record }) => record.typedAs && isSameTable(record.typedAs, table))?.table;
+  const mistaken = memory.find(byTypedName, idOf(table))[0]?.table;
   if (mistaken && !states.isAccepted(table)) {
     const reason = `${label(table)} was taken for ${label(mistaken)}, but the source has both`;
     throw new Unproven([table, mistaken], reason, { keepsChange: true });
   }
   if (mistaken) updateFacts(memory, mistaken, { typedAs: undefined });
 
-  const typed = memory
-    .all()
-    .find((other) => other.record.isNameUnsure && isSameTable(inLowerCase(other.table), table))?.table;
+  const typed = memory.find(byPossibleName, idOf(table))[0]?.table;
   if (!typed || factsOf(memory, table)) return undefined;
   const moves = [{ from: typed, to: table }];
   memory.set(table, { ...(memory.get(typed) ?? NO_FACTS), typedAs: typed });

@@ -5,10 +5,13 @@ import type { AlterTable } from '../sql/ddl/tree.js';
 import type { Move } from './effects.js';
 import { factsOf, type KnownForeignKey, type Memory, type TableFacts, updateFacts } from './facts.js';
 import { idOf, isSameName, isSameTable } from './names.js';
+import { indexWhere } from './records.js';
 
 const SERVER_NAME = /_ibfk_(\d+)$/i;
 /** These read a foreign key and then forget it. */
 const IGNORING_ENGINES = ['myisam', 'aria', 'memory', 'heap', 'archive'];
+
+const withForeignKeys = indexWhere<TableFacts>(({ foreignKeys }) => foreignKeys);
 
 export function isCascading({ onDelete, onUpdate }: ForeignKey): boolean {
   return onDelete !== 'none' || onUpdate !== 'none';
@@ -92,8 +95,8 @@ function renamed(names: readonly string[], { alterations }: Pick<AlterTable, 'al
 }
 
 function changeKeys(memory: Memory, change: (key: KnownForeignKey) => KnownForeignKey): void {
-  for (const { table, record } of memory.all())
-    if (record.foreignKeys) memory.set(table, { ...record, foreignKeys: record.foreignKeys.map(change) });
+  for (const { table, record } of memory.find(withForeignKeys))
+    memory.set(table, { ...record, foreignKeys: record.foreignKeys?.map(change) });
 }
 
 export interface Link {
@@ -104,7 +107,7 @@ export interface Link {
 /** The cascading foreign keys, by the id of their parent. */
 export function linksByParent(memory: Memory): Map<string, Link[]> {
   const links = new Map<string, Link[]>();
-  for (const { table: child, record } of memory.all()) {
+  for (const { table: child, record } of memory.find(withForeignKeys)) {
     for (const key of record.foreignKeys?.filter(isCascading) ?? [])
       links.set(idOf(key.parent), [...(links.get(idOf(key.parent)) ?? []), { child, key }]);
   }

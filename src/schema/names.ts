@@ -8,6 +8,10 @@ export function isSameTable(a: TableName, b: TableName): boolean {
   return a.database === b.database && a.name === b.name;
 }
 
+export function distinct(tables: readonly TableName[]): TableName[] {
+  return [...new Map(tables.map((table) => [idOf(table), table])).values()];
+}
+
 export function inLowerCase({ database, name }: TableName): TableName {
   return { database: database.toLowerCase(), name: name.toLowerCase() };
 }

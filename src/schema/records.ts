@@ -1,10 +1,17 @@
 import type { TableName } from '../core/change.js';
 import { idOf } from './names.js';
 
-/** One record for each table. It notes which have changed, so that a sink can store just those with its cursor. */
+type Item<T> = { readonly table: TableName; readonly record: T };
+
+/** Gives the key under which a record can be looked up, or nothing if the record is not in this index. */
+export type Index<T> = (record: T, table: TableName) => string | undefined;
+
+/** Holds one record for each table. It notes which have changed, so that a sink can store just those with its cursor. */
 export class TableRecords<T> {
-  private readonly records = new Map<string, { readonly table: TableName; readonly record: T }>();
+  private readonly records = new Map<string, Item<T>>();
   private readonly changed = new Map<string, TableName>();
+  /** Each index maps a key to the ids of its tables. It is built when it is first used. */
+  private readonly indexes = new Map<Index<T>, Map<string, Set<string>>>();
 
   get(table: TableName): T | undefined {
     return this.records.get(idOf(table))?.record;
@@ -14,17 +21,36 @@ export class TableRecords<T> {
     const table = { database, name };
     if (JSON.stringify(record) === JSON.stringify(this.get(table))) return;
     this.changed.set(idOf(table), table);
-    if (record === undefined) this.records.delete(idOf(table));
-    else this.restore(table, record);
+    this.restore(table, record);
   }
 
-  /** Takes a record as it was stored. */
-  restore(table: TableName, record: T): void {
-    this.records.set(idOf(table), { table, record });
+  /** Takes a record as it was stored, which does not count as a change. */
+  restore(table: TableName, record: T | undefined): void {
+    const id = idOf(table);
+    const old = this.get(table);
+    if (record === undefined) this.records.delete(id);
+    else this.records.set(id, { table, record });
+    for (const [index, ids] of this.indexes) {
+      const [from, to] = [old, record].map((one) => (one === undefined ? undefined : index(one, table)));
+      if (from === to) continue;
+      if (from !== undefined) ids.get(from)?.delete(id);
+      addTo(ids, to, id);
+    }
   }
 
-  all(): { readonly table: TableName; readonly record: T }[] {
+  all(): Item<T>[] {
     return [...this.records.values()];
+  }
+
+  /** Returns the records for which `index` gives this key. `index` must be the same function each time. */
+  find(index: Index<T>, key = ''): Item<T>[] {
+    let ids = this.indexes.get(index);
+    if (!ids) {
+      ids = new Map();
+      for (const [id, { table, record }] of this.records) addTo(ids, index(record, table), id);
+      this.indexes.set(index, ids);
+    }
+    return [...(ids.get(key) ?? [])].map((id) => this.records.get(id) as Item<T>);
   }
 
   get changedTables(): TableName[] {
@@ -34,4 +60,13 @@ export class TableRecords<T> {
   markStored(): void {
     this.changed.clear();
   }
+}
+
+/** Makes an index of the records that pass a test. `find` needs no key for it. */
+export function indexWhere<T>(test: (record: T, table: TableName) => unknown): Index<T> {
+  return (record, table) => (test(record, table) ? '' : undefined);
+}
+
+function addTo(ids: Map<string, Set<string>>, key: string | undefined, id: string): void {
+  if (key !== undefined) ids.set(key, (ids.get(key) ?? new Set<string>()).add(id));
 }

@@ -1,8 +1,14 @@
 // A server with lower_case_table_names logs DDL as it was typed, but names its rows' tables in lower case.
 import type { DdlChange, TableName } from '../core/change.js';
 import type { Holdings } from './effects.js';
-import { factsOf, type Memory } from './facts.js';
-import { inLowerCase, isSameTable } from './names.js';
+import { factsOf, type Memory, type TableFacts } from './facts.js';
+import { idOf, inLowerCase, isSameTable } from './names.js';
+import { type Index, indexWhere } from './records.js';
+
+const byLowerCaseName: Index<TableFacts> = ({ gone }, table) => (gone ? undefined : idOf(inLowerCase(table)));
+const withCapitalsInRows = indexWhere<TableFacts>(
+  ({ gone, hasRows, isNameUnsure }, table) => !gone && hasRows && !isNameUnsure && hasCapitals(table),
+);
 
 export interface Resolved {
   /** As its rows name it. */
@@ -32,13 +38,11 @@ export class Spelling {
     if (this.folds === false) return { table: typed };
 
     const lower = inLowerCase(typed);
-    const living = this.memory.all().filter(({ record }) => !record.gone);
-    const alike = living.filter(({ table }) => isSameTable(inLowerCase(table), lower));
+    const alike = this.memory.find(byLowerCaseName, idOf(lower));
     const proven = alike.find(({ record }) => record.typedAs && isSameTable(record.typedAs, typed));
     if (proven) return { table: proven.table };
     // Only a server that minds letter case gives rows a name with capitals.
-    const minds = living.some(({ table, record }) => record.hasRows && !record.isNameUnsure && hasCapitals(table));
-    if (minds && !this.folds) return { table: typed };
+    if (!this.folds && this.memory.find(withCapitalsInRows).length > 0) return { table: typed };
 
     for (const table of [...alike.map((other) => other.table), { ...typed, database: lower.database }, lower])
       if (await this.isKnown(table)) return { table, isGuess: !this.folds };
@@ -63,7 +67,7 @@ export class Spelling {
     return isSubject(typed.name) && !isSubject(name) ? { database, name } : undefined;
   }
 
-  private async isKnown(table: TableName): Promise<boolean> {
+  async isKnown(table: TableName): Promise<boolean> {
     return factsOf(this.memory, table) !== undefined || this.holdings.holds(table);
   }
 }

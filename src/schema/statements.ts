@@ -1,27 +1,23 @@
 // The way in: one statement of the source goes in, the memory is brought up to date, and effects come out.
 
 import type { DdlChange, TableName } from '../core/change.js';
-import type { AlterTable, CreateTable, Ddl, Indirection, Opaque } from '../sql/ddl/tree.js';
+import type { AlterTable, CreateTable, Ddl } from '../sql/ddl/tree.js';
 import { alterColumns, createdColumns, type Session } from './columns.js';
 import type { Holdings, Move, SourceHints, TableEffect } from './effects.js';
-import { coverageOf, factsOf, forgetDefinition, type Memory, NO_FACTS, type TableFacts, updateFacts } from './facts.js';
-import {
-  alterForeignKeys,
-  descendantsOf,
-  doubtForeignKeys,
-  linksByParent,
-  renameParentColumns,
-} from './foreign-keys.js';
-import { idOf, inLowerCase, isSameName, isSameTable, label } from './names.js';
+import { coverageOf, factsOf, type Memory, NO_FACTS, type TableFacts, updateFacts } from './facts.js';
+import { alterForeignKeys, doubtForeignKeys, renameParentColumns } from './foreign-keys.js';
+import { distinct, idOf, inLowerCase, isSameName, isSameTable } from './names.js';
 import { readStatement, tablesOf } from './readings.js';
+import { indexWhere } from './records.js';
 import { type Resolved, Spelling } from './spelling.js';
 import { netMoves, Renaming } from './swaps.js';
-import { copyAfter, copyOf, forgetCopiesOf, noteDroppedTrigger, noteNewTable, noteTrigger } from './tool-copies.js';
+import { copyAfter, copyOf, forgetCopiesOf, noteDroppedTrigger, noteNewTable } from './tool-copies.js';
+import { UnprovenStatements } from './unproven-statements.js';
 
 /** How long a name is remembered as free. A swap in two steps takes seconds, and daily tables would pile up. */
 const GONE_SECONDS = 86_400;
-/** A statement names its own tables near its beginning. */
-const WORDS_LOOKED_UP = 12;
+
+const goneTables = indexWhere<TableFacts>(({ gone }) => gone);
 
 /** A sink stores the memory with its cursor if it follows the effects, and throws it away if it does not. */
 export function followStatement(
@@ -31,7 +27,7 @@ export function followStatement(
   hints: SourceHints,
 ): Promise<TableEffect[]> {
   const { engine, time } = change.origin;
-  for (const { table, record } of memory.all())
+  for (const { table, record } of memory.find(goneTables))
     if (record.gone && record.gone.at < time - GONE_SECONDS) memory.set(table, undefined);
   const reason = `dts-relay reads only MySQL's DDL, not that of ${engine}`;
   const ddl: Ddl = engine ? { kind: 'opaque', rows: 'unknown', reason, isUnbounded: true } : readStatement(change);
@@ -40,6 +36,7 @@ export function followStatement(
 
 class Statement {
   private readonly spelling: Spelling;
+  private readonly unproven: UnprovenStatements;
   private readonly session: Session & { readonly time: number };
 
   constructor(
@@ -51,6 +48,7 @@ class Statement {
   ) {
     const { origin, settings } = change;
     this.spelling = new Spelling(memory, holdings, change, subjects, settings?.foldsTableNames ?? foldsTableNames);
+    this.unproven = new UnprovenStatements(memory, holdings, this.spelling, change);
     this.session = { time: origin.time, zoneSeconds, sqlMode: settings?.sqlMode };
   }
 
@@ -66,13 +64,13 @@ class Statement {
       case 'truncate':
         return this.forEach(ddl.tables, (found) => this.empty(ddl.kind === 'drop' ? 'dropped' : 'truncated', found));
       case 'repair':
-        return this.forEach(ddl.tables, ({ table }) => this.repair(table));
+        return this.forEach(ddl.tables, ({ table }) => this.unproven.repair(table));
       case 'database':
         return ddl.isDropped ? this.dropDatabase(ddl.database) : [];
       case 'opaque':
-        return this.opaque(ddl);
+        return this.unproven.opaque(ddl);
       case 'indirection':
-        await this.noteIndirection(ddl);
+        await this.unproven.noteIndirection(ddl);
         return [];
       case 'droppedTrigger':
         noteDroppedTrigger(this.memory, ddl.trigger);
@@ -92,8 +90,7 @@ class Statement {
     follow: (found: Resolved) => Promise<TableEffect[]> | TableEffect[],
   ): Promise<TableEffect[]> {
     const effects: TableEffect[] = [];
-    for (const typed of new Map(tables.map((table) => [idOf(table), table])).values())
-      effects.push(...(await follow(await this.spelling.resolve(typed))));
+    for (const typed of distinct(tables)) effects.push(...(await follow(await this.spelling.resolve(typed))));
     return effects;
   }
 
@@ -141,7 +138,7 @@ class Statement {
     const isSafe = columns.every(
       (column) => column.kind === 'added' || (column.kind === 'changed' && isSameName(column.name, column.to)),
     );
-    const ambiguity = isSafe && !alter.to ? undefined : await this.ambiguity(found);
+    const ambiguity = isSafe && !alter.to ? undefined : await this.unproven.ambiguity(found);
     if (ambiguity) return ambiguity;
 
     const key = alter.key ?? [];
@@ -163,18 +160,27 @@ class Statement {
   private async rename(pairs: readonly (readonly [TableName, TableName])[]): Promise<TableEffect[]> {
     const { memory, holdings, spelling } = this;
     const steps: Move[] = [];
-    const arrived = new Set<string>();
+    // The keys are in lower case.
+    const stepsByNewName = new Map<string, Move[]>();
     let isShard = false;
+    // Once one name is typed otherwise than its rows spell it, the server is known to fold all of them.
+    let folds = spelling.folds;
     for (const [typed, to] of pairs) {
-      const passing = spelling.newName(typed);
-      const found = arrived.has(idOf(passing)) ? { table: passing } : await spelling.resolve(typed);
-      const ambiguity = await this.ambiguity(found);
+      const name = folds ? inLowerCase(typed) : typed;
+      const arrivals = stepsByNewName.get(idOf(inLowerCase(name))) ?? [];
+      const arrived = arrivals.find((move) => folds || isSameTable(move.to, name));
+      const found = arrived ? { table: arrived.to } : await spelling.resolve(typed);
+      // If no other table has this spelling, it may mean the one that an earlier step has renamed.
+      const [alike] = arrived || folds === false || (await spelling.isKnown(found.table)) ? [] : arrivals;
+      const ambiguity = await this.unproven.ambiguity(alike ? { table: alike.from, isGuess: true } : found);
       if (ambiguity) return ambiguity;
       isShard ||= found.isShard === true;
-      // If the old name was typed otherwise than its rows spell it, so is the new one.
-      const step = { from: found.table, to: isSameTable(found.table, typed) ? spelling.newName(to) : inLowerCase(to) };
+      const isRespelled = !isSameTable(found.table, typed);
+      if (isRespelled && !found.isShard && !found.isGuess) folds = true;
+      const step = { from: found.table, to: folds || isRespelled ? inLowerCase(to) : to };
+      const newName = idOf(inLowerCase(to));
       steps.push(step);
-      arrived.add(idOf(step.to));
+      stepsByNewName.set(newName, [step, ...(stepsByNewName.get(newName) ?? [])]);
     }
     const moves = netMoves(steps);
     const effects = await new Renaming(memory, holdings, spelling, this.session).follow(moves, isShard);
@@ -185,7 +191,7 @@ class Statement {
   private async empty(kind: 'dropped' | 'truncated', found: Resolved): Promise<TableEffect[]> {
     const { memory } = this;
     const { table, isShard } = found;
-    const ambiguity = await this.ambiguity(found);
+    const ambiguity = await this.unproven.ambiguity(found);
     if (ambiguity) return ambiguity;
     forgetCopiesOf(memory, table);
     const facts = factsOf(memory, table);
@@ -203,18 +209,12 @@ class Statement {
     return [{ kind, table, isShard }];
   }
 
-  private repair(table: TableName): Promise<TableEffect[]> | TableEffect[] {
-    const { isWhole, engine = 'innodb' } = factsOf(this.memory, table) ?? {};
-    // InnoDB has no repair. Other engines drop the rows that they cannot read.
-    return isWhole && engine === 'innodb' ? [] : this.unproven(table, 'REPAIR TABLE can remove rows', 'removes');
-  }
-
   /** It is more often a slip than a migration, and the sink's copy may be the last one. */
   private async dropDatabase(database: string): Promise<TableEffect[]> {
     const isIn = (table: TableName): boolean =>
       this.spelling.folds === false ? table.database === database : isSameName(table.database, database);
     const effects: TableEffect[] = [];
-    for (const table of (await this.everyTable(database)).filter(isIn)) {
+    for (const table of (await this.unproven.everyTable(database)).filter(isIn)) {
       const isKept = this.holdings.selects(table) && (await this.holdings.holds(table));
       const dropped = await this.empty('dropped', { table });
       effects.push(
@@ -222,92 +222,6 @@ class Statement {
       );
     }
     return effects;
-  }
-
-  private async opaque({ reason, rows, tables, isUnbounded, isCreated }: Opaque): Promise<TableEffect[]> {
-    const why = `the source ran a statement on it, and ${reason}`;
-    const named = tables ?? (await this.suspects(isUnbounded));
-    const direct = rows === 'writes' ? await this.reachedFrom(named) : named;
-    const effects = await this.forEach(direct, ({ table }) => {
-      if (isCreated) forgetDefinition(this.memory, table);
-      return this.unproven(table, why, isCreated ? 'writes' : rows);
-    });
-    for (const table of rows === 'writes' ? descendantsOf(linksByParent(this.memory), direct) : [])
-      effects.push(
-        ...(await this.unproven(table, `the source ran a statement on its parent, and ${reason}`, 'removes')),
-      );
-    return effects;
-  }
-
-  /** The tables that a write to these can change, through views and triggers. */
-  private async reachedFrom(written: readonly TableName[]): Promise<TableName[]> {
-    // RDS writes its health checks in the server's own database, at times as statements.
-    const found = new Map(written.filter(({ database }) => database !== 'mysql').map((table) => [idOf(table), table]));
-    for (const typed of found.values()) {
-      const { table } = await this.spelling.resolve(typed);
-      for (const other of factsOf(this.memory, table)?.reaches ?? [])
-        if (factsOf(this.memory, other) || (await this.holdings.holds(other))) found.set(idOf(other), other);
-    }
-    return [...found.values()];
-  }
-
-  private async noteIndirection({ table: typed, reaches, trigger }: Indirection): Promise<void> {
-    const { memory, spelling } = this;
-    if (trigger?.inserts) noteTrigger(memory, trigger.name, (await spelling.resolve(trigger.inserts)).table);
-    const { table } = await spelling.resolve(typed);
-    const known = new Set((await this.everyTable()).map(idOf));
-    const all = [...(factsOf(memory, table)?.reaches ?? []), ...reaches].filter((other) => known.has(idOf(other)));
-    if (all.length > 0)
-      updateFacts(memory, table, { reaches: [...new Map(all.map((one) => [idOf(one), one])).values()] });
-  }
-
-  /** Those that the stream has told of, and those that the sink holds, in one database or in all. */
-  private async everyTable(database?: string): Promise<TableName[]> {
-    const { memory, holdings } = this;
-    const unseen = (await holdings.unseen(database)).filter((table) => holdings.selects(table) && !memory.get(table));
-    return [...memory.all().flatMap(({ table, record }) => (record.gone ? [] : [table])), ...unseen];
-  }
-
-  /** For a statement that does not say which tables it acts on: each one, known or held, whose name is in its text. */
-  private async suspects(isUnbounded: boolean | undefined): Promise<TableName[]> {
-    const { sql, database } = this.change;
-    const known = await this.everyTable();
-    if (isUnbounded) return known;
-    const words = sql.match(/[\w$\u0080-\uffff]+/g) ?? [];
-    const lower = new Set(words.map((word) => word.toLowerCase()));
-    const found = known.filter(({ name }) =>
-      (name.toLowerCase().match(/[\w$\u0080-\uffff]+/g) ?? []).every((part) => lower.has(part)),
-    );
-    // The sink may hold a table of which the stream has told nothing yet.
-    for (const [i, name] of words.slice(0, WORDS_LOOKED_UP).entries()) {
-      for (const table of [
-        { database, name },
-        { database: words[i - 1] ?? database, name },
-      ])
-        if (!factsOf(this.memory, table) && (await this.holdings.holds(table))) found.push(table);
-    }
-    return found;
-  }
-
-  private async unproven(table: TableName, reason: string, rows: Opaque['rows']): Promise<TableEffect[]> {
-    const { memory, holdings } = this;
-    const isHeld = await holdings.holds(table);
-    const facts = factsOf(memory, table);
-    forgetCopiesOf(memory, table);
-    if (rows === 'unknown') forgetDefinition(memory, table);
-    if (facts) updateFacts(memory, table, { copy: undefined });
-    if (isHeld) return [{ kind: 'unproven', table, reason, onlyRemoves: rows === 'removes' }];
-    // A table from before the relay began is not expected to be whole, unless rows have been written to it since.
-    const isMissingRows = rows === 'writes' || (rows === 'unknown' && facts?.hasAllRows);
-    if (isMissingRows && (facts || holdings.selects(table)))
-      updateFacts(memory, table, { doubt: reason, hasAllRows: undefined });
-    return [];
-  }
-
-  private async ambiguity({ table, isGuess }: Resolved): Promise<TableEffect[] | undefined> {
-    if (!isGuess || !(await this.holdings.holds(table))) return undefined;
-    const reason = `a statement names ${label(table)} in other letter case, and the stream does not tell whether the source takes that for the same table (the sink's lowerCaseTableNames can)`;
-    return [{ kind: 'unproven', table, reason }];
   }
 
   private noteUnique(table: TableName, names: readonly string[]): TableEffect[] {

@@ -3,10 +3,15 @@ import type { TableName } from '../core/change.js';
 import { workTableOf } from '../core/work-tables.js';
 import type { AlterTable, CreateTable } from '../sql/ddl/tree.js';
 import { type Copy, factsOf, type Memory, type TableFacts, updateFacts } from './facts.js';
-import { isSameName, isSameTable, named } from './names.js';
+import { idOf, isSameName, isSameTable, named } from './names.js';
+import { type Index, indexWhere } from './records.js';
 
 const GH_OST_COMMENT = /^\s*create\s*\/\* gh-ost \*\//i;
 const PT_OSC_TRIGGER = /^pt_osc_/i;
+
+const byCopiedTable: Index<TableFacts> = ({ copy }) => copy && idOf(copy.of);
+const withTriggers = indexWhere<TableFacts>(({ copy }) => copy?.triggers);
+const workTables = indexWhere<TableFacts>((_, table) => workTableOf(table));
 
 /** For a new table: what it copies, if it begins as a tool's copy does. `like` is the table that it is created LIKE. */
 export function copyOf(
@@ -22,14 +27,14 @@ export function copyOf(
     ? isSameTable(like, work.owner)
     : work.tool !== 'gh-ost' && hasSameColumns(create, factsOf(memory, work.owner));
   if (!isLike) return undefined;
-  const hasLog = memory.all().some((other) => !other.record.gone && isLogOf(other.table, table));
+  const hasLog = memory.find(workTables).some((other) => !other.record.gone && isLogOf(other.table, table));
   return { of: work.owner, isByTool: hasLog || (work.tool === 'gh-ost' && GH_OST_COMMENT.test(sql)) || undefined };
 }
 
 /** gh-ost and DMS keep a log table beside their copy. */
 export function noteNewTable(memory: Memory, created: TableName): void {
   if (workTableOf(created)?.role !== 'log') return;
-  for (const { table } of memory.all()) if (isLogOf(created, table)) markByTool(memory, table);
+  for (const { table } of memory.find(workTables)) if (isLogOf(created, table)) markByTool(memory, table);
 }
 
 /** pt-online-schema-change fills its copy with triggers. */
@@ -41,7 +46,7 @@ export function noteTrigger(memory: Memory, name: string, writes: TableName): vo
 
 /** Without one of its triggers, a copy falls behind. */
 export function noteDroppedTrigger(memory: Memory, { database, name }: TableName): void {
-  for (const { table, record } of memory.all()) {
+  for (const { table, record } of memory.find(withTriggers)) {
     const isIts = isSameName(table.database, database) && record.copy?.triggers?.some((own) => isSameName(own, name));
     if (isIts) updateFacts(memory, table, { copy: undefined });
   }
@@ -49,8 +54,7 @@ export function noteDroppedTrigger(memory: Memory, { database, name }: TableName
 
 /** The copies of a table prove nothing once it has been changed under them. */
 export function forgetCopiesOf(memory: Memory, owner: TableName): void {
-  for (const { table, record } of memory.all())
-    if (record.copy && isSameTable(record.copy.of, owner)) updateFacts(memory, table, { copy: undefined });
+  for (const { table } of memory.find(byCopiedTable, idOf(owner))) updateFacts(memory, table, { copy: undefined });
 }
 
 /** The tools copy with INSERT IGNORE, which drops a row that breaks a rule where ALTER TABLE would fail. */

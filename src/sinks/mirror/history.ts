@@ -1,7 +1,7 @@
 import { type Change, type Column, changeId, changeSequence, type RowChange, type Table } from '../../core/change.js';
 import { isoSeconds } from '../../core/clock.js';
 import { rowParts } from '../../outputs/native.js';
-import type { Into } from './settings.js';
+import type { Into } from './option-values.js';
 
 const COLUMNS: readonly Column[] = [
   { name: 'id', type: 'text' },

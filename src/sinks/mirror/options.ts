@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { checkedText, choice, flag, list, passing, text } from '../../core/fields.js';
 import { parseTablePattern } from '../../core/table-pattern.js';
 import { type Engine, parseDatabaseUrl, passwordOf } from '../../database/url.js';
-import { parseInto, parseZone } from './settings.js';
+import { parseInto, parseZone } from './option-values.js';
 
 const keysByTable = z
   .record(z.string(), list(text))

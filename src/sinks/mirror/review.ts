@@ -4,7 +4,6 @@ import type { Change, TableName } from '../../core/change.js';
 import type { Acceptance } from '../../core/sink.js';
 import { Cascades, hiddenParentOf } from '../../schema/cascades.js';
 import { factsOf, forgetDefinition, NOT_SELECTED, noteGap, updateFacts } from '../../schema/facts.js';
-import { descendantsOf, linksByParent } from '../../schema/foreign-keys.js';
 import { label } from '../../schema/names.js';
 import { shapedBy, shapingFault, sourceColumnsOf, sourceNamesOf } from '../../schema/shape.js';
 import { Unproven } from '../../schema/states.js';
@@ -135,8 +134,7 @@ export async function acceptLoss(
   journal?: JournalNote,
 ): Promise<void> {
   if (change.op !== 'ddl') {
-    const isCause = new Cascades(cascadeSinkOf(catalog)).isCause(change);
-    for (const child of isCause ? descendantsOf(linksByParent(catalog.memory), [change.table]) : [])
+    for (const child of new Cascades(cascadeSinkOf(catalog)).reachOf(change))
       await acceptTable(catalog, child, `a change of ${label(change.table)} was given up, and with it its cascade`);
     return acceptTable(catalog, change.table, reason);
   }

@@ -1,37 +1,12 @@
 import type { TableName } from '../../core/change.js';
 import { digest } from '../../core/digest.js';
-import { configError } from '../../core/errors.js';
 import { matches, parseTablePattern, type TablePattern } from '../../core/table-pattern.js';
 import { workTableOf } from '../../core/work-tables.js';
 import type { SourceHints } from '../../schema/effects.js';
 import type { SinkContext } from '../catalog.js';
+import { type Into, parseInto, parseZone } from './option-values.js';
 import type { MirrorOptions } from './options.js';
 import type { TargetName } from './target/dialect.js';
-
-export interface Into {
-  readonly schema: string | undefined;
-  readonly table: string;
-}
-
-/** Split before the names go in, since those may hold dots of their own. */
-export function parseInto(text: string, key: string): Into {
-  const parts = text.split('.');
-  if (parts.length > 2 || parts.includes('') || /[{}]/.test(text.replace(/\{(?:database|table)\}/g, ''))) {
-    throw configError(
-      `${key} is not of the form schema.table or table.`,
-      'Each part may hold {database} and {table}, as in "{database}.{table}".',
-    );
-  }
-  return { schema: parts.length === 2 ? parts[0] : undefined, table: parts.at(-1) as string };
-}
-
-/** Returns seconds east of UTC. */
-export function parseZone(text: string, key: string): number {
-  const [whole, sign, hours = 0, minutes = 0] =
-    /^(?:z|utc|(?:utc)?([+-])(\d\d?)(?::?([0-5]\d))?)$/i.exec(text.trim()) ?? [];
-  if (whole && Number(hours) <= 14) return (sign === '-' ? -1 : 1) * (Number(hours) * 3600 + Number(minutes) * 60);
-  throw configError(`${key} is not an offset from UTC.`, 'Write it as in "+08:00".');
-}
 
 /** A mirror's options, checked and with their defaults. */
 export class Settings {

@@ -31,3 +31,27 @@ insert into crates values (1);
 create table calls (id int);
 create trigger tidies after insert on calls for each row delete from crates where id = new.id;
 @log insert into calls values (1);
+
+== rename-through-a-name-with-capitals: follow
+@folds;
+create table Crates (id int primary key);
+insert into crates values (1);
+rename table Crates to Passing, Passing to Boxes;
+@check;
+insert into boxes values (2);
+
+== rename-through-a-name-in-two-spellings: follow or stop
+@folds;
+create table crates (id int primary key);
+insert into crates values (1);
+rename table crates to Passing, PASSING to boxes;
+
+== swap-of-names-with-capitals: follow
+@folds;
+create table Crates (id int primary key);
+create table boxes (id int primary key);
+insert into crates values (1);
+insert into boxes values (2);
+rename table Crates to Passing, boxes to Crates, Passing to Boxes;
+@check;
+insert into crates values (3);

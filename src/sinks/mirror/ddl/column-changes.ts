@@ -25,7 +25,6 @@ import { FAMILIES } from '../target/values.js';
 import {
   activeSharersOf,
   DROP,
-  entriesWithTargetOf,
   findPending,
   knowsEveryRow,
   type Sender,
@@ -291,7 +290,7 @@ export class ColumnChanges {
     const isLast = ![entry, ...sharers].some(isBehind);
     if (!isLast && isAllOurs) return;
 
-    const others = entriesWithTargetOf(catalog, entry).filter(({ source }) => !isSameTable(source, entry.source));
+    const others = catalog.entriesIn(entry.target).filter(({ source }) => !isSameTable(source, entry.source));
     const unchecked = [entry, ...others].filter((one) => changeOf(one)?.isUnchecked);
     const oldTypes = new Map(unchecked.map((one) => [JSON.stringify(changeOf(one)?.was), changeOf(one)?.was]));
     for (const was of oldTypes.values()) {
@@ -355,7 +354,7 @@ export class ColumnChanges {
   /** The first table or shard that added the column gave its value to the rows of all the others. */
   private async requireSameFill(existing: TargetColumn, known: KnownColumn | undefined, fill: Cell): Promise<void> {
     const { catalog, before, target } = this;
-    const sharers = known ? [] : [...entriesWithTargetOf(catalog, before), ...(await catalog.sharersOf(before.source))];
+    const sharers = known ? [] : [...catalog.entriesIn(before.target), ...(await catalog.sharersOf(before.source))];
     const first = known?.added ?? sharers.map(({ columns }) => named(columns, existing.name)?.added).find(Boolean);
     if (!first || first.fill === fill || (!before.isComplete && (await knowsEveryRow(catalog, before)))) return;
     const hasFirstValue = first.fill === null ? `${catalog.dialect.quote.name(existing.name)} IS NULL` : EVERY_ROW;

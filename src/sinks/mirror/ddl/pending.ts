@@ -2,7 +2,7 @@
 // with its own rows only. So a column is dropped from the target, or its narrower type proven, when the last has done so.
 import type { TableName } from '../../../core/change.js';
 import { isSameName, named } from '../../../schema/names.js';
-import { type Catalog, keyOf } from '../stored/catalog.js';
+import type { Catalog } from '../stored/catalog.js';
 import type { Entry, PendingChange } from '../stored/entries.js';
 import { findColumn, noAlterations } from '../target/dialect.js';
 
@@ -94,19 +94,13 @@ export async function isLateForDrop(catalog: Catalog, entry: Entry, column: stri
   const dropOf = ({ pending }: Entry): PendingChange | undefined => findPending(pending, column, DROP);
   const isLate = entry.isComplete
     ? dropOf(entry)?.shards.includes(shard) === false
-    : [...entriesWithTargetOf(catalog, entry), ...(await catalog.sharersOf(entry.source))].some(dropOf);
+    : [...catalog.entriesIn(entry.target), ...(await catalog.sharersOf(entry.source))].some(dropOf);
   return isLate && knowsEveryRow(catalog, entry);
-}
-
-/** This sink's entries that have the same target, including those of tables that have had no row. */
-export function entriesWithTargetOf(catalog: Catalog, { target }: Entry): Entry[] {
-  const key = keyOf(target);
-  return catalog.entries.all().flatMap(({ record }) => (keyOf(record.target) === key ? [record] : []));
 }
 
 /** Changes the list of pending changes in every entry of this sink that has the same target. */
 export function updateAll(catalog: Catalog, entry: Entry, update: (changes: Changes) => Changes): void {
-  for (const other of entriesWithTargetOf(catalog, entry))
+  for (const other of catalog.entriesIn(entry.target))
     if (other.pending) catalog.entries.set(other.source, { ...other, pending: update(other.pending) });
 }
 

@@ -5,7 +5,7 @@ import type { Session } from '../../../database/database.js';
 import type { Holdings } from '../../../schema/effects.js';
 import type { Memory } from '../../../schema/facts.js';
 import { idOf, isSameTable } from '../../../schema/names.js';
-import { TableRecords } from '../../../schema/records.js';
+import { type Index, indexWhere, TableRecords } from '../../../schema/records.js';
 import { TableStates } from '../../../schema/states.js';
 import type { Settings } from '../settings.js';
 import {
@@ -27,6 +27,13 @@ export function keyOf({ schema, name }: TargetName): string {
   return JSON.stringify([schema, name]);
 }
 
+function foldedKeyOf(name: TargetName): string {
+  return keyOf(name).toLowerCase();
+}
+
+const byTarget: Index<Entry> = ({ target }) => foldedKeyOf(target);
+const withPending = indexWhere<Entry>(({ pending }) => pending);
+
 /** A staged table, which is the mirror's own business. */
 export function isPrivate({ name }: TargetName): boolean {
   return name.startsWith(PRIVATE_PREFIX);
@@ -42,6 +49,7 @@ export class Catalog implements Holdings {
   /** Its keys are the names of targets, not of source tables. */
   private readonly rebuilt = new TableRecords<readonly number[]>();
   private readonly foreignEntries = new Map<string, readonly ForeignEntry[]>();
+  private allTargets: readonly TargetName[] | undefined;
   private readonly targets = new Map<string, Target | undefined>();
 
   constructor(
@@ -74,7 +82,8 @@ export class Catalog implements Holdings {
   }
 
   async unseen(database?: string): Promise<TableName[]> {
-    const sources = this.sourcesOf(await this.dialect.tables(this.session), database);
+    this.allTargets ??= await this.dialect.tables(this.session);
+    const sources = this.sourcesOf(this.allTargets, database);
     return sources.filter((table) => !this.entries.get(table) && !this.memory.get(table)?.gone);
   }
 
@@ -115,6 +124,12 @@ export class Catalog implements Holdings {
     return entry && keyOf(entry.target) === keyOf(this.targetNameOf(source)) ? entry : undefined;
   }
 
+  /** Returns this sink's entries for a target, including those of tables that have had no row. */
+  entriesIn(target: TargetName): Entry[] {
+    const alike = this.entries.find(byTarget, foldedKeyOf(target)).map(({ record }) => record);
+    return this.session.foldsNames ? alike : alike.filter((entry) => keyOf(entry.target) === keyOf(target));
+  }
+
   /** The other source tables, of any relay, that go to the same target. */
   async sharersOf(source: TableName): Promise<Entry[]> {
     const { books, settings } = this;
@@ -124,14 +139,7 @@ export class Catalog implements Holdings {
     this.foreignEntries.set(id, foreign);
     // Unless `into` merges tables, two can meet only by accident, which shows at the first row.
     const mayMeet = settings.mayMerge || !this.entries.get(source)?.isComplete;
-    const isThere = (other: TargetName): boolean =>
-      (other.name === target.name && other.schema === target.schema) ||
-      (this.session.foldsNames && books.targetId(other) === id);
-    const own = mayMeet
-      ? this.entries
-          .all()
-          .flatMap(({ table, record }) => (isThere(record.target) && !isSameTable(table, source) ? [record] : []))
-      : [];
+    const own = mayMeet ? this.entriesIn(target).filter((entry) => !isSameTable(entry.source, source)) : [];
     // A sink that was renamed has left entries behind for the very same tables.
     const others = foreign.filter(
       ({ entry, topic }) =>
@@ -168,7 +176,7 @@ export class Catalog implements Holdings {
 
   /** Lists the tables that are not `following`. One whose narrowed column is not proven yet may differ from the source. */
   statuses(): TableStatus[] {
-    const unchecked = this.entries.all().flatMap(({ table, record }): TableStatus[] => {
+    const unchecked = this.entries.find(withPending).flatMap(({ table, record }): TableStatus[] => {
       const column = record.pending?.find(({ isUnchecked }) => isUnchecked)?.column;
       if (column === undefined || this.states.records.get(table)) return [];
       const reason = `the source narrowed column ${column}, whose values are checked once every merged table and shard has done the same`;
@@ -210,6 +218,7 @@ export class Catalog implements Holdings {
   /** Makes the next look at a target ask the server again. It is called after DDL. */
   forgetTargets(): void {
     this.targets.clear();
+    this.allTargets = undefined;
   }
 
   async alter(name: TargetName, alterations: Alterations): Promise<void> {
@@ -223,11 +232,13 @@ export class Catalog implements Holdings {
     await this.dialect.createSchema(this.session, name.schema);
     await this.dialect.createTable(this.session, name, columns, key);
     this.targets.delete(keyOf(name));
+    this.allTargets = undefined;
   }
 
   async drop(name: TargetName): Promise<void> {
     await this.session.define(`DROP TABLE IF EXISTS ${qualified(this.dialect.quote, name)}`);
     this.targets.delete(keyOf(name));
+    this.allTargets = undefined;
   }
 
   /** Whether any row of the target meets one of the conditions. */
@@ -237,7 +248,7 @@ export class Catalog implements Holdings {
     return (await this.session.query(sql)).count > 0;
   }
 
-  private get records(): readonly TableRecords<unknown>[] {
+  private get records(): readonly Pick<TableRecords<unknown>, 'changedTables' | 'markStored'>[] {
     return [this.entries, this.memory, this.states.records, this.rebuilt];
   }
 }

@@ -18,7 +18,7 @@ export async function requireNoOwnCascade(
   condition: string,
   changed?: readonly string[],
 ): Promise<void> {
-  const { dialect, states, entries, settings } = catalog;
+  const { dialect, states, settings } = catalog;
   if (!settings.provesTables || (!changed && settings.deletes !== 'hard')) return;
   const list = (names: readonly string[]): string => names.map((name) => dialect.quote.name(name)).join(', ');
   for (const name of parent.referrers) {
@@ -32,7 +32,7 @@ export async function requireNoOwnCascade(
       );
     if (!(await catalog.hasRow(name, isReached))) continue;
 
-    const known = entries.all().flatMap(({ table, record }) => (keyOf(record.target) === keyOf(name) ? [table] : []));
+    const known = catalog.entriesIn(name).map(({ source }) => source);
     const sources = known.length > 0 ? known : catalog.sourcesOf([name]);
     const open = sources.filter((table) => catalog.selects(table) && !states.isAccepted(table));
     if (open.length === 0) continue;

@@ -3,20 +3,16 @@ import type { Cell, ColumnType } from '../../../core/change.js';
 import { INTEGER_BITS } from '../../../schema/ranges.js';
 import type { Dialect, Family, TargetColumn, Value } from './dialect.js';
 
-const WIDEN = 'Widen that column in the target.';
-
-/** Completes "its value …". It never quotes the value. */
+/** A value does not fit its column. The message completes "its value …", and never quotes the value. */
 export class Misfit extends Error {
-  constructor(
-    message: string,
-    readonly nextStep = WIDEN,
-  ) {
-    super(message);
-  }
+  readonly nextStep: string;
+  /** A larger column of the same kind would take the value. That is so unless another next step is given. */
+  readonly isCapacity: boolean;
 
-  /** A larger column of the same kind would take it. */
-  get isCapacity(): boolean {
-    return this.nextStep === WIDEN;
+  constructor(message: string, nextStep?: string) {
+    super(message);
+    this.nextStep = nextStep ?? 'Widen that column in the target.';
+    this.isCapacity = nextStep === undefined;
   }
 }
 
