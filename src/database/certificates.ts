@@ -12,7 +12,7 @@ export function isPemText(rootCert: string): boolean {
   return rootCert.includes('-----BEGIN');
 }
 
-/** Only the certificates, so that a private key beside them goes no further. Empty if there is none. */
+/** Returns only the certificates, so that a private key beside them goes no further. The text is empty if there is none. */
 export function certificatesIn(text: string): string {
   const certificates = [...text.matchAll(CERTIFICATE)].flatMap(([, body = '']) => {
     try {
@@ -25,7 +25,7 @@ export function certificatesIn(text: string): string {
   return certificates.join('');
 }
 
-/** The value of `sslrootcert` in a database's or a JDBC URL. */
+/** Returns the value of `sslrootcert` in a database's or a JDBC URL. */
 export function rootCertOf(url: string): string | undefined {
   const value = PARAMETER.exec(url.trim())?.[0];
   if (!value) return undefined;

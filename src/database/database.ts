@@ -5,14 +5,14 @@ export type Row = Record<string, string | null>;
 export interface Result {
   /** Every value is text. */
   readonly rows: readonly Row[];
-  /** Rows matched, whether or not they changed. */
+  /** This counts the rows that matched, whether or not they changed. */
   readonly count: number;
 }
 
 /** Its message never quotes a row's value or a password. */
 export class DatabaseError extends Error {
   constructor(
-    /** `data`: a value or row was refused. `statement`: anything else that a retry will not mend. */
+    /** `data` means that a value or row was refused. `statement` means any other failure that a retry will not fix. */
     readonly kind: 'transient' | 'access' | 'data' | 'statement',
     message: string,
     options?: ErrorOptions,
@@ -42,7 +42,7 @@ export class DuplicateKey extends DatabaseError {
   }
 }
 
-/** One login, which only a `Database` hands out. */
+/** A session is one login to the server. Only a `Database` hands one out. */
 export interface Session {
   /** `parameters` are for PostgreSQL only. */
   query(sql: string, parameters?: readonly unknown[]): Promise<Result>;
@@ -55,13 +55,13 @@ export interface Session {
   define(sql: string): Promise<void>;
   /** Runs `work` as one transaction, while no other session holds `lock`. In MySQL, DDL commits what came before it. */
   exclusively<T>(lock: string, work: () => Promise<T>): Promise<T>;
-  /** The longest statement that the server takes. */
+  /** This is the size of the longest statement that the server takes. */
   readonly maxBytes: number;
-  /** Where names without a schema go. */
+  /** A table that is named without a schema is in this one. */
   readonly schema: string | undefined;
   /** The server ignores letter case in table names. */
   readonly foldsNames: boolean;
-  /** From the URL of a MySQL server. */
+  /** These come from the `primaryServerId` in the URL of a MySQL server. */
   readonly primaryServerIds?: readonly string[];
 }
 
@@ -99,7 +99,7 @@ export class Database {
   private cancelled: Promise<unknown> = Promise.resolve();
 
   constructor(
-    /** As `host:port`, for errors. */
+    /** Errors name the server by this `host:port`. */
     readonly address: string,
     readonly quote: Quoting,
     private readonly connect: () => Connection,

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { DatabaseError, LockTimeout } from './database.js';
 
 const MOST_ATTEMPTS = 5;
-/** Long enough for the queued readers to pass, and far below the time after which the server ends a silent session. */
+/** The pause lets the queued readers pass. It is far below the time after which the server ends a silent session. */
 const PAUSE_MS = 1000;
 
 /** Repeats `attempt`, which runs DDL with a short lock timeout, while it ends in a `LockTimeout`. */

@@ -48,7 +48,7 @@ interface Client {
   end(): Promise<unknown>;
 }
 
-/** The parts of the library's connection that its types leave out. */
+/** These are the parts of the library's connection that its types leave out. */
 interface Internals {
   startTLS(onSecure: (error?: NodeJS.ErrnoException) => void): void;
 }

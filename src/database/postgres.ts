@@ -39,7 +39,7 @@ export function openPostgres(login: Login): Database {
   return new Database(addressOf(login), quote, () => connect(login, tls));
 }
 
-/** The parts of the library's client and connection that its types leave out. */
+/** These are the parts of the library's client and connection that its types leave out. */
 interface BackendKey {
   readonly processID: number;
   readonly secretKey: number;
@@ -87,7 +87,7 @@ function connect(login: Login, tls: TlsOptions | undefined): Connection {
   // A query that is waiting gets the error too, and reports it.
   client.on('error', () => socket.destroy());
 
-  /** The open transaction's statements that were sent without waiting for their answer, which saves round trips. */
+  /** These statements of the open transaction were sent without waiting for their answer, which saves round trips. */
   let unanswered: Promise<unknown>[] | undefined;
   let begun: Promise<unknown> | undefined;
   let hasFailed = false;

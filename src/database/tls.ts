@@ -3,7 +3,7 @@ import { DatabaseError } from './database.js';
 import type { Tls } from './url.js';
 
 export interface TlsOptions {
-  /** PEM text. Without it, the public authorities are trusted. */
+  /** This is PEM text. Without it, the public authorities are trusted. */
   readonly ca: string | undefined;
   readonly rejectUnauthorized: boolean;
   readonly checksName: boolean;
@@ -21,7 +21,7 @@ export const TLS_NOT_OFFERED = 'TLS_NOT_OFFERED';
 /** Node has a code for each way in which OpenSSL can fail to verify a certificate. These match all of them. */
 const UNTRUSTED = /^UNABLE_TO_|CERT|CRL|^INVALID_(?:CA|PURPOSE)$|^PATH_LENGTH_EXCEEDED$|^UNSPECIFIED$/;
 
-/** The advice for each error code. The first match counts. */
+/** This gives the advice for each error code. The first match counts. */
 const TLS_FAULTS: readonly (readonly [RegExp, string])[] = [
   [/^TLS_NOT_OFFERED$/, 'it offers no TLS. Turn TLS on there, or on a private network add ?sslmode=disable'],
   [

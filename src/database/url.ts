@@ -12,15 +12,18 @@ export interface Login {
   readonly password: string | undefined;
   readonly database: string | undefined;
   readonly tls: Tls | undefined;
-  /** The servers that the operator declares to be the source's primary. */
+  /** These are the servers that the operator declares to be the source's primary. */
   readonly primaryServerIds?: readonly string[];
 }
 
 export interface Tls {
   readonly mode: Exclude<(typeof SSL_MODES)[number], 'disable'>;
-  /** A path or PEM text. The file is read when the database is opened, since it may exist only where the relay runs. */
+  /**
+   * This is a path or PEM text. The file is read when the database is opened, since it may exist only where the relay
+   * runs.
+   */
   readonly rootCert: string | undefined;
-  /** The setting that holds the URL, for errors. */
+  /** Errors name the URL by this setting, and never quote it. */
   readonly key: string;
 }
 
@@ -73,12 +76,12 @@ export function parseDatabaseUrl(engine: Engine, text: string, key: string): Log
   };
 }
 
-/** The part of a URL that a build must not embed. */
+/** Returns the part of a URL that a build must not embed. */
 export function passwordOf(url: string): string | undefined {
   return writtenOut(secretsInUrl(url));
 }
 
-/** As `host:port`. */
+/** Returns the address as `host:port`. */
 export function addressOf({ host, port }: Login): string {
   return `${host.includes(':') ? `[${host}]` : host}:${port}`;
 }

@@ -5,16 +5,16 @@ import type { Shaping } from '../core/shaping.js';
 import type { ForeignKey, ReferentialAction } from '../core/table-source.js';
 import { workTableOf } from '../core/work-tables.js';
 import type { ChildRows, Values } from './child-rows.js';
-import type { Holdings } from './effects.js';
-import { factsOf, type Memory, updateFacts } from './facts.js';
-import { descendantsOf, isCascading, type Link, linksByParent } from './foreign-keys.js';
+import type { SinkTables } from './effects.js';
+import { factsOf, type SchemaRegistry, updateFacts } from './facts.js';
+import { descendantsOf, type ForeignKeyLink, isCascading, linksByParent } from './foreign-keys.js';
 import { idOf, isSameName, label, named } from './names.js';
 import type { Shape } from './shape.js';
 import { type TableStates, Unproven } from './states.js';
 
 /** MySQL refuses a cascade that goes deeper. */
 const MAX_DEPTH = 15;
-/** A change of this long after a load ended may already show in the loaded rows, since clocks differ. */
+/** Clocks differ, so the loaded rows may already show a change that is dated this long after the load ended. */
 const LOAD_MARGIN_SECONDS = 60;
 
 const GIVE_KEY = 'Give the target the same foreign key, and the mirror goes on.';
@@ -24,27 +24,27 @@ const TRUST_CHECKS =
   "If the source never changes that table with the checks off, set the sink's cascades to follow. With backfill.url, the relay asks the source.";
 
 export interface CascadeSink {
-  readonly holdings: Holdings;
-  readonly memory: Memory;
+  readonly sinkTables: SinkTables;
+  readonly registry: SchemaRegistry;
   readonly states: TableStates;
   readonly shaping: Shaping | undefined;
   /** The user knows that children may differ, and wants no halt for that. */
   readonly acceptsDrift: boolean;
-  /** Whether the sink mirrored the table before cascades were checked. It then warns, and accepts the table. */
+  /** Tells whether the sink mirrored the table before cascades were checked. If so, it warns and accepts the table. */
   excuses(table: TableName, reason: string): boolean;
   shapeOf(table: TableName): Shape | undefined;
-  /** Whether the source has, by now, rows with these values in the columns. Undefined if it cannot be asked. */
+  /** Tells whether the source now has rows with these values in the columns. Returns undefined if it cannot be asked. */
   sourceHas(
     table: TableName,
     columns: readonly string[],
     values: readonly (readonly Cell[])[],
   ): Promise<boolean | undefined>;
-  /** Nothing if the sink has no copy of the child. */
-  childRows(link: Link): Promise<ChildRows | undefined>;
+  /** Returns undefined if the sink has no copy of the child. */
+  childRows(link: ForeignKeyLink): Promise<ChildRows | undefined>;
 }
 
-/** What the stream says of the moment at which the parents changed. */
-export interface Moment {
+/** This is what the stream says of the moment at which the parents changed. */
+export interface CascadeContext {
   readonly time: number;
   readonly isUnordered: boolean;
   readonly isReplay: boolean;
@@ -52,23 +52,23 @@ export interface Moment {
   readonly hadChecks: boolean;
 }
 
-/** Parent rows that were deleted, or one whose values became `after`. */
+/** This describes parent rows that were deleted, or one whose values became `after`. */
 interface ParentChange {
   readonly before: readonly Values[];
   readonly after?: Values;
 }
 
 export class Cascades {
-  private readonly links: ReadonlyMap<string, readonly Link[]>;
+  private readonly links: ReadonlyMap<string, readonly ForeignKeyLink[]>;
   private readonly involved = new Set<string>();
 
   constructor(private readonly sink: CascadeSink) {
-    this.links = linksByParent(sink.memory);
+    this.links = linksByParent(sink.registry);
     for (const [parent, links] of this.links)
       for (const id of [parent, ...links.map(({ child }) => idOf(child))]) this.involved.add(id);
   }
 
-  /** Whether a cascade can touch the table's rows, or depend on them. */
+  /** Tells whether a cascade can touch the table's rows, or depend on them. */
   involves(table: TableName): boolean {
     return this.involved.size > 0 && this.involved.has(idOf(table));
   }
@@ -85,16 +85,16 @@ export class Cascades {
   }
 
   /** `changes` are deletes of one table that the sink has not made yet, or one update that it has. */
-  follow(changes: readonly RowChange[], moment: Moment): Promise<void> {
-    return this.propagate((changes[0] as RowChange).table, parentChangeOf(changes), moment, 0);
+  follow(changes: readonly RowChange[], context: CascadeContext): Promise<void> {
+    return this.propagate((changes[0] as RowChange).table, parentChangeOf(changes), context, 0);
   }
 
   /** A row that refers to a table which has been empty since its CREATE proves that the subscription lacks that table. */
   requireSeenParents({ table, after, origin }: RowChange): void {
-    const { memory } = this.sink;
+    const { registry } = this.sink;
     if (origin.skipsForeignKeys || origin.snapshot) return;
-    for (const key of factsOf(memory, table)?.foreignKeys ?? []) {
-      const { hasAllRows, hasRows, loadedAt } = factsOf(memory, key.parent) ?? {};
+    for (const key of factsOf(registry, table)?.foreignKeys ?? []) {
+      const { hasAllRows, hasRows, loadedAt } = factsOf(registry, key.parent) ?? {};
       if (!isCascading(key) || key.isUncertain || !hasAllRows || hasRows || loadedAt) continue;
       const cells = key.columns.map(
         (name) => after?.[table.columns.findIndex((column) => isSameName(column.name, name))],
@@ -104,27 +104,33 @@ export class Cascades {
     }
   }
 
-  private async propagate(parent: TableName, change: ParentChange, moment: Moment, depth: number): Promise<void> {
+  private async propagate(
+    parent: TableName,
+    change: ParentChange,
+    context: CascadeContext,
+    depth: number,
+  ): Promise<void> {
     for (const link of depth < MAX_DEPTH ? (this.links.get(idOf(parent)) ?? []) : []) {
       const action = actionOf(link.key, change);
       if (action === 'none') continue;
       await this.requireWhole(link.child, new Set());
       const rows = await this.sink.childRows(link);
       const isLeftToIt =
-        rows?.cascadesItself(change.after ? 'onUpdate' : 'onDelete') && !(await this.needsHelp(link.child, new Set()));
-      if (!rows || isLeftToIt || !(await this.isProven(link, rows, action, change, moment))) continue;
-      for (const next of await this.apply(link, rows, action, change, moment))
-        await this.propagate(link.child, next, moment, depth + 1);
+        rows?.cascadesItself(change.after ? 'onUpdate' : 'onDelete') &&
+        !(await this.lacksForeignKeyBelow(link.child, new Set()));
+      if (!rows || isLeftToIt || !(await this.isProven(link, rows, action, change, context))) continue;
+      for (const next of await this.apply(link, rows, action, change, context))
+        await this.propagate(link.child, next, context, depth + 1);
     }
   }
 
   /** Returns what the child's own children must follow. */
   private async apply(
-    link: Link,
+    link: ForeignKeyLink,
     rows: ChildRows,
     action: ReferentialAction,
     { before, after }: ParentChange,
-    { time }: Moment,
+    { time }: CascadeContext,
   ): Promise<ParentChange[]> {
     const { child, key } = link;
     const referred = this.links.get(idOf(child))?.flatMap((below) => below.key.parentColumns) ?? [];
@@ -146,17 +152,17 @@ export class Cascades {
   }
 
   private async isProven(
-    link: Link,
+    link: ForeignKeyLink,
     rows: ChildRows,
     action: ReferentialAction,
     change: ParentChange,
-    moment: Moment,
+    context: CascadeContext,
   ): Promise<boolean> {
     const { before } = change;
-    const hasAllParents = factsOf(this.sink.memory, link.key.parent)?.hasAllRows === true;
-    let why = this.whyUnknown(link, rows, before, moment);
-    const unsure = this.whyUnsure(link, action, change, moment);
-    if (!why && (unsure || !moment.hadChecks) && (await rows.refer(before))) {
+    const hasAllParents = factsOf(this.sink.registry, link.key.parent)?.hasAllRows === true;
+    let why = this.whyUnknown(link, rows, before, context);
+    const unsure = this.whyUnsure(link, action, change, context);
+    if (!why && (unsure || !context.hadChecks) && (await rows.refer(before))) {
       // Once that is accepted, the cascade is made, since the checks are nearly always on.
       if (!unsure && !(await this.isShownBySource(link, before))) this.doubt(link, UNTOLD_CHECKS, TRUST_CHECKS);
       why = unsure;
@@ -169,7 +175,7 @@ export class Cascades {
   }
 
   /** If no row of the source still refers to the parents, the cascade was made, or later changes come to the same. */
-  private async isShownBySource({ child, key }: Link, parents: readonly Values[]): Promise<boolean> {
+  private async isShownBySource({ child, key }: ForeignKeyLink, parents: readonly Values[]): Promise<boolean> {
     if (key.columns.some((name) => this.sink.shaping?.maskOf(child, name))) return false;
     const values = parents.map((parent) => key.parentColumns.map((name) => parent.get(name.toLowerCase())?.cell));
     return (
@@ -181,12 +187,12 @@ export class Cascades {
     );
   }
 
-  /** Why the sink cannot tell which of the child's rows were changed. */
+  /** Tells why the sink cannot tell which of the child's rows were changed. */
   private whyUnknown(
-    { child, key }: Link,
+    { child, key }: ForeignKeyLink,
     rows: ChildRows,
     parents: readonly Values[],
-    { isUnordered }: Moment,
+    { isUnordered }: CascadeContext,
   ): string | undefined {
     const { shaping } = this.sink;
     if (isUnordered) return 'with several partitions or shards, the changes of two tables are not in order';
@@ -208,25 +214,25 @@ export class Cascades {
     return isTold ? undefined : 'the change does not carry the columns that the foreign key refers to';
   }
 
-  /** Why the sink cannot tell what became of the rows that refer to the parents, if there are any. */
+  /** Tells why the sink cannot tell what became of the rows that refer to the parents, if there are any. */
   private whyUnsure(
-    { child, key }: Link,
+    { child, key }: ForeignKeyLink,
     action: ReferentialAction,
     { after }: ParentChange,
-    moment: Moment,
+    context: CascadeContext,
   ): string | undefined {
-    const { loadedAt = 0, columns = [] } = factsOf(this.sink.memory, child) ?? {};
+    const { loadedAt = 0, columns = [] } = factsOf(this.sink.registry, child) ?? {};
     if (key.isUncertain) return 'the stream does not prove that the source has this foreign key';
     const isRead = columns.some(({ formula }) => key.columns.some((name) => formula?.includes(name.toLowerCase())));
     if (isRead && (after || action === 'set null')) return 'a generated column reads the foreign key';
     // Unlike a delete, an update does harm if it is made twice.
-    const mayBeMade = moment.isReplay || moment.time <= loadedAt + LOAD_MARGIN_SECONDS;
+    const mayBeMade = context.isReplay || context.time <= loadedAt + LOAD_MARGIN_SECONDS;
     return after && action === 'cascade' && mayBeMade ? 'its rows may show that change already' : undefined;
   }
 
   /** A cascade can pass through rows that the sink lacks, and reach rows that it has. */
   private async requireWhole(table: TableName, seen: Set<string>): Promise<void> {
-    if (seen.has(idOf(table)) || factsOf(this.sink.memory, table)?.hasAllRows) return;
+    if (seen.has(idOf(table)) || factsOf(this.sink.registry, table)?.hasAllRows) return;
     seen.add(idOf(table));
     for (const link of this.links.get(idOf(table)) ?? []) {
       const rows = await this.sink.childRows(link);
@@ -236,38 +242,38 @@ export class Cascades {
     }
   }
 
-  /** Whether some table below this one lacks a foreign key of its own in the destination. */
-  private async needsHelp(table: TableName, seen: Set<string>): Promise<boolean> {
+  /** Tells whether some table below this one lacks a foreign key of its own in the destination. */
+  private async lacksForeignKeyBelow(table: TableName, seen: Set<string>): Promise<boolean> {
     if (seen.has(idOf(table))) return false;
     seen.add(idOf(table));
     for (const link of this.links.get(idOf(table)) ?? []) {
       const rows = await this.sink.childRows(link);
-      if ((rows && !rows.cascadesItself()) || (await this.needsHelp(link.child, seen))) return true;
+      if ((rows && !rows.cascadesItself()) || (await this.lacksForeignKeyBelow(link.child, seen))) return true;
     }
     return false;
   }
 
   /** Throws, unless the operator has accepted that the child and its own children may differ, or they are only staged. */
-  private doubt({ child, key }: Link, why: string, remedy = GIVE_KEY): void {
-    const { memory, states, holdings, acceptsDrift } = this.sink;
+  private doubt({ child, key }: ForeignKeyLink, why: string, remedy = GIVE_KEY): void {
+    const { registry, states, sinkTables, acceptsDrift } = this.sink;
     if (acceptsDrift) return;
     const reason = `a change of ${label(key.parent)} can make the source change its rows through a foreign key, and ${why}`;
     const goesOn = key.onDelete === 'cascade' || key.onUpdate === 'cascade';
     const tables = [child, ...(goesOn ? descendantsOf(this.links, [child]) : [])];
     const open = tables.filter(
-      (table) => holdings.selects(table) && !states.isAccepted(table) && !this.sink.excuses(table, reason),
+      (table) => sinkTables.selects(table) && !states.isAccepted(table) && !this.sink.excuses(table, reason),
     );
     if (open.length > 0) throw new Unproven(open, reason, { remedy, keepsChange: true });
-    for (const table of tables) if (!holdings.selects(table)) updateFacts(memory, table, { hasAllRows: undefined });
+    for (const table of tables) if (!sinkTables.selects(table)) updateFacts(registry, table, { hasAllRows: undefined });
   }
 }
 
-/** Why the source can change the table's rows at a time that the sink never learns of. */
+/** Tells why the source can change the table's rows at a time that the sink never learns of. */
 export async function hiddenParentOf(sink: CascadeSink, child: TableName): Promise<string | undefined> {
-  const { memory, holdings, shaping, acceptsDrift } = sink;
-  for (const key of acceptsDrift ? [] : (factsOf(memory, child)?.foreignKeys ?? [])) {
+  const { registry, sinkTables, shaping, acceptsDrift } = sink;
+  for (const key of acceptsDrift ? [] : (factsOf(registry, child)?.foreignKeys ?? [])) {
     // After a swap, a foreign key refers to the old table until the tool has mended it.
-    const isSeen = workTableOf(key.parent) || (holdings.selects(key.parent) && !shaping?.ruleOf(key.parent));
+    const isSeen = workTableOf(key.parent) || (sinkTables.selects(key.parent) && !shaping?.ruleOf(key.parent));
     if (!isCascading(key) || isSeen || (await sink.childRows({ child, key }))?.cascadesItself()) continue;
     return `a foreign key makes the source change its rows, without logging that, when ${label(key.parent)} changes, and the sink does not get all of that table`;
   }

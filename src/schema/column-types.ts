@@ -5,25 +5,25 @@ import type { Conversion } from './effects.js';
 import { isWidening } from './ranges.js';
 import type { KnownColumn } from './shape.js';
 
-export interface Verdict {
-  /** Of the values that the sink holds. */
+export interface ColumnJudgement {
+  /** This is the type of the values that the sink holds. */
   readonly type: ColumnType;
-  /** The digits that a number had after its point. */
+  /** This is the digits that a number had after its point. */
   readonly scale: number;
   readonly isKept: boolean;
   readonly checks: readonly ValueCheck[];
-  /** Why no look at the stored values can prove the conversion. */
+  /** If no check of the stored values can prove the conversion, this says why. */
   readonly obstacle?: string;
 }
 
-/** For a change that DDL has announced. `guessed` stands in where neither rows nor DDL have shown the column's type. */
+/** Judges a change that DDL has announced. `guessed` is used if neither rows nor DDL have shown the column's type. */
 export function judgeAnnounced(
   known: KnownColumn | undefined,
   guessed: ColumnType,
   told: Conversion,
   { unordered, isRead }: { readonly unordered: string | undefined; readonly isRead: boolean | undefined },
-): Verdict {
-  // Out of order, what the stream has told of the column may be from before or after.
+): ColumnJudgement {
+  // If DDL is not in order with rows, the declaration that the stream has told may be from before or after the change.
   const conversion = unordered ? { ...told, from: undefined } : told;
   const { to } = conversion;
   const from = known?.dataType ?? conversion.from;
@@ -34,7 +34,8 @@ export function judgeAnnounced(
   // Rows that are still on their way cannot be checked. Strict mode refuses to cut, but any mode rounds.
   const mayAlter = !isKept || from !== undefined || mayRound;
   if (unordered && !isWider && mayAlter) return { ...verdict, obstacle: unordered };
-  // Nor can those that a filter left out. And what is computed from a number or a time shows its every digit.
+  // Rows that a filter left out cannot be checked either. A value computed from a number or a time depends on all its
+  // digits.
   const isAlike = isWider && (!mayRound || (type === to.type && from?.scale === to.scale));
   const mayLose = checks.some(({ finds }) => finds === 'outsideCharset' || finds === 'anyRow');
   return isRead && (mayLose || (!isAlike && mayAlter))
@@ -42,7 +43,7 @@ export function judgeAnnounced(
     : verdict;
 }
 
-/** For a change that only a row shows: the checks that prove it harmless, or nothing if none can. */
+/** Judges a change that only a row shows. Returns the checks that prove it harmless, or undefined if none can. */
 export function judgeUnannounced(
   known: KnownColumn,
   { type, dataType }: KnownColumn,
@@ -56,7 +57,10 @@ export function judgeUnannounced(
   return isKept && (isSameType || known.type !== 'float') ? checks : undefined;
 }
 
-/** What an added column's old rows hold under its new declaration. If that has no such value, no row held it. */
+/**
+ * Returns what the old rows of an added column hold under its new declaration. If that cannot hold the value, no row
+ * had it.
+ */
 export function addedAs(known: KnownColumn | undefined, { to }: Conversion): KnownColumn['added'] {
   if (!known?.added) return undefined;
   const { fill } = known.added;

@@ -7,9 +7,9 @@ import { type ColumnFacts, INHERITED, type TableFacts } from './facts.js';
 import { isSameName, named } from './names.js';
 import { isWidening } from './ranges.js';
 
-/** What is known of the session that ran a statement. */
-export interface Session {
-  /** The source time. Missing where the rows got their values over a while, as when a tool copies them. */
+/** This is what is known of the session that ran a statement. */
+export interface SourceSession {
+  /** This is the source time. It is missing if the rows got their values over a while, as when a tool copies them. */
   readonly time?: number;
   readonly zoneSeconds?: number;
   readonly sqlMode?: readonly string[];
@@ -23,12 +23,12 @@ export interface ColumnsOutcome {
 
 type Change = Extract<Alteration, { kind: 'change' }>;
 
-export function createdColumns(create: CreateTable, session: Session): ColumnsOutcome['facts'] {
+export function createdColumns(create: CreateTable, session: SourceSession): ColumnsOutcome['facts'] {
   const empty: TableFacts = { columns: [], isWhole: true, charset: INHERITED };
   return alterColumns(empty, { ...create, kind: 'alter', droppedConstraints: [] }, session).facts;
 }
 
-export function alterColumns(before: TableFacts, alter: AlterTable, session: Session): ColumnsOutcome {
+export function alterColumns(before: TableFacts, alter: AlterTable, session: SourceSession): ColumnsOutcome {
   const charset = alter.charset ?? alter.convertsTo ?? before.charset;
   const clauses = alter.alterations.filter((clause) => !isIdle(before, clause, alter.alterations));
   const factsFor = (column: ColumnDefinition, old?: ColumnFacts): ColumnFacts => ({
@@ -48,7 +48,7 @@ export function alterColumns(before: TableFacts, alter: AlterTable, session: Ses
       effects.push({ kind: 'dropped', name: clause.name });
     } else if (clause.kind === 'add') {
       effects.push(addition(clause.column, clause.ifMissing, session));
-      // It may have been there already, with another declaration.
+      // The column may have existed already, with another declaration.
       if (before.isWhole || !clause.ifMissing) columns.push(factsFor(clause.column));
     } else {
       const { name, to, column, ifExists } = clause;
@@ -85,7 +85,7 @@ function isRenaming({ name, to }: Change): boolean {
   return !isSameName(name, to);
 }
 
-/** A clause with IF EXISTS or IF NOT EXISTS that is known to do nothing. */
+/** Tells whether a clause with IF EXISTS or IF NOT EXISTS is known to do nothing. */
 function isIdle(before: TableFacts, clause: Alteration, all: readonly Alteration[]): boolean {
   const isThere = named(before.columns, nameOf(clause)) !== undefined;
   if (clause.kind === 'change') return clause.ifExists === true && before.isWhole === true && !isThere;
@@ -93,16 +93,16 @@ function isIdle(before: TableFacts, clause: Alteration, all: readonly Alteration
   return clause.kind === 'add' && clause.ifMissing === true && isThere && !isDropped();
 }
 
-function isStrict({ sqlMode = [] }: Session): boolean {
+function isStrict({ sqlMode = [] }: SourceSession): boolean {
   return sqlMode.includes('STRICT_TRANS_TABLES') || sqlMode.includes('STRICT_ALL_TABLES');
 }
 
-function isUnsure({ isReal }: ColumnDefinition, { sqlMode }: Session): boolean {
+function isUnsure({ isReal }: ColumnDefinition, { sqlMode }: SourceSession): boolean {
   return isReal === true && sqlMode === undefined;
 }
 
-/** The definition as the session's SQL mode reads it. */
-function settled(column: ColumnDefinition, { sqlMode = [] }: Session): ColumnDefinition {
+/** Returns the definition as the session's SQL mode reads it. */
+function settled(column: ColumnDefinition, { sqlMode = [] }: SourceSession): ColumnDefinition {
   const isFloat = column.isReal && sqlMode.includes('REAL_AS_FLOAT');
   return isFloat ? { ...column, dataType: { ...column.dataType, name: 'float', type: 'float' } } : column;
 }
@@ -118,7 +118,7 @@ function recoded(column: ColumnFacts, charset: string | undefined): ColumnFacts 
   };
 }
 
-function addition(written: ColumnDefinition, ifMissing: boolean | undefined, session: Session): AddedColumn {
+function addition(written: ColumnDefinition, ifMissing: boolean | undefined, session: SourceSession): AddedColumn {
   const column = settled(written, session);
   const { time, zoneSeconds, sqlMode } = session;
   let fill: Cell = fillOf(column, time, zoneSeconds);
@@ -139,7 +139,7 @@ function conversionOf(
   old: ColumnFacts | undefined,
   now: ColumnFacts,
   written: ColumnDefinition,
-  session: Session,
+  session: SourceSession,
 ): Conversion {
   const column = settled(written, session);
   const { dataType: to, isNotNull, isNull, isCounter, formula } = column;
@@ -163,7 +163,7 @@ function conversionOf(
   };
 }
 
-/** Whether an expression sees the same in the column as before, given that its values are the same. */
+/** Tells whether an expression sees the same in the column as before, given that its values are the same. */
 function isAlike(old: ColumnFacts | undefined, now: ColumnFacts): boolean {
   const look = ({ dataType, charset }: ColumnFacts): string => {
     const { name, type = '', size, scale, isZerofill, labels } = dataType ?? {};

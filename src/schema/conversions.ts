@@ -8,22 +8,22 @@ import { capacityOf, isWidening, rangeOf } from './ranges.js';
 /** Each describes a value that the source has had to alter. */
 export type ValueCheck =
   | { readonly finds: 'anyRow' | 'anyValue' | 'null' | 'zero' | 'endSpace' | 'timeOfDay' | 'impossibleDate' }
-  /** A number whose whole part is outside these bounds. */
+  /** This finds a number whose whole part is outside these bounds. */
   | { readonly finds: 'outOfRange'; readonly range: readonly [bigint, bigint] }
-  /** A number or a time with more digits after the point. */
+  /** This finds a number or a time with more digits after the point. */
   | { readonly finds: 'moreDigits' | 'finerTime'; readonly digits: number }
-  /** Bytes are those of UTF-8. */
+  /** Text is measured in the bytes of UTF-8. */
   | { readonly finds: 'moreCharacters' | 'moreBytes' | 'otherByteCount'; readonly size: number }
-  /** A number that takes more characters when it is written with `scale` digits after the point. */
+  /** This finds a number that takes more characters when it is written with `scale` digits after the point. */
   | { readonly finds: 'longerNumber'; readonly size: number; readonly scale: number }
-  /** Text that is not a plain number within the range and scale. */
+  /** This finds text that is not a plain number within the range and scale. */
   | { readonly finds: 'notANumber'; readonly range: readonly [bigint, bigint]; readonly scale: number }
   | { readonly finds: 'outsideCharset'; readonly charset: string }
   | { readonly finds: 'notALabel'; readonly dataType: DataType };
 
 export interface Judgement {
   readonly checks: readonly ValueCheck[];
-  /** The values stay of their kind. Otherwise a sink must convert them too: a number to text, for example. */
+  /** The values keep their kind. Otherwise a sink must convert them too, for example from a number to text. */
   readonly isKept: boolean;
   /** Whatever the old declaration allowed is the same under the new one. */
   readonly isWider: boolean;
@@ -32,7 +32,7 @@ export interface Judgement {
 }
 
 const WHOLE: readonly ColumnType[] = ['integer', 'bigint', 'decimal'];
-/** Conversions that keep every value that fits. */
+/** These conversions keep every value that fits. */
 const KEEPS_VALUES: Readonly<Partial<Record<ColumnType, readonly ColumnType[]>>> = {
   integer: WHOLE,
   bigint: WHOLE,
@@ -42,7 +42,7 @@ const KEEPS_VALUES: Readonly<Partial<Record<ColumnType, readonly ColumnType[]>>>
   date: ['datetime'],
 };
 const ALL_OF_UNICODE = ['utf8mb4', 'utf16', 'utf16le', 'utf32', 'gb18030'];
-/** The whole numbers that a FLOAT and a DOUBLE hold without a gap. */
+/** A FLOAT and a DOUBLE hold every whole number of up to this many bits. */
 const EXACT_BITS = { float: 24n, double: 53n };
 
 export function keepsValues(from: ColumnType, to: ColumnType): boolean {

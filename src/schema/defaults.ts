@@ -7,8 +7,8 @@ import { isAllowed } from './ranges.js';
 type Literal = Extract<DefaultValue, { text: string }>;
 
 /**
- * What the source gave the existing rows when it added the column, as a cell; undefined where the statement does not
- * tell. `time` is the second in which they got it, and `zoneSeconds` that of the source's sessions, if known.
+ * Returns what the source gave the existing rows when it added the column, or undefined if the statement does not tell.
+ * `time` is the second in which they got it. `zoneSeconds` is the offset of the source's sessions, if it is known.
  */
 export function fillOf(
   { dataType, isNotNull, isNull, default: value }: ColumnDefinition,
@@ -34,7 +34,7 @@ export function fillOf(
 
 function implicitDefault(dataType: DataType): Cell {
   const { type, name, labels } = dataType;
-  // A TIMESTAMP's depends on the server's settings, and JSON's on its make.
+  // The default of a TIMESTAMP depends on the server's settings, and that of JSON differs between MySQL and MariaDB.
   if (['timestamp', 'json', 'geometry', 'unknown'].includes(type)) return undefined;
   if (name === 'enum') return labels?.[0];
   const text = type === 'text' || type === 'binary' ? '' : '0';
@@ -107,7 +107,7 @@ function approximate(text: string, { scale }: DataType): number | undefined {
   return whole + Math.round((value - whole) * unit) / unit === value ? value + 0 : undefined;
 }
 
-/** In the declaration's spelling and order. */
+/** Returns the labels in the declaration's spelling and order. */
 export function labelsOf(text: string, kind: string, labels: readonly string[]): string | undefined {
   const given = kind === 'set' ? text.split(',').filter(Boolean) : [text];
   const found = given.map(

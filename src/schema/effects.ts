@@ -1,21 +1,21 @@
-// What a statement means for a sink that keeps rows. A statement that changes no row has no effects.
+// An effect is what a statement means for a sink that keeps rows. A statement that changes no row has no effects.
 import type { Cell, TableName } from '../core/change.js';
 import type { DataType } from '../sql/ddl/tree.js';
 
-/** A column's new declaration. `checksOf` says which stored values it leaves as they are. */
+/** This is a column's new declaration. `judge` says which stored values it leaves as they are. */
 export interface Conversion {
-  /** The old declaration, where the stream has told it. */
+  /** This is the old declaration, where the stream has told it. */
   readonly from?: DataType;
   readonly to: DataType;
-  /** Undefined where that depends on a setting of the source. */
+  /** This is undefined if it depends on a setting of the source. */
   readonly allowsNull: boolean | undefined;
   /** AUTO_INCREMENT numbers the rows that hold 0 or NULL. */
   readonly isCounter?: boolean;
   /** The server works the values out anew, in a way that the statement does not tell. */
   readonly isRecomputed?: boolean;
-  /** The charset that the text was in. */
+  /** This is the charset that the text was in. */
   readonly fromCharset?: string;
-  /** The charset that the text moves to, if it moves and the source may have let that lose something. */
+  /** This is the charset that the text moves to, if it moves and the source may have let that lose something. */
   readonly toCharset?: string;
   /** The source was in strict mode, in which it refuses to cut a value. It still rounds. */
   readonly isStrict?: boolean;
@@ -26,9 +26,9 @@ export interface AddedColumn {
   readonly kind: 'added';
   readonly name: string;
   readonly dataType: DataType;
-  /** What the rows of that time got. Undefined where the statement does not tell. */
+  /** The rows that existed got this value. It is undefined if the statement does not tell. */
   readonly fill: Cell;
-  /** The source's time zone would tell. */
+  /** The value would be known if the source's time zone were. */
   readonly needsZone?: boolean;
   readonly ifMissing?: boolean;
 }
@@ -50,7 +50,7 @@ export interface Altered {
   readonly kind: 'altered';
   readonly table: TableName;
   readonly columns: readonly ColumnEffect[];
-  /** The columns of a new primary key, in which the source has replaced any NULL. */
+  /** These are the columns of a new primary key, in which the source has replaced any NULL. */
   readonly key: readonly string[];
   /** All text moves to this charset, and the source may have let that lose something. */
   readonly toCharset?: string;
@@ -66,25 +66,30 @@ export interface Move {
 export type TableEffect =
   | Altered
   | { readonly kind: 'created' | 'truncated' | 'dropped'; readonly table: TableName; readonly isShard?: boolean }
-  /** All at once, so tables may swap names. */
+  /** The tables move all at once, so they may swap names. */
   | { readonly kind: 'renamed'; readonly moves: readonly Move[]; readonly isShard?: boolean }
   /** The table now has the columns and rows of `by`, which the sink has staged. */
   | { readonly kind: 'replaced'; readonly table: TableName; readonly by: TableName }
   /** With `onlyRemoves`, a sink that has none of the table's rows is still right. */
   | { readonly kind: 'unproven'; readonly table: TableName; readonly reason: string; readonly onlyRemoves?: boolean };
 
-/** What the schema must know of the sink that it works for. */
-export interface Holdings {
+/** This is what the code in this folder must know of the sink that it works for. */
+export interface SinkTables {
   selects(table: TableName): boolean;
   /** The sink gets this table's rows and keeps them aside, since it may be about to replace a selected one. */
   stages(table: TableName): boolean;
   /** The sink has a copy of the table, though perhaps an empty one. */
   holds(table: TableName): Promise<boolean>;
-  /** Tables that the sink has, as from a dump, though it was never given a row of them. Not all are selected. */
+  /** Returns the tables that the sink has, as from a dump, though it was never given a row of them. Not all are selected. */
   unseen(database?: string): Promise<TableName[]>;
 }
 
-/** What the user has said of the source, for statements that come without their settings. */
+/** Tells whether the sink is given the table's rows. */
+export function selectsOrStages(sink: Pick<SinkTables, 'selects' | 'stages'>, table: TableName): boolean {
+  return sink.selects(table) || sink.stages(table);
+}
+
+/** This is what the user has said of the source, for statements that come without their settings. */
 export interface SourceHints {
   readonly zoneSeconds?: number;
   readonly foldsTableNames?: boolean;

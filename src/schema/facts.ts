@@ -1,4 +1,4 @@
-// What the stream has told of a table. Sinks store this, so it is a stored format.
+// Facts are what the stream has told of a table. Sinks store them, so they are a stored format.
 import type { TableName } from '../core/change.js';
 import type { ForeignKey } from '../core/table-source.js';
 import type { AlterTable, DataType } from '../sql/ddl/tree.js';
@@ -8,7 +8,7 @@ export type ColumnFacts = {
   readonly name: string;
   readonly dataType?: DataType;
   readonly charset?: string;
-  /** Of a generated column. */
+  /** A generated column has the tokens of its expression here. */
   readonly formula?: readonly string[];
   /** It is, or has been, part of a unique key. */
   readonly isUnique?: true;
@@ -17,14 +17,14 @@ export type ColumnFacts = {
 /** `number` is the N in the name `<table>_ibfk_N`, which the server gives a foreign key that has none. */
 export type KnownForeignKey = ForeignKey & { readonly number?: number };
 
-/** A work table that a schema tool may be filling with the rows of another table. */
+/** This is a work table that a schema tool may be filling with the rows of another table. */
 export type Copy = {
   readonly of: TableName;
   /** The tool has left its mark in the stream, beyond the table's name. */
   readonly isByTool?: true;
-  /** The names of the tool's triggers, which keep it up to date. */
+  /** These are the names of the tool's triggers, which keep it up to date. */
   readonly triggers?: readonly string[];
-  /** The one statement that has changed the copy's columns. */
+  /** This is the one statement that has changed the copy's columns. */
   readonly alter?: AlterTable;
 };
 
@@ -39,67 +39,75 @@ export type TableFacts = {
   readonly hasRows?: true;
   /** It was created in the stream, or loaded whole, and no change of it is known to be missing. */
   readonly hasAllRows?: true;
-  /** Why it may have rows that the stream did not show. A sink that has none of its rows is told at the first one. */
+  /**
+   * This says why the table may have rows that the stream did not show. A sink that has none of its rows halts at the
+   * first one.
+   */
   readonly doubt?: string;
-  /** Why the sink has missed changes of it, by the operator's doing. It is accepted at its next row. */
+  /** This says why the operator's action made the sink miss changes of the table. The table is accepted at its next row. */
   readonly gap?: string;
   /** The sink had rows of it before its settings were edited, so it may have more of them than of a table that came later. */
   readonly predatesEdit?: true;
   /** The stream showed a CREATE TABLE IF NOT EXISTS, so it may have had no rows then. */
   readonly mayBeNew?: true;
-  /** The tables that a write to this view, or a trigger of this table, can change. */
+  /** These are the tables that a write to this view, or a trigger of this table, can change. */
   readonly reaches?: readonly TableName[];
-  /** When a load of it last ended, in Unix seconds. */
+  /** A load of the table last ended at this time, in Unix seconds. */
   readonly loadedAt?: number;
   readonly copy?: Copy;
   /** Its name comes from DDL alone, and its rows may spell it in lower case. */
   readonly isNameUnsure?: true;
-  /** The spelling that DDL gave it, where its rows use another. */
+  /** DDL spelt the name in this way, and the table's rows spell it in another. */
   readonly typedAs?: TableName;
   /** The table was dropped or renamed at this source time, so the name is free. */
   readonly gone?: { readonly at: number; readonly wasHeld: boolean; readonly coverage?: number };
 };
 
-export type Memory = TableRecords<TableFacts>;
+/** The registry holds the facts of every table that the stream has told of. */
+export type SchemaRegistry = TableRecords<TableFacts>;
 
 /** Stands for the database's default charset at the time that a table was created. */
 export const INHERITED = 'inherited';
 
 export const NO_FACTS: TableFacts = { columns: [] };
 
-/** Nothing for a name that is free. */
-export function factsOf(memory: Memory, table: TableName): TableFacts | undefined {
-  const facts = memory.get(table);
+/** Returns undefined if no table has the name. */
+export function factsOf(registry: SchemaRegistry, table: TableName): TableFacts | undefined {
+  const facts = registry.get(table);
   return facts?.gone ? undefined : facts;
 }
 
-export function updateFacts(memory: Memory, table: TableName, changes: Partial<TableFacts>): void {
-  memory.set(table, { ...(factsOf(memory, table) ?? NO_FACTS), ...changes });
+export function updateFacts(registry: SchemaRegistry, table: TableName, changes: Partial<TableFacts>): void {
+  registry.set(table, { ...(factsOf(registry, table) ?? NO_FACTS), ...changes });
 }
 
-/** Ranks how much of a table a sink is known to have. For a name that is free, that of the table which had it last. */
+/** Ranks how much of a table a sink is known to have. A free name has the rank of the table that had it last. */
 export function coverageOf(facts: TableFacts | undefined): number {
   return facts?.gone?.coverage ?? (facts?.hasAllRows ? 2 : facts?.predatesEdit ? 1 : 0);
 }
 
 export const NOT_SELECTED = "changes of it have passed while the sink's tables left it out";
 
-/** For changes that pass the sink by. A table that was never known to be whole loses nothing. */
-export function noteGap(memory: Memory, table: TableName, reason: string): void {
-  if (factsOf(memory, table)?.hasAllRows) updateFacts(memory, table, { hasAllRows: undefined, gap: reason });
+/** Notes that the sink has missed changes of the table. A table that was never known to be whole loses nothing. */
+export function noteGap(registry: SchemaRegistry, table: TableName, reason: string): void {
+  if (factsOf(registry, table)?.hasAllRows) updateFacts(registry, table, { hasAllRows: undefined, gap: reason });
 }
 
-export function forgetColumnTypes(memory: Memory, table: TableName, isMeant: (column: string) => boolean): void {
-  const columns = factsOf(memory, table)?.columns.map((column) =>
+export function forgetColumnTypes(
+  registry: SchemaRegistry,
+  table: TableName,
+  isMeant: (column: string) => boolean,
+): void {
+  const columns = factsOf(registry, table)?.columns.map((column) =>
     isMeant(column.name) ? { ...column, dataType: undefined } : column,
   );
-  if (columns) updateFacts(memory, table, { columns });
+  if (columns) updateFacts(registry, table, { columns });
 }
 
-/** For a table that may have changed in any way. Its foreign keys are kept as a warning. */
-export function forgetDefinition(memory: Memory, table: TableName): void {
-  const facts = factsOf(memory, table);
+/** Forgets the columns of a table that may have changed in any way. Its foreign keys are kept, and marked as uncertain. */
+export function forgetDefinition(registry: SchemaRegistry, table: TableName): void {
+  const facts = factsOf(registry, table);
   if (!facts) return;
   const foreignKeys = facts.foreignKeys?.map((key): KnownForeignKey => ({ ...key, isUncertain: true }));
-  memory.set(table, { ...facts, columns: [], isWhole: undefined, charset: undefined, copy: undefined, foreignKeys });
+  registry.set(table, { ...facts, columns: [], isWhole: undefined, charset: undefined, copy: undefined, foreignKeys });
 }

@@ -1,6 +1,6 @@
-// What the stream has told of a table comes due when its rows do.
+// Some of what DDL has told of a table matters only once its rows arrive. This file acts on it then.
 import type { TableName } from '../core/change.js';
-import { factsOf, type Memory, NO_FACTS, type TableFacts, updateFacts } from './facts.js';
+import { factsOf, NO_FACTS, type SchemaRegistry, type TableFacts, updateFacts } from './facts.js';
 import { renameParents } from './foreign-keys.js';
 import { idOf, inLowerCase, label } from './names.js';
 import type { Index } from './records.js';
@@ -10,38 +10,39 @@ const byTypedName: Index<TableFacts> = ({ typedAs }) => typedAs && idOf(typedAs)
 const byPossibleName: Index<TableFacts> = ({ isNameUnsure }, table) => isNameUnsure && idOf(inLowerCase(table));
 
 /**
- * Before a sink takes rows of a table. Throws if the table may have rows that the stream did not show. If DDL spelt its
- * name with capitals that the rows lack, all that is known of it moves to the rows' name, and the old name is returned.
+ * Runs before a sink takes rows of a table. Throws if the table may have rows that the stream did not show. If DDL
+ * spelt its name with capitals that the rows lack, all that is known of it moves to the rows' name, and the old name is
+ * returned.
  */
 export function noteRows(
-  memory: Memory,
+  registry: SchemaRegistry,
   states: TableStates,
   table: TableName,
   isLoaded: boolean,
 ): TableName | undefined {
-  const typed = factsOf(memory, table)?.hasRows ? undefined : respell(memory, states, table);
-  const { doubt, gap } = factsOf(memory, table) ?? {};
+  const typed = factsOf(registry, table)?.hasRows ? undefined : respell(registry, states, table);
+  const { doubt, gap } = factsOf(registry, table) ?? {};
   if (doubt && !isLoaded && !states.isAccepted(table)) throw new Unproven([table], doubt, { keepsChange: true });
   if (gap && !states.isAccepted(table)) states.accept(table, { reason: gap, at: 0, isLoading: isLoaded || undefined });
   if (doubt && isLoaded) states.accept(table, { reason: doubt, at: 0, isLoading: true });
-  updateFacts(memory, table, { hasRows: true, doubt: undefined, isNameUnsure: undefined });
+  updateFacts(registry, table, { hasRows: true, doubt: undefined, isNameUnsure: undefined });
   return typed;
 }
 
-function respell(memory: Memory, states: TableStates, table: TableName): TableName | undefined {
-  const mistaken = memory.find(byTypedName, idOf(table))[0]?.table;
+function respell(registry: SchemaRegistry, states: TableStates, table: TableName): TableName | undefined {
+  const mistaken = registry.find(byTypedName, idOf(table))[0]?.table;
   if (mistaken && !states.isAccepted(table)) {
     const reason = `${label(table)} was taken for ${label(mistaken)}, but the source has both`;
     throw new Unproven([table, mistaken], reason, { keepsChange: true });
   }
-  if (mistaken) updateFacts(memory, mistaken, { typedAs: undefined });
+  if (mistaken) updateFacts(registry, mistaken, { typedAs: undefined });
 
-  const typed = memory.find(byPossibleName, idOf(table))[0]?.table;
-  if (!typed || factsOf(memory, table)) return undefined;
+  const typed = registry.find(byPossibleName, idOf(table))[0]?.table;
+  if (!typed || factsOf(registry, table)) return undefined;
   const moves = [{ from: typed, to: table }];
-  memory.set(table, { ...(memory.get(typed) ?? NO_FACTS), typedAs: typed });
-  memory.set(typed, undefined);
-  renameParents(memory, moves);
+  registry.set(table, { ...(registry.get(typed) ?? NO_FACTS), typedAs: typed });
+  registry.set(typed, undefined);
+  renameParents(registry, moves);
   states.move(moves);
   return typed;
 }

@@ -3,12 +3,12 @@ import type { TableName } from '../core/change.js';
 import type { ForeignKey } from '../core/table-source.js';
 import type { AlterTable } from '../sql/ddl/tree.js';
 import type { Move } from './effects.js';
-import { factsOf, type KnownForeignKey, type Memory, type TableFacts, updateFacts } from './facts.js';
+import { factsOf, type KnownForeignKey, type SchemaRegistry, type TableFacts, updateFacts } from './facts.js';
 import { idOf, isSameName, isSameTable } from './names.js';
 import { indexWhere } from './records.js';
 
 const SERVER_NAME = /_ibfk_(\d+)$/i;
-/** These read a foreign key and then forget it. */
+/** These engines accept a foreign key and then ignore it. */
 const IGNORING_ENGINES = ['myisam', 'aria', 'memory', 'heap', 'archive'];
 
 const withForeignKeys = indexWhere<TableFacts>(({ foreignKeys }) => foreignKeys);
@@ -22,7 +22,7 @@ export function isSameLink(a: ForeignKey, b: ForeignKey): boolean {
   return isSameTable(a.parent, b.parent) && columns(a) === columns(b);
 }
 
-/** The table's own foreign keys after the statement. */
+/** Returns the table's own foreign keys after the statement. */
 export function alterForeignKeys(
   before: TableFacts,
   alter: Pick<AlterTable, 'alterations' | 'foreignKeys' | 'droppedConstraints' | 'engine'>,
@@ -43,27 +43,27 @@ export function alterForeignKeys(
 }
 
 /** The foreign keys of other tables follow their parent's columns through a rename. */
-export function renameParentColumns(memory: Memory, parent: TableName, alter: AlterTable): void {
+export function renameParentColumns(registry: SchemaRegistry, parent: TableName, alter: AlterTable): void {
   if (!alter.alterations.some((clause) => clause.kind === 'change' && clause.name !== clause.to)) return;
-  changeKeys(memory, (key) =>
+  changeKeys(registry, (key) =>
     isSameTable(key.parent, parent) ? { ...key, parentColumns: renamed(key.parentColumns, alter) } : key,
   );
 }
 
-/** They follow the parent itself too, and not its name. */
-export function renameParents(memory: Memory, moves: readonly Move[]): void {
+/** Foreign keys follow their parent table through a rename, and do not stay with its old name. */
+export function renameParents(registry: SchemaRegistry, moves: readonly Move[]): void {
   const newNames = new Map(moves.map(({ from, to }) => [idOf(from), to]));
-  changeKeys(memory, (key) => ({ ...key, parent: newNames.get(idOf(key.parent)) ?? key.parent }));
+  changeKeys(registry, (key) => ({ ...key, parent: newNames.get(idOf(key.parent)) ?? key.parent }));
 }
 
 /** A session has turned the checks off, and the stream does not say which changes are that session's. */
-export function doubtForeignKeys(memory: Memory): void {
-  changeKeys(memory, (key) => ({ ...key, isUncertain: true }));
+export function doubtForeignKeys(registry: SchemaRegistry): void {
+  changeKeys(registry, (key) => ({ ...key, isUncertain: true }));
 }
 
 /** Takes in what the source says today. It may be ahead of the stream, so a whole definition from the stream wins. */
-export function learnForeignKeys(memory: Memory, table: TableName, present: readonly ForeignKey[]): void {
-  const { foreignKeys = [], isWhole } = factsOf(memory, table) ?? {};
+export function learnForeignKeys(registry: SchemaRegistry, table: TableName, present: readonly ForeignKey[]): void {
+  const { foreignKeys = [], isWhole } = factsOf(registry, table) ?? {};
   const isPresent = (key: ForeignKey): boolean => present.some((other) => isSameLink(key, other));
   const known = foreignKeys.filter((key) => !key.isUncertain || !isPresent(key));
   const isAhead = (key: ForeignKey): boolean =>
@@ -71,7 +71,7 @@ export function learnForeignKeys(memory: Memory, table: TableName, present: read
   const news = present
     .filter((key) => isCascading(key) && !known.some((other) => isSameLink(key, other)))
     .map((key): ForeignKey => (isAhead(key) ? { ...key, isUncertain: true } : key));
-  if (news.length > 0) updateFacts(memory, table, { foreignKeys: [...known, ...news] });
+  if (news.length > 0) updateFacts(registry, table, { foreignKeys: [...known, ...news] });
 }
 
 function numberOf({ name = '', number }: KnownForeignKey): number | undefined {
@@ -94,28 +94,31 @@ function renamed(names: readonly string[], { alterations }: Pick<AlterTable, 'al
   return names.map((name) => changes.find((change) => isSameName(change.name, name))?.to ?? name);
 }
 
-function changeKeys(memory: Memory, change: (key: KnownForeignKey) => KnownForeignKey): void {
-  for (const { table, record } of memory.find(withForeignKeys))
-    memory.set(table, { ...record, foreignKeys: record.foreignKeys?.map(change) });
+function changeKeys(registry: SchemaRegistry, change: (key: KnownForeignKey) => KnownForeignKey): void {
+  for (const { table, record } of registry.find(withForeignKeys))
+    registry.set(table, { ...record, foreignKeys: record.foreignKeys?.map(change) });
 }
 
-export interface Link {
+export interface ForeignKeyLink {
   readonly child: TableName;
   readonly key: KnownForeignKey;
 }
 
-/** The cascading foreign keys, by the id of their parent. */
-export function linksByParent(memory: Memory): Map<string, Link[]> {
-  const links = new Map<string, Link[]>();
-  for (const { table: child, record } of memory.find(withForeignKeys)) {
+/** Returns the cascading foreign keys, by the id of their parent. */
+export function linksByParent(registry: SchemaRegistry): Map<string, ForeignKeyLink[]> {
+  const links = new Map<string, ForeignKeyLink[]>();
+  for (const { table: child, record } of registry.find(withForeignKeys)) {
     for (const key of record.foreignKeys?.filter(isCascading) ?? [])
       links.set(idOf(key.parent), [...(links.get(idOf(key.parent)) ?? []), { child, key }]);
   }
   return links;
 }
 
-/** Every table that a cascade can reach from these, without themselves. */
-export function descendantsOf(links: ReadonlyMap<string, readonly Link[]>, parents: readonly TableName[]): TableName[] {
+/** Returns every other table that a cascade can reach from these. */
+export function descendantsOf(
+  links: ReadonlyMap<string, readonly ForeignKeyLink[]>,
+  parents: readonly TableName[],
+): TableName[] {
   const found = new Map(parents.map((table) => [idOf(table), table]));
   const given = found.size;
   for (const id of found.keys()) for (const { child } of links.get(id) ?? []) found.set(idOf(child), child);

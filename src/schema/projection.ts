@@ -10,7 +10,7 @@ import { Unproven } from './states.js';
 
 const MASKED: DataType = { name: 'longtext', type: 'text', isUnsigned: false };
 
-/** The output columns that copy any of these. */
+/** Returns the output columns that copy any of these. */
 export function copiesOf({ projection }: Shape, names: readonly string[]): string[] {
   return (projection?.outputs ?? []).flatMap((to) =>
     names.some((name) => isSameName(to.source, name)) ? [to.name] : [],
@@ -49,7 +49,7 @@ export function maskEffects(
   });
 }
 
-/** Whether a conversion is known, without the values, to leave each of them written as it was. */
+/** Tells whether a conversion is known, without the values, to leave each of them written as it was. */
 function looksTheSame({ conversion }: ChangedColumn): boolean {
   if (!conversion || conversion.isRecomputed || conversion.isCounter) return false;
   const { from, to, toCharset, isStrict } = conversion;
@@ -64,7 +64,7 @@ function looksTheSame({ conversion }: ChangedColumn): boolean {
   );
 }
 
-/** `isListed`: the `select` names each column, so that no other can reach the sink. */
+/** `isListed` means that the `select` names each column, so that no other can reach the sink. */
 export function projectEffects(
   table: TableName,
   shape: Shape,

@@ -1,4 +1,4 @@
-// Which values a declaration allows.
+// This file works out which values a declaration allows.
 import type { Cell } from '../core/change.js';
 import { LARGE_SIZES } from '../sql/ddl/data-type.js';
 import type { DataType } from '../sql/ddl/tree.js';
@@ -11,7 +11,7 @@ export const INTEGER_BITS: Readonly<Record<string, number>> = {
   bigint: 64,
 };
 
-/** The least and the greatest whole part of an exact number. */
+/** Returns the least and the greatest whole part of an exact number. */
 export function rangeOf({ name, size = 0, scale = 0, isUnsigned, type }: DataType): [bigint, bigint] | undefined {
   if (type === 'bit') return [0n, 2n ** BigInt(Math.min(size, 64)) - 1n];
   if (type === 'decimal') {
@@ -23,7 +23,7 @@ export function rangeOf({ name, size = 0, scale = 0, isUnsigned, type }: DataTyp
   return isUnsigned ? [0n, 2n ** bits - 1n] : [-(2n ** (bits - 1n)), 2n ** (bits - 1n) - 1n];
 }
 
-/** `size` is in characters, bytes or bits; for an exact number, the digits before the point that always fit. */
+/** `size` is in characters, bytes or bits. For an exact number, it counts the digits before the point that always fit. */
 export function capacityOf(dataType: DataType): { size?: number; scale?: number } {
   const { name, type, size, scale, labels } = dataType;
   if (labels)
@@ -38,7 +38,7 @@ export function capacityOf(dataType: DataType): { size?: number; scale?: number 
   return { size: large === undefined ? size : LARGE_SIZES[large] };
 }
 
-/** Whether every value that `from` allows is the same under `to`. Both are of a kind that keeps values. */
+/** Tells whether every value that `from` allows is the same under `to`. Both are of a kind that keeps values. */
 export function isWidening(from: DataType, to: DataType): boolean {
   if (to.labels) return from.name === to.name && (from.labels ?? []).every((label, i) => label === to.labels?.[i]);
   if (to.type === 'float' || to.type === 'double') {
@@ -56,7 +56,7 @@ export function isWidening(from: DataType, to: DataType): boolean {
   return (old.size ?? 0) * unit <= (wanted.size ?? Infinity);
 }
 
-/** Whether the cell is within the declaration's range or length. */
+/** Tells whether the cell is within the declaration's range or length. */
 export function isAllowed(cell: Cell, dataType: DataType): boolean {
   if (cell === null || cell === undefined) return true;
   const text = String(cell);

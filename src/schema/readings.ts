@@ -43,7 +43,7 @@ export function readStatement({ sql, database, settings }: Statement): Ddl {
   };
 }
 
-/** The tables that a statement acts on, where it names them. */
+/** Returns the tables that a statement acts on, where it names them. */
 export function tablesOf(ddl: Ddl): readonly { readonly database: string; readonly name: string }[] | undefined {
   if (ddl.kind === 'alter') return ddl.to ? [ddl.table, ddl.to] : [ddl.table];
   if (ddl.kind === 'create') return [ddl.table];

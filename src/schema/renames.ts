@@ -2,7 +2,7 @@ import type { DdlChange, TableName } from '../core/change.js';
 import { isSameTable } from './names.js';
 import { readStatement } from './readings.js';
 
-/** A way in which a statement lets values appear under another name. */
+/** This is a way in which a statement lets values appear under another name. */
 export type Renaming =
   /** `table` is the name that it had before the statement. */
   | { readonly kind: 'column'; readonly table: TableName; readonly from: string; readonly to: string }
@@ -10,7 +10,10 @@ export type Renaming =
   /** `to` is created LIKE `from`, or from a SELECT that names it, or exchanges a partition with it. */
   | { readonly kind: 'copy'; readonly from: TableName; readonly to: TableName };
 
-/** Columns first, which are renamed all at once; then tables, one after another. Undefined if it cannot be read. */
+/**
+ * Returns the columns first, which are renamed all at once, and then the tables, one after another. Returns undefined
+ * if the statement cannot be read.
+ */
 export function renamingsOf(change: DdlChange): readonly Renaming[] | undefined {
   const ddl = readStatement(change);
   const copies = (sources: readonly TableName[], to: TableName): Renaming[] =>

@@ -4,35 +4,35 @@ import { digest } from '../core/digest.js';
 type Mark = {
   readonly file: number;
   readonly position: number;
-  /** Of the last change, in Kafka. */
+  /** This is the Kafka offset of the last change. */
   readonly offset: number;
   /** Identifies the first change at that position, where a repeat would do harm. */
   readonly first?: string;
 };
 
-/** The furthest that a shard's binlog has been applied. */
-export type HighWater = Mark & {
+/** A watermark is the furthest point to which a shard's binlog has been applied. */
+export type Watermark = Mark & {
   readonly shard: string;
   readonly time: number;
   readonly isReplaying?: boolean;
-  /** How far the replay has come. */
+  /** This is how far the replay has come. */
   readonly replayed?: Mark;
 };
 
-/** Alibaba's `position@file`, or Tencent's `name.file:position`. */
+/** This matches Alibaba's `position@file` and Tencent's `name.file:position`. */
 const BINLOG_POSITION = /^(?<position>\d+)@(?<file>\d+)$|\.(?<number>\d+):(?<end>\d+)$/;
 
 /**
  * Notices when changes come again: the vendor has reread its binlog, or someone has sought back. Being wrong costs a
  * halt at worst, since a repeat is never dropped on this evidence.
  */
-export function weigh(
-  known: HighWater | undefined,
+export function detectReplay(
+  known: Watermark | undefined,
   change: Change,
-): { isReplay: boolean; isRestart?: boolean; highWater: HighWater | undefined } {
+): { isReplay: boolean; isRestart?: boolean; watermark: Watermark | undefined } {
   const { shard, time, offset, snapshot } = change.origin;
   const parts = snapshot ? undefined : BINLOG_POSITION.exec(change.origin.position ?? '')?.groups;
-  if (!parts) return { isReplay: false, highWater: known };
+  if (!parts) return { isReplay: false, watermark: known };
   const [file, position] = [Number(parts.file ?? parts.number), Number(parts.position ?? parts.end)];
   const order = known ? file - known.file || position - known.position : 1;
 
@@ -41,20 +41,20 @@ export function weigh(
     const first = identify(change);
     return {
       isReplay: false,
-      highWater: { shard, file, position, time: Math.max(time, known?.time ?? 0), offset, first },
+      watermark: { shard, file, position, time: Math.max(time, known?.time ?? 0), offset, first },
     };
   }
   const isReplay = order < 0 || known.isReplaying === true || repeats(known, change);
-  if (!isReplay) return { isReplay, highWater: { ...known, offset } };
+  if (!isReplay) return { isReplay, watermark: { ...known, offset } };
 
   const last = known.replayed;
   const step = last ? file - last.file || position - last.position : 1;
   const isRestart = last !== undefined && (step < 0 || (step === 0 && repeats(last, change)));
   const replayed = { file, position, offset, first: step === 0 ? last?.first : identify(change) };
-  return { isReplay, isRestart, highWater: { ...known, offset, isReplaying: true, replayed } };
+  return { isReplay, isRestart, watermark: { ...known, offset, isReplaying: true, replayed } };
 }
 
-/** Of a change at the mark's own position. */
+/** Tells whether a change at the mark's own position has come before. */
 function repeats({ first, offset }: Mark, change: Change): boolean {
   // Alibaba sends the rows of one event one after another, with one position and no row number.
   const { origin, op } = change;

@@ -1,11 +1,11 @@
-// A table as one sink gets it: after its masks, its `where` and its `select`. Sinks store this too.
+// A shape is a table as one sink gets it, after its masks, its `where` and its `select`. Sinks store this too.
 
 import type { Cell, Column, ColumnType, Table, TableName } from '../core/change.js';
 import { own } from '../core/json.js';
 import type { Shaping } from '../core/shaping.js';
 import { parseDataType } from '../sql/ddl/data-type.js';
 import type { DataType } from '../sql/ddl/tree.js';
-import type { Memory } from './facts.js';
+import type { SchemaRegistry } from './facts.js';
 import { factsOf } from './facts.js';
 
 export type KnownColumn = {
@@ -21,7 +21,7 @@ export type KnownProjection = {
   readonly uses: readonly string[];
 };
 
-/** The settings under which the rows were made. Each mask is by its source column in lower case. */
+/** These are the settings under which the rows were made. Each mask is by its source column in lower case. */
 export type ShapedBy = { readonly rule: string; readonly masks: Readonly<Record<string, string>> };
 
 export type Shape = {
@@ -42,15 +42,15 @@ export function projectionOf({ columns, projection }: Table): KnownProjection | 
   );
 }
 
-/** The source's columns that the shape is made from. */
+/** Returns the source's columns that the shape is made from. */
 export function sourceColumnsOf({ columns, projection }: Shape): string[] {
   if (!projection) return columns.map(({ name }) => name);
   return [...projection.outputs.flatMap(({ source }) => source ?? []), ...projection.uses];
 }
 
-/** All the source's columns that are known, also those that the sink omits. */
-export function sourceNamesOf(memory: Memory, table: TableName, shape: Shape): string[] {
-  return [...sourceColumnsOf(shape), ...(factsOf(memory, table)?.columns ?? []).map(({ name }) => name)];
+/** Returns all the source's columns that are known, also those that the sink omits. */
+export function sourceNamesOf(registry: SchemaRegistry, table: TableName, shape: Shape): string[] {
+  return [...sourceColumnsOf(shape), ...(factsOf(registry, table)?.columns ?? []).map(({ name }) => name)];
 }
 
 export function shapedBy(shaping: Shaping | undefined, table: TableName, columns: readonly string[]): ShapedBy {
@@ -61,7 +61,10 @@ export function shapedBy(shaping: Shaping | undefined, table: TableName, columns
   return { rule: shaping?.ruleOf(table) ?? '', masks: Object.fromEntries(masks) };
 }
 
-/** Why rows that were made under `old` are not those that the settings would make now. `columns` are those that they have. */
+/**
+ * Tells why rows that were made under `old` are not those that the settings would make now. `columns` are those that
+ * they have.
+ */
 export function shapingFault(
   shaping: Shaping | undefined,
   table: TableName,

@@ -1,4 +1,4 @@
-// The state of each table in one sink. Whatever makes a table unproven goes through here.
+// This file keeps the state of each table in one sink. Whatever makes a table unproven goes through here.
 import type { TableName } from '../core/change.js';
 import { RelayError } from '../core/errors.js';
 import type { TableStatus } from '../core/table-state.js';
@@ -6,13 +6,13 @@ import type { Move } from './effects.js';
 import { label } from './names.js';
 import { TableRecords } from './records.js';
 
-/** A stored format. A table without one is `following`. */
-export type Standing = {
-  /** With a partition, the cause is the change at its cursor. Without, it is the sink's settings. */
+/** This is a stored format. A table that has none is `following`. */
+export type StoredState = {
+  /** If there is a partition, the cause is the change at its cursor. Otherwise the cause is in the sink's settings. */
   readonly stale?: { readonly reason: string; readonly partition?: number; readonly remedy?: string };
   readonly accepted?: {
     readonly reason: string;
-    /** In Unix milliseconds. A load that began earlier does not mend it. */
+    /** The table was accepted at this time, in Unix milliseconds. A load that began earlier does not repair it. */
     readonly at: number;
     /** A load has been asked for, without the operator. */
     readonly isLoading?: true;
@@ -21,17 +21,17 @@ export type Standing = {
   };
 };
 
-interface Circumstances {
-  /** A sentence on how to mend the cause, where the operator can. */
+interface UnprovenDetails {
+  /** This sentence says how to remove the cause, if the operator can. */
   readonly remedy?: string;
   /** The change at the cursor is sound, and can be applied once the table has been accepted. */
   readonly keepsChange?: boolean;
-  /** The cause is in no one partition. */
-  readonly isStanding?: boolean;
+  /** The cause is in the sink's settings, and not at the cursor of one partition. */
+  readonly isFromSettings?: boolean;
   /** The DDL that explains it may still be on its way in another partition. */
   readonly awaitsOthers?: boolean;
-  /** Only the table's columns differ, which a load mends. */
-  readonly isMendedByLoad?: boolean;
+  /** Only the table's columns differ, and a load repairs that. */
+  readonly isRepairedByLoad?: boolean;
 }
 
 const NAMES_SHOWN = 5;
@@ -42,13 +42,13 @@ export class Unproven extends RelayError {
     readonly tables: readonly TableName[],
     /** Completes "the table is unproven: …". */
     readonly reason: string,
-    readonly circumstances: Circumstances = {},
+    readonly details: UnprovenDetails = {},
   ) {
-    const { remedy, keepsChange, isStanding } = circumstances;
+    const { remedy, keepsChange, isFromSettings } = details;
     const more = tables.length > NAMES_SHOWN ? ` and ${tables.length - NAMES_SHOWN} more` : '';
     const names = tables.slice(0, NAMES_SHOWN).map(label).join(', ') + more;
     // The relay fills in the partition.
-    const command = isStanding ? '"dts-relay skip"' : '"dts-relay skip --partition N"';
+    const command = isFromSettings ? '"dts-relay skip"' : '"dts-relay skip --partition N"';
     const loss = keepsChange ? 'gives up no change' : 'gives up this one change';
     super('MIRROR_HALTED', {
       message: `${names} ${tables.length === 1 ? 'is' : 'are each'} unproven: ${reason}.`,
@@ -59,7 +59,7 @@ export class Unproven extends RelayError {
 }
 
 export class TableStates {
-  readonly records = new TableRecords<Standing>();
+  readonly records = new TableRecords<StoredState>();
 
   isAccepted(table: TableName): boolean {
     return this.records.get(table)?.accepted !== undefined;
@@ -73,7 +73,7 @@ export class TableStates {
     this.update(table, { stale: { reason, partition, remedy } });
   }
 
-  /** The tables that are stale for a cause in this partition, or with none, in the settings. */
+  /** Returns the tables that are stale for a cause in this partition. Without a partition, the cause is in the settings. */
   staleIn(partition: number | undefined): { table: TableName; reason: string; remedy?: string }[] {
     return this.records
       .all()
@@ -85,7 +85,7 @@ export class TableStates {
     this.update(table, { stale: undefined });
   }
 
-  accept(table: TableName, accepted: NonNullable<Standing['accepted']>): void {
+  accept(table: TableName, accepted: NonNullable<StoredState['accepted']>): void {
     this.update(table, { accepted });
   }
 
@@ -116,7 +116,7 @@ export class TableStates {
     }));
   }
 
-  private update(table: TableName, changes: Standing): void {
+  private update(table: TableName, changes: StoredState): void {
     const standing = { ...this.records.get(table), ...changes };
     this.records.set(table, standing.stale || standing.accepted ? standing : undefined);
   }

@@ -1,18 +1,18 @@
 import { readStatement, tablesOf } from './readings.js';
 
-/** A table, or without a name the whole database. */
+/** This names a table. Without a name, it means the whole database. */
 export interface DdlTarget {
   readonly database: string;
   readonly name?: string;
 }
 
-/** What a MySQL statement acts on; undefined for one that is not about tables or cannot be read. */
+/** Returns what a MySQL statement acts on, or undefined if it is not about tables or cannot be read. */
 export function ddlTargets(sql: string, database: string): readonly DdlTarget[] | undefined {
   const ddl = readStatement({ sql, database });
   return ddl.kind === 'database' ? [{ database: ddl.database }] : tablesOf(ddl);
 }
 
-/** Whether the statement can remove or replace rows of its targets, of which the source then logs none. */
+/** Tells whether the statement can remove or replace rows of its targets, of which the source then logs none. */
 export function replacesRows(sql: string, database: string): boolean {
   const ddl = readStatement({ sql, database });
   if (ddl.kind === 'alter') return ddl.to !== undefined;

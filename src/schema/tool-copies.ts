@@ -2,7 +2,7 @@
 import type { TableName } from '../core/change.js';
 import { workTableOf } from '../core/work-tables.js';
 import type { AlterTable, CreateTable } from '../sql/ddl/tree.js';
-import { type Copy, factsOf, type Memory, type TableFacts, updateFacts } from './facts.js';
+import { type Copy, factsOf, type SchemaRegistry, type TableFacts, updateFacts } from './facts.js';
 import { idOf, isSameName, isSameTable, named } from './names.js';
 import { type Index, indexWhere } from './records.js';
 
@@ -13,9 +13,9 @@ const byCopiedTable: Index<TableFacts> = ({ copy }) => copy && idOf(copy.of);
 const withTriggers = indexWhere<TableFacts>(({ copy }) => copy?.triggers);
 const workTables = indexWhere<TableFacts>((_, table) => workTableOf(table));
 
-/** For a new table: what it copies, if it begins as a tool's copy does. `like` is the table that it is created LIKE. */
+/** Returns what a new table copies, if it begins as a tool's copy does. `like` is the table that it is created LIKE. */
 export function copyOf(
-  memory: Memory,
+  registry: SchemaRegistry,
   table: TableName,
   create: CreateTable,
   like: TableName | undefined,
@@ -25,36 +25,36 @@ export function copyOf(
   if (work?.role !== 'copy' || create.selects) return undefined;
   const isLike = like
     ? isSameTable(like, work.owner)
-    : work.tool !== 'gh-ost' && hasSameColumns(create, factsOf(memory, work.owner));
+    : work.tool !== 'gh-ost' && hasSameColumns(create, factsOf(registry, work.owner));
   if (!isLike) return undefined;
-  const hasLog = memory.find(workTables).some((other) => !other.record.gone && isLogOf(other.table, table));
+  const hasLog = registry.find(workTables).some((other) => !other.record.gone && isLogOf(other.table, table));
   return { of: work.owner, isByTool: hasLog || (work.tool === 'gh-ost' && GH_OST_COMMENT.test(sql)) || undefined };
 }
 
 /** gh-ost and DMS keep a log table beside their copy. */
-export function noteNewTable(memory: Memory, created: TableName): void {
+export function noteNewTable(registry: SchemaRegistry, created: TableName): void {
   if (workTableOf(created)?.role !== 'log') return;
-  for (const { table } of memory.find(workTables)) if (isLogOf(created, table)) markByTool(memory, table);
+  for (const { table } of registry.find(workTables)) if (isLogOf(created, table)) markByTool(registry, table);
 }
 
 /** pt-online-schema-change fills its copy with triggers. */
-export function noteTrigger(memory: Memory, name: string, writes: TableName): void {
-  const copy = factsOf(memory, writes)?.copy;
+export function noteTrigger(registry: SchemaRegistry, name: string, writes: TableName): void {
+  const copy = factsOf(registry, writes)?.copy;
   if (copy && PT_OSC_TRIGGER.test(name) && workTableOf(writes)?.tool === 'pt-online-schema-change')
-    updateFacts(memory, writes, { copy: { ...copy, isByTool: true, triggers: [...(copy.triggers ?? []), name] } });
+    updateFacts(registry, writes, { copy: { ...copy, isByTool: true, triggers: [...(copy.triggers ?? []), name] } });
 }
 
 /** Without one of its triggers, a copy falls behind. */
-export function noteDroppedTrigger(memory: Memory, { database, name }: TableName): void {
-  for (const { table, record } of memory.find(withTriggers)) {
+export function noteDroppedTrigger(registry: SchemaRegistry, { database, name }: TableName): void {
+  for (const { table, record } of registry.find(withTriggers)) {
     const isIts = isSameName(table.database, database) && record.copy?.triggers?.some((own) => isSameName(own, name));
-    if (isIts) updateFacts(memory, table, { copy: undefined });
+    if (isIts) updateFacts(registry, table, { copy: undefined });
   }
 }
 
 /** The copies of a table prove nothing once it has been changed under them. */
-export function forgetCopiesOf(memory: Memory, owner: TableName): void {
-  for (const { table } of memory.find(byCopiedTable, idOf(owner))) updateFacts(memory, table, { copy: undefined });
+export function forgetCopiesOf(registry: SchemaRegistry, owner: TableName): void {
+  for (const { table } of registry.find(byCopiedTable, idOf(owner))) updateFacts(registry, table, { copy: undefined });
 }
 
 /** The tools copy with INSERT IGNORE, which drops a row that breaks a rule where ALTER TABLE would fail. */
@@ -97,7 +97,7 @@ function isLogOf(log: TableName, copy: TableName): boolean {
   return a?.role === 'log' && b?.role === 'copy' && a.tool === b.tool && isSameTable(a.owner, b.owner);
 }
 
-function markByTool(memory: Memory, table: TableName): void {
-  const copy = factsOf(memory, table)?.copy;
-  if (copy) updateFacts(memory, table, { copy: { ...copy, isByTool: true } });
+function markByTool(registry: SchemaRegistry, table: TableName): void {
+  const copy = factsOf(registry, table)?.copy;
+  if (copy) updateFacts(registry, table, { copy: { ...copy, isByTool: true } });
 }

@@ -39,7 +39,7 @@ export class TableSelection {
     this.log.restore(ids);
   }
 
-  /** Whether the sink gets the change, to show or to stage. */
+  /** Tells whether the sink gets the change, to show or to stage. */
   selects(change: Change): boolean {
     return change.op === 'ddl' ? this.selectsDdl(change) : this.getsRowsOf(change.table);
   }
@@ -53,7 +53,7 @@ export class TableSelection {
     return verdict;
   }
 
-  /** False for a table that is only staged. */
+  /** Returns false for a table that is only staged. */
   selectsTable(table: TableName): boolean {
     const isSelected = this.isSelected(table);
     // A pattern that has matched only work tables, which the sink does not get, has not yet been of use.
@@ -65,7 +65,7 @@ export class TableSelection {
     return isSelected;
   }
 
-  /** The selected table that this unselected one may be about to replace. */
+  /** Returns the selected table that this unselected one may be about to replace. */
   stagedFor(table: TableName): TableName | undefined {
     const replaced = this.options.stagesCopies ? replacedBy(table) : undefined;
     if (!replaced || this.isSelected(table)) return undefined;

@@ -9,8 +9,8 @@ const table = (name) => ({ database: 'shop', name });
 
 /** Plays the statements for a sink that holds `t`, and returns the effects of the last. */
 async function effectsOf(statements, settings) {
-  const memory = new TableRecords();
-  const holdings = {
+  const registry = new TableRecords();
+  const sinkTables = {
     selects: ({ name }) => !/^(?:_|tp_)/.test(name),
     stages: ({ name }) => /^_.*_(?:new|gho)$|^tp_\d+_ogt/.test(name),
     unseen: async () => [],
@@ -19,12 +19,12 @@ async function effectsOf(statements, settings) {
   let effects;
   for (const sql of [statements].flat()) {
     effects = await followStatement(
-      memory,
-      holdings,
+      registry,
+      sinkTables,
       { op: 'ddl', database: 'shop', sql, origin, index: 0, settings },
       {},
     );
-    updateFacts(memory, table('t'), { hasRows: true });
+    updateFacts(registry, table('t'), { hasRows: true });
   }
   return effects;
 }
@@ -152,12 +152,12 @@ describe('a swap whose rows are not in the stream', () => {
 
 describe("a statement that the vendor labels with its table's name", () => {
   it('does not take a longer name for a shard of that table', async () => {
-    const memory = new TableRecords();
-    const holdings = { selects: () => true, stages: () => false, holds: async ({ name }) => name === 't' };
+    const registry = new TableRecords();
+    const sinkTables = { selects: () => true, stages: () => false, holds: async ({ name }) => name === 't' };
     const follow = (sql) =>
-      followStatement(memory, holdings, { op: 'ddl', database: 'shop', table: 't', sql, origin }, {});
+      followStatement(registry, sinkTables, { op: 'ddl', database: 'shop', table: 't', sql, origin }, {});
     await follow('ALTER TABLE t ADD FOREIGN KEY (g) REFERENCES t_group (id) ON DELETE CASCADE');
-    expect(memory.get(table('t')).foreignKeys[0].parent).toEqual(table('t_group'));
+    expect(registry.get(table('t')).foreignKeys[0].parent).toEqual(table('t_group'));
     expect(await follow('TRUNCATE t_0001')).toEqual([{ kind: 'truncated', table: table('t'), isShard: true }]);
     expect((await follow('DROP TABLE t, t_tmp')).map(({ table }) => table.name)).toEqual(['t', 't_tmp']);
   });

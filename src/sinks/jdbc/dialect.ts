@@ -5,13 +5,16 @@ import type { Dialect } from '../mirror/target/dialect.js';
 import { toInstant, toWallClock } from './zones.js';
 
 interface Zones {
-  /** Where the job's times without a zone were read from the clock. */
+  /** The job's times that have no zone are in this one. */
   readonly local: Offsets;
-  /** That of the target's columns which hold none. */
+  /** The target's columns that store no zone are in this one. */
   readonly server: Offsets;
 }
 
-/** A mirror's dialect, kept from making or altering the user's table, and taught the zones. Its session is in UTC. */
+/**
+ * Wraps a mirror's dialect so that it never creates or alters the user's table, and converts times. Its session is in
+ * UTC.
+ */
 export function jdbcDialect(dialect: Dialect, { local, server }: Zones): Dialect {
   return {
     ...dialect,

@@ -13,7 +13,7 @@ import { parseTableName } from './table-name.js';
 import { parseJdbcUrl } from './url.js';
 import { parseZone, UTC } from './zones.js';
 
-/** Flink's `jdbc` connector: a mirror into one existing table, which follows no DDL. */
+/** Flink's `jdbc` connector is a mirror into one existing table, which follows no DDL. */
 export async function createSink(options: JdbcOptions, context: SinkContext): Promise<Sink> {
   const { url, username, password, localTimeZone } = options;
   const { key } = context;
@@ -68,7 +68,7 @@ export async function createSink(options: JdbcOptions, context: SinkContext): Pr
 /** Only the declared key counts: the source's need not be unique in the target. */
 const withoutKey = perTable((table): Table => ({ ...table, key: null }));
 
-/** How many changes, from the first, are all DDL or all rows. */
+/** Counts the changes at the start that are all DDL or all rows. */
 function leadingRun({ changes }: Batch): number {
   const end = changes.findIndex(({ op }) => (op === 'ddl') !== (changes[0]?.op === 'ddl'));
   return end < 0 ? changes.length : end;

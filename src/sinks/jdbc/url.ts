@@ -15,7 +15,7 @@ const ENGINES: Readonly<Record<string, Engine>> = { mysql: 'mysql', mariadb: 'my
 const URL_PARTS = /^jdbc:(mysql|mariadb|postgresql):\/\/([^?]*)(?:\?(.*))?$/is;
 const PASSWORD = /(?<=[?&;]\w{0,40}password\d?=)[^&]+|(?<=^[^/]{0,99}\/\/[^/:@?]*:)[^?]+(?=@)/gi;
 
-/** They tune a Java driver, and decide nothing about which rows are stored. */
+/** These parameters tune a Java driver, and decide nothing about which rows are stored. */
 const TUNING = new Set(
   `allowMultiQueries allowPublicKeyRetrieval ApplicationName autoReconnect autoReconnectForPools cachePrepStmts
   characterEncoding characterSetResults connectionCollation connectTimeout createDatabaseIfNotExist defaultRowFetchSize

@@ -1,7 +1,7 @@
 import { RelayError } from '../../core/errors.js';
 import { DatabaseError, StatementTimeout } from '../../database/database.js';
 
-/** The target is not as the mirror needs it, and no other change would fare better in this one's place. */
+/** The target is not as the mirror needs it. The change is not at fault, so it must not become a dead letter. */
 export class Halt extends RelayError {
   constructor(message: string, nextStep: string) {
     super('MIRROR_HALTED', { message, nextStep });
@@ -12,7 +12,7 @@ export function refusal(message: string, nextStep: string): RelayError {
   return new RelayError('SINK_REFUSED', { message, nextStep });
 }
 
-/** For a target that must not be written to as it is. `skip` does not get past this. */
+/** Makes the error for a target that must not be written to as it is. `skip` does not get past this. */
 export function denial(message: string, nextStep: string): RelayError {
   return new RelayError('SINK_DENIED', { message, nextStep });
 }

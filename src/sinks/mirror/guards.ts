@@ -1,4 +1,4 @@
-// Targets that would take every write without complaint, and do harm with it.
+// This file refuses targets that would take every write without an error, and do harm with it.
 import type { Change, TableName } from '../../core/change.js';
 import { label } from '../../schema/names.js';
 import { ddlTargets } from '../../schema/targets.js';
@@ -8,24 +8,24 @@ import type { Target, TargetName } from './target/dialect.js';
 
 /** The source has run its triggers already, and the stream has the rows that they wrote. */
 export function refuseTriggers(catalog: Catalog, source: TableName, target: Target): void {
-  if (target.triggers.length === 0 || !minds(catalog)) return;
+  if (target.triggers.length === 0 || !refusesTriggers(catalog)) return;
   const { message, nextStep } = triggerFault(catalog, [target]);
   if (!catalog.entry(source)?.isExcused) throw denial(message, nextStep);
   catalog.warn(source, `${message} ${nextStep}`);
 }
 
-/** For `doctor`, which has no rows to go by: looks at every table of the target that `into` can lead to. */
+/** Looks at every table of the target that `into` can lead to, since `doctor` has no rows to go by. */
 export async function refuseAnyTriggers(catalog: Catalog): Promise<void> {
-  if (!minds(catalog)) return;
+  if (!refusesTriggers(catalog)) return;
   const { dialect, session, settings } = catalog;
   const all = await dialect.triggers(session);
-  const written = all.filter((target) => settings.mayWriteTo(target, session.schema ?? catalog.books.schema));
+  const written = all.filter((target) => settings.mayWriteTo(target, session.schema ?? catalog.metadata.schema));
   if (written.length === 0) return;
   const { message, nextStep } = triggerFault(catalog, written);
   throw denial(message, nextStep);
 }
 
-function minds({ settings }: Catalog): boolean {
+function refusesTriggers({ settings }: Catalog): boolean {
   return settings.provesTables && settings.options.triggers !== 'accept';
 }
 
@@ -44,11 +44,11 @@ function triggerFault(
 export async function refuseOwnSource(catalog: Catalog, changes: readonly Change[]): Promise<void> {
   const server = await serverOf(catalog);
   if (!server) return;
-  const suspects = changes.filter(
+  const candidates = changes.filter(
     ({ origin }) => server.isSource || (server.id !== undefined && origin.serverId === server.id),
   );
   const tables = new Set(
-    suspects.flatMap((change): readonly TableName[] => (change.op === 'ddl' ? namedBy(change) : [change.table])),
+    candidates.flatMap((change): readonly TableName[] => (change.op === 'ddl' ? namedBy(change) : [change.table])),
   );
   const own = [...tables].find(
     (table) => catalog.selects(table) && isOwnDatabase(catalog, table, catalog.targetNameOf(table)),
@@ -61,11 +61,11 @@ export async function refuseOwnSource(catalog: Catalog, changes: readonly Change
   catalog.warn(excused.table, `${message} ${nextStep}`);
 }
 
-/** For `doctor`. `serverIds` are those in the stream. */
+/** Makes the same check for `doctor`. `serverIds` are those in the stream. */
 export async function refuseOwnServer(catalog: Catalog, serverIds: readonly number[]): Promise<void> {
   const server = await serverOf(catalog);
   const isSuspect = server && (server.isSource || serverIds.some((id) => id === server.id));
-  if (!isSuspect || !catalog.settings.keepsDatabases(catalog.session.schema ?? catalog.books.schema)) return;
+  if (!isSuspect || !catalog.settings.keepsDatabases(catalog.session.schema ?? catalog.metadata.schema)) return;
   const { message, nextStep } = ownSourceFault(catalog, server.isSource);
   throw denial(message, nextStep);
 }

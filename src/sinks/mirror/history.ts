@@ -46,7 +46,7 @@ export class History {
     return { op: 'insert', table: this.tableFor(database, name ?? 'ddl'), before: null, after, origin, index, row: 0 };
   }
 
-  /** One for each target, with only the parts of the name that `into` uses. */
+  /** Returns one table for each target, with only the parts of the name that `into` uses. */
   private tableFor(database: string, name: string): Table {
     const template = `${this.into.schema}.${this.into.table}`;
     const source = {

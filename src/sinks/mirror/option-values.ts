@@ -6,7 +6,7 @@ export interface Into {
   readonly table: string;
 }
 
-/** Split before the names go in, since those may hold dots of their own. */
+/** The text is split before the names are filled in, since those may hold dots of their own. */
 export function parseInto(text: string, key: string): Into {
   const parts = text.split('.');
   if (parts.length > 2 || parts.includes('') || /[{}]/.test(text.replace(/\{(?:database|table)\}/g, ''))) {

@@ -1,8 +1,9 @@
-// The ways in which a table's state changes outside the stream: edited settings, an operator's word, and a load.
+// A table's state also changes outside the stream: by edited settings, by an operator's command, and by a load.
 
 import type { Change, TableName } from '../../core/change.js';
 import type { Acceptance } from '../../core/sink.js';
 import { Cascades, hiddenParentOf } from '../../schema/cascades.js';
+import { selectsOrStages } from '../../schema/effects.js';
 import { factsOf, forgetDefinition, NOT_SELECTED, noteGap, updateFacts } from '../../schema/facts.js';
 import { label } from '../../schema/names.js';
 import { shapedBy, shapingFault, sourceColumnsOf, sourceNamesOf } from '../../schema/shape.js';
@@ -12,31 +13,31 @@ import { withoutUnchecked } from './ddl/pending.js';
 import { effectsOf, tablesOf } from './ddl/statement.js';
 import { cascadeSinkOf, hiddenParentFault, MIRROR_PARENT } from './rows/child-rows.js';
 import type { Settings } from './settings.js';
-import type { CursorRow, JournalNote } from './stored/books.js';
 import { type Catalog, isPrivate, keyOf } from './stored/catalog.js';
 import { blankEntry, type Entry } from './stored/entries.js';
+import type { CursorRow, JournalNote } from './stored/metadata-tables.js';
 
 const KEEPS = { hard: 0, soft: 1, ignore: 2 };
 
 /** Compares each table with the settings under which its rows were made. It must run before a cursor moves under new ones. */
 export async function reviewSettings(catalog: Catalog): Promise<void> {
-  const { entries, memory, states, settings } = catalog;
-  for (const { table, record } of memory.all()) {
-    if (settings.getsRowsOf(table) || record.gone || settings.isPrivate(table)) continue;
+  const { entries, registry, states, settings } = catalog;
+  for (const { table, record } of registry.all()) {
+    if (selectsOrStages(catalog, table) || record.gone || settings.isPrivate(table)) continue;
     // Its DDL and its rows now pass unseen.
-    forgetDefinition(memory, table);
-    noteGap(memory, table, NOT_SELECTED);
+    forgetDefinition(registry, table);
+    noteGap(registry, table, NOT_SELECTED);
   }
   for (const { table } of states.staleIn(undefined)) states.clearStale(table);
 
   for (const { table, record } of entries.all()) {
     if (isPrivate(record.target)) {
-      if (!catalog.entry(table)) noteGap(memory, table, NOT_SELECTED);
+      if (!catalog.entry(table)) noteGap(registry, table, NOT_SELECTED);
       if (!catalog.entry(table) || faultOf(catalog, record)) await abandon(catalog, record);
       continue;
     }
     if (!catalog.selects(table)) {
-      noteGap(memory, table, NOT_SELECTED);
+      noteGap(registry, table, NOT_SELECTED);
       entries.set(table, { ...record, wasLeftOut: true, warnings: undefined });
       continue;
     }
@@ -55,20 +56,20 @@ export async function reviewSettings(catalog: Catalog): Promise<void> {
   }
 }
 
-/** For a mirror that has run under other settings. */
+/** Notes that the mirror has run under other settings. */
 export async function noteEdit(catalog: Catalog): Promise<void> {
-  for (const { table, record } of catalog.memory.all())
-    if (record.hasRows) updateFacts(catalog.memory, table, { predatesEdit: true });
+  for (const { table, record } of catalog.registry.all())
+    if (record.hasRows) updateFacts(catalog.registry, table, { predatesEdit: true });
   // A table that came from a dump misses changes too, though the mirror has never written to it.
   for (const table of await catalog.unseen()) {
     if (catalog.selects(table) || catalog.settings.isPrivate(table)) continue;
     const target = catalog.targetNameOf(table);
-    if ((await catalog.sharersOf(table)).length === 0 && (await catalog.hasRow(target)))
+    if ((await catalog.mergedWith(table)).length === 0 && (await catalog.hasRow(target)))
       catalog.entries.set(table, { ...blankEntry(table, target, 'found'), wasLeftOut: true });
   }
 }
 
-/** A history moves the cursor of a mirror with the same name, past that mirror's tables. */
+/** A sink with `mode: history` shares its cursor with an earlier mirror of the same name, whose tables then miss changes. */
 export function noteAllLeftOut(catalog: Catalog): void {
   for (const { table, record } of catalog.entries.all())
     if (!catalog.entry(table)) catalog.entries.set(table, { ...record, wasLeftOut: true });
@@ -80,7 +81,7 @@ export function requireReviewed({ states }: Catalog): void {
   const { reason, remedy } = stale[0] ?? {};
   if (reason === undefined) return;
   const tables = stale.filter((other) => other.reason === reason).map(({ table }) => table);
-  throw new Unproven(tables, reason, { remedy, keepsChange: true, isStanding: true });
+  throw new Unproven(tables, reason, { remedy, keepsChange: true, isFromSettings: true });
 }
 
 /** The operator has moved a cursor from `old`. */
@@ -91,7 +92,7 @@ export async function accept(
   old: CursorRow,
 ): Promise<void> {
   const { journal } = old.memo;
-  const { entries, states, memory } = catalog;
+  const { entries, states, registry } = catalog;
   const isForward = acceptance.by === 'skip' || acceptance.losesChanges;
   const stale = [...states.staleIn(undefined), ...states.staleIn(partition)];
   const standing = states.staleIn(undefined).length;
@@ -103,10 +104,10 @@ export async function accept(
     // A first seek only says where the mirror begins.
     for (const table of old.row ? await catalog.unseen() : [])
       if (await catalog.holds(table)) await acceptTable(catalog, table, reason);
-    for (const { table } of [...entries.all(), ...memory.all()]) {
-      if (!entries.get(table)) noteGap(memory, table, reason);
-      forgetDefinition(memory, table);
-      if (memory.get(table)?.gone) memory.set(table, undefined);
+    for (const { table } of [...entries.all(), ...registry.all()]) {
+      if (!entries.get(table)) noteGap(registry, table, reason);
+      forgetDefinition(registry, table);
+      if (registry.get(table)?.gone) registry.set(table, undefined);
       await acceptTable(catalog, table, reason, entries.get(table) !== undefined);
     }
   }
@@ -119,14 +120,14 @@ export async function accept(
   for (const { table, record } of entries.all()) {
     const isGone = record.origin !== 'expected' && !(await catalog.target(record.target));
     if (isGone) entries.set(table, undefined);
-    if (isGone && !isForward && factsOf(memory, table))
+    if (isGone && !isForward && factsOf(registry, table))
       await acceptTable(catalog, table, 'its target was gone, and it began afresh');
   }
   for (const { table } of states.list())
-    if (memory.get(table)?.gone && !(await catalog.holds(table))) states.markProven(table);
+    if (registry.get(table)?.gone && !(await catalog.holds(table))) states.markProven(table);
 }
 
-/** For a change that the mirror will never apply. */
+/** Accepts the tables that are affected by a change which the mirror will never apply. */
 export async function acceptLoss(
   catalog: Catalog,
   change: Change,
@@ -143,19 +144,22 @@ export async function acceptLoss(
     for (const table of tablesOf(effect)) await acceptTable(catalog, table, reason);
 }
 
-/** A whole load that began at `since` has ended. `isPruned`: it could remove the rows that the source no longer has. */
+/**
+ * Notes the end of a whole load that began at `since`. `isPruned` means that it removed the rows which the source no
+ * longer has.
+ */
 export async function markLoaded(catalog: Catalog, table: TableName, since: number, isPruned: boolean): Promise<void> {
-  const { memory, states, settings } = catalog;
+  const { registry, states, settings } = catalog;
   const loadedAt = Math.ceil(settings.context.clock.now() / 1000);
-  updateFacts(memory, table, { loadedAt, doubt: undefined, gap: undefined });
+  updateFacts(registry, table, { loadedAt, doubt: undefined, gap: undefined });
   if (!isPruned || (await hiddenParentOf(cascadeSinkOf(catalog), table))) return;
   if (!states.markProven(table, since)) return;
-  updateFacts(memory, table, { hasAllRows: true });
+  updateFacts(registry, table, { hasAllRows: true });
 }
 
 async function acceptTable(catalog: Catalog, table: TableName, reason: string, isShown = true): Promise<void> {
-  const { entries, memory, states, settings } = catalog;
-  if (factsOf(memory, table)) updateFacts(memory, table, { hasAllRows: undefined });
+  const { entries, registry, states, settings } = catalog;
+  if (factsOf(registry, table)) updateFacts(registry, table, { hasAllRows: undefined });
   const entry = catalog.entry(table);
   if (entry && isPrivate(entry.target)) return abandon(catalog, entry);
   if (!catalog.selects(table) || !isShown) return;
@@ -173,7 +177,7 @@ async function acceptTable(catalog: Catalog, table: TableName, reason: string, i
 }
 
 async function abandon(catalog: Catalog, { source, target }: Entry): Promise<void> {
-  if (factsOf(catalog.memory, source)) updateFacts(catalog.memory, source, { hasAllRows: undefined });
+  if (factsOf(catalog.registry, source)) updateFacts(catalog.registry, source, { hasAllRows: undefined });
   catalog.entries.set(source, undefined);
   await catalog.drop(target);
 }
@@ -206,7 +210,7 @@ function withBaseline(catalog: Catalog, entry: Entry): Entry {
   return {
     ...entry,
     shapedBy: entry.isComplete
-      ? shapedBy(context.shaping, entry.source, sourceNamesOf(catalog.memory, entry.source, entry))
+      ? shapedBy(context.shaping, entry.source, sourceNamesOf(catalog.registry, entry.source, entry))
       : undefined,
     keptDeleted: deletes === 'hard' ? undefined : deletes,
     wasLeftOut: undefined,
@@ -221,7 +225,7 @@ async function retargeted(catalog: Catalog, old: Entry): Promise<Entry> {
   const former = formerTargets.find((other) => keyOf(other.target) === keyOf(target));
   const isBack = former !== undefined && (await catalog.target(target)) !== undefined;
   const others = formerTargets.filter((other) => other !== former);
-  if (factsOf(catalog.memory, source)) updateFacts(catalog.memory, source, { hasAllRows: undefined });
+  if (factsOf(catalog.registry, source)) updateFacts(catalog.registry, source, { hasAllRows: undefined });
   if (!isBack && old.origin !== 'expected') {
     const reason = `the sink's into was changed, so ${label(target)} lacks its earlier changes`;
     catalog.states.accept(source, { reason, at: catalog.settings.context.clock.now() });

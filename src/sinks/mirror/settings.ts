@@ -8,7 +8,7 @@ import { type Into, parseInto, parseZone } from './option-values.js';
 import type { MirrorOptions } from './options.js';
 import type { TargetName } from './target/dialect.js';
 
-/** A mirror's options, checked and with their defaults. */
+/** Holds a mirror's options, checked and with their defaults. */
 export class Settings {
   readonly into: Into;
   readonly isHistory: boolean;
@@ -16,11 +16,11 @@ export class Settings {
   readonly hints: SourceHints;
   /** It keeps copies of tables, each with a state. A history and a jdbc sink do not. */
   readonly provesTables: boolean;
-  /** Changes with every setting that can change what a table's rows would be. */
+  /** This changes with every setting that can change what a table's rows would be. */
   readonly id: string;
   /** Tables that have not been seen yet may go to the same target. */
   readonly mayMerge: boolean;
-  /** It is likely, and not only possible: `into` leaves out a part of the name that `tables` lets vary. */
+  /** A merge is likely, and not only possible, because `into` leaves out a part of the name that `tables` lets vary. */
   readonly expectsMerge: boolean;
   /** `into` names both parts, so two tables in one target is an accident. */
   readonly keepsApart: boolean;
@@ -82,16 +82,15 @@ export class Settings {
     return this.provesTables && this.context.stagedFor?.(table) !== undefined;
   }
 
-  getsRowsOf(table: TableName): boolean {
-    return this.selects(table) || this.stages(table);
-  }
-
   /** Whatever the mirror holds of it is kept out of the user's sight. */
   isPrivate(table: TableName): boolean {
     return this.provesTables && !this.selects(table) && (this.stages(table) || workTableOf(table) !== undefined);
   }
 
-  /** The parts of a source table's name that `into` shows in a target's. `home` is where names without a schema go. */
+  /**
+   * Returns the parts of a source table's name that `into` shows in a target's. `home` is where names without a schema
+   * go.
+   */
   sourceOf({ schema, name }: TargetName, home: string): Partial<TableName> | undefined {
     const template = `${this.into.schema ?? home}\0${this.into.table}`;
     const pieces = template.split(/\{(database|table)\}/);
@@ -102,7 +101,7 @@ export class Settings {
     return found ? { database: part('database'), name: part('table') } : undefined;
   }
 
-  /** Whether `into` can lead a selected table to this one. */
+  /** Tells whether `into` can lead a selected table to this one. */
   mayWriteTo(target: TargetName, home: string): boolean {
     const source = this.sourceOf(target, home);
     if (!source) return false;
@@ -117,13 +116,13 @@ export class Settings {
     );
   }
 
-  /** Whether `into` is sure to put some selected table in a schema of its own database's name. */
+  /** Tells whether `into` is sure to put some selected table in a schema of its own database's name. */
   keepsDatabases(home: string): boolean {
     const schema = this.into.schema ?? home;
     return schema === '{database}' || this.namesDatabase(schema);
   }
 
-  /** Whether `tables` has its very name, and not only a wildcard for it. */
+  /** Tells whether `tables` has its very name, and not only a wildcard for it. */
   namesDatabase(name: string): boolean {
     return this.included.some(({ database }) => !database.source.includes('.*') && database.test(name));
   }

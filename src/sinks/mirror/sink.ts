@@ -4,7 +4,6 @@ import type { Acceptance, Batch, Ledger, LedgerRow, Mirror, Proofs, Sink, WriteR
 import type { Database, Session } from '../../database/database.js';
 import { Unproven } from '../../schema/states.js';
 import type { SinkContext } from '../catalog.js';
-import { Contents } from './contents.js';
 import { Halt, sinkFault } from './faults.js';
 import { refuseAnyTriggers, refuseOwnServer, refuseOwnSource } from './guards.js';
 import { History } from './history.js';
@@ -12,8 +11,9 @@ import type { MirrorOptions } from './options.js';
 import { accept, acceptLoss, markLoaded, noteAllLeftOut, noteEdit, requireReviewed, reviewSettings } from './review.js';
 import { Settings } from './settings.js';
 import type { Catalog } from './stored/catalog.js';
-import { Store } from './stored/store.js';
+import { TargetStore } from './stored/store.js';
 import type { Dialect } from './target/dialect.js';
+import { TargetRows } from './target-rows.js';
 import { Transaction } from './transaction.js';
 
 /** Keeps tables in PostgreSQL or MySQL equal to the source's. Each write moves a cursor row in its own transaction. */
@@ -27,10 +27,10 @@ export class MirrorSink implements Sink {
   readonly proofs: Proofs | undefined;
   warnings: readonly string[] | undefined;
   private readonly settings: Settings;
-  private readonly store: Store;
+  private readonly store: TargetStore;
   private readonly qualified = new WeakMap<Table, Table>();
   private readonly history: History | undefined;
-  /** The tables that are not `following`, as this call last reported them. */
+  /** These are the tables that are not `following`, as this call last reported them. */
   private reported: string | undefined;
 
   constructor(
@@ -41,18 +41,18 @@ export class MirrorSink implements Sink {
     isJdbc = false,
   ) {
     this.settings = new Settings(options, context, isJdbc);
-    this.store = new Store(dialect, this.settings);
+    this.store = new TargetStore(dialect, this.settings);
     this.history = this.settings.isHistory ? new History(this.settings.into) : undefined;
     if (!this.settings.provesTables) return;
     this.mirror = {
       keys: (table, after, limit, signal) =>
-        this.look(signal, (catalog) => new Contents(catalog).keys(table, after, limit)),
-      has: (table, keys, signal) => this.look(signal, (catalog) => new Contents(catalog).has(table, keys)),
-      compare: (loaded, signal) => this.look(signal, (catalog) => new Contents(catalog).compare(loaded)),
+        this.look(signal, (catalog) => new TargetRows(catalog).keys(table, after, limit)),
+      has: (table, keys, signal) => this.look(signal, (catalog) => new TargetRows(catalog).has(table, keys)),
+      compare: (loaded, signal) => this.look(signal, (catalog) => new TargetRows(catalog).compare(loaded)),
       remove: (table, keys, fence, signal) =>
         this.use(signal, (session) =>
           this.store.write(session, fence, async (catalog, cursor) => [
-            await new Contents(catalog).remove(table, keys),
+            await new TargetRows(catalog).remove(table, keys),
             cursor,
           ]),
         ),
@@ -66,7 +66,7 @@ export class MirrorSink implements Sink {
         ),
       noteLoad: (table, since, signal) =>
         this.amend(0, signal, async (catalog) =>
-          markLoaded(catalog, table, since, await new Contents(catalog).isPrunable(table)),
+          markLoaded(catalog, table, since, await new TargetRows(catalog).isPrunable(table)),
         ),
     };
   }
@@ -97,7 +97,7 @@ export class MirrorSink implements Sink {
             return [applied, { row: isUnfinished ? cursor.row : receipt.after(applied), memo: transaction.memo }];
           },
         );
-        if (transaction?.tidy) await store.exclusively(session, transaction.tidy).catch(() => {});
+        if (transaction?.cleanUp) await store.exclusively(session, transaction.cleanUp).catch(() => {});
         return count;
       });
       await this.report();
@@ -109,14 +109,14 @@ export class MirrorSink implements Sink {
       if (at && isHalt) return this.write({ ...batch, changes: batch.changes.slice(0, at) }, signal);
       if (!(error instanceof Unproven)) return { durable: 0, error, isNextRefused: at === 0 };
 
-      const { awaitsOthers, isMendedByLoad, isStanding, keepsChange, remedy } = error.circumstances;
+      const { awaitsOthers, isRepairedByLoad, isFromSettings, keepsChange, remedy } = error.details;
       if (!this.proofs && keepsChange) {
         // Without table states there is nothing to accept, so a skip must give up the change.
         const halt = new Halt(`It cannot write the change: ${error.reason}.`, remedy ?? 'Mend the target.');
         return { durable: 0, error: halt, isNextRefused: at === 0, awaitsOthers };
       }
       // A load that cannot go on is the load's problem, and the stream is not held up by it.
-      if (this.proofs && !isStanding && !changes[0]?.origin.snapshot) {
+      if (this.proofs && !isFromSettings && !changes[0]?.origin.snapshot) {
         await this.amend(partition, signal, async ({ states }) => {
           for (const table of error.tables)
             if (this.settings.selects(table)) states.markStale(table, error.reason, partition);
@@ -127,7 +127,7 @@ export class MirrorSink implements Sink {
         error,
         isNextRefused: at === 0,
         awaitsOthers,
-        staleTable: isMendedByLoad ? error.tables[0] : undefined,
+        staleTable: isRepairedByLoad ? error.tables[0] : undefined,
       };
     }
   }
@@ -169,7 +169,7 @@ export class MirrorSink implements Sink {
 
   private async review(partition: number, isEdited: boolean, signal: AbortSignal): Promise<void> {
     await this.amend(partition, signal, async (catalog) => {
-      // The guards warn again if the new settings still trip them.
+      // The guards warn again if they still find a fault under the new settings.
       for (const { table, record } of isEdited ? catalog.entries.all() : [])
         catalog.entries.set(table, { ...record, warnings: undefined });
       if (isEdited) await noteEdit(catalog);
@@ -199,7 +199,10 @@ export class MirrorSink implements Sink {
     await this.report(true);
   }
 
-  /** Copies the tables' states to where `status` reads them. Unless asked, it does not trouble the store to say that all is well. */
+  /**
+   * Copies the tables' states to where `status` reads them. Unless asked, it writes nothing while every table is
+   * `following`.
+   */
   private async report(isAsked = false): Promise<void> {
     const { catalog } = this.store;
     const { reportTables, logger, name } = this.settings.context;

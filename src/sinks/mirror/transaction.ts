@@ -4,7 +4,7 @@ import type { Batch } from '../../core/sink.js';
 import { DatabaseError } from '../../database/database.js';
 import { factsOf, forgetColumnTypes, updateFacts } from '../../schema/facts.js';
 import { isSameName, isSameTable } from '../../schema/names.js';
-import { type HighWater, weigh } from '../../schema/replays.js';
+import { detectReplay, type Watermark } from '../../schema/replays.js';
 import { Unproven } from '../../schema/states.js';
 import { Journal } from './ddl/journal.js';
 import { follow } from './ddl/statement.js';
@@ -13,14 +13,14 @@ import { CascadingApplier } from './rows/cascading-applier.js';
 import type { Binding } from './rows/images.js';
 import { Owners } from './rows/owners.js';
 import { type Row, rowOf } from './rows/rows.js';
-import type { CursorRow, JournalNote, Memo } from './stored/books.js';
 import { type Catalog, keyOf } from './stored/catalog.js';
 import type { Entry } from './stored/entries.js';
+import type { CursorNotes, CursorRow, JournalNote } from './stored/metadata-tables.js';
 import type { Target, TargetName } from './target/dialect.js';
 import { grow } from './target/layout.js';
 
 /**
- * How long each of a transaction's two passes may go on. Some rows take a statement each, and a transaction that
+ * Each of a transaction's two passes may go on for this long. Some rows take a statement each, and a transaction that
  * outlasted its call would be undone, and begun again by every later call.
  */
 const PASS_MS = 1000;
@@ -28,23 +28,26 @@ const PASS_MS = 1000;
 interface Step {
   readonly change: Change;
   readonly row?: Row;
-  readonly highWater?: HighWater;
+  readonly watermark?: Watermark;
 }
 
 /** Applies the start of a batch: a run of rows, or one statement of DDL. The caller commits it with the cursor. */
 export class Transaction {
-  /** To be called after the commit, under the lock. */
-  tidy: (() => Promise<void>) | undefined;
-  /** Which change what was thrown is about, unless it is some row among all that were sent. */
+  /** The caller runs this after the commit, under the lock. */
+  cleanUp: (() => Promise<void>) | undefined;
+  /**
+   * This is the index of the change that caused the error. It is undefined if the cause may be any of the rows that
+   * were sent.
+   */
   faultIndex: number | undefined;
   private unfinished: JournalNote | undefined;
-  private highWaters: Map<string, HighWater>;
+  private highWaters: Map<string, Watermark>;
   private readonly rebuilt: Set<string>;
   private readonly bindings = new Map<Table, Binding>();
-  /** Every binding with a key that this transaction has had. */
+  /** This lists every binding with a key that this transaction has had. */
   private readonly bound: Binding[] = [];
   private readonly staged = new Set<Table>();
-  /** The column names with which each target has been used. */
+  /** These are the column names with which each target has been used. */
   private readonly shapes = new Map<string, string>();
 
   constructor(
@@ -52,11 +55,11 @@ export class Transaction {
     private readonly batch: Batch,
     private readonly cursor: CursorRow,
   ) {
-    this.highWaters = marksOf(cursor);
+    this.highWaters = watermarksOf(cursor);
     this.rebuilt = new Set(cursor.memo.rebuilt ?? catalog.rebuiltIn(batch.partition));
   }
 
-  get memo(): Memo {
+  get memo(): CursorNotes {
     return { highWaters: [...this.highWaters.values()], journal: this.unfinished };
   }
 
@@ -69,8 +72,8 @@ export class Transaction {
     const { version } = this.catalog;
     // Every table is made ready before any row is sent, since in MySQL that would commit the rows.
     const steps = await this.prepareAll(changes);
-    // The marks go back, and move again only as far as rows are sent.
-    this.highWaters = marksOf(this.cursor);
+    // The watermarks go back, and move again only as far as rows are sent.
+    this.highWaters = watermarksOf(this.cursor);
     const count = this.unfinished
       ? 0
       : await this.send(this.catalog.version === version ? steps : await this.refreshed(steps));
@@ -84,8 +87,8 @@ export class Transaction {
     for (const change of changes) {
       const count = steps.length;
       if (count > 0 && isLate()) break;
-      const { isReplay, isRestart, highWater } = weigh(this.highWaters.get(change.origin.shard), change);
-      // What an earlier replay rebuilt, another one repeats.
+      const { isReplay, isRestart, watermark } = detectReplay(this.highWaters.get(change.origin.shard), change);
+      // A table that an earlier replay rebuilt is no longer empty when another replay begins.
       if (isRestart || (this.rebuilt.size > 0 && !this.isReplaying)) {
         if (count > 0) break;
         this.rebuilt.clear();
@@ -104,8 +107,8 @@ export class Transaction {
           : error;
       }
       if (row === 'later') break;
-      if (highWater) this.highWaters.set(highWater.shard, highWater);
-      steps.push({ change, row, highWater });
+      if (watermark) this.highWaters.set(watermark.shard, watermark);
+      steps.push({ change, row, watermark });
       if (change.op === 'ddl') break;
     }
     return steps;
@@ -123,9 +126,9 @@ export class Transaction {
     const isLate = this.timer();
     let applied = 0;
     try {
-      for (const { change, row, highWater } of steps.slice(0, safe)) {
+      for (const { change, row, watermark } of steps.slice(0, safe)) {
         if (row && change.op !== 'ddl') await applier.add(change, row);
-        if (highWater) this.highWaters.set(highWater.shard, highWater);
+        if (watermark) this.highWaters.set(watermark.shard, watermark);
         applied++;
         if (isLate()) break;
       }
@@ -169,20 +172,20 @@ export class Transaction {
 
   /** Answers `later` if the row must wait for the next transaction, and nothing if it is not mirrored. */
   private async prepare(change: RowChange, isReplay: boolean): Promise<Row | 'later' | undefined> {
-    const { memory, settings } = this.catalog;
+    const { registry, settings } = this.catalog;
     const { table } = change;
     if (this.bindings.has(table) ? !this.staged.has(table) : !settings.isPrivate(table))
       return this.prepareRow(change, isReplay);
 
     // A copy is of use only if it is whole, and a fault in it halts nothing.
     this.staged.add(table);
-    if (!factsOf(memory, table)?.hasAllRows) return undefined;
+    if (!factsOf(registry, table)?.hasAllRows) return undefined;
     try {
       if (!this.unorderedBecause(change)) return await this.prepareRow(change, isReplay);
     } catch (error) {
       if (!(error instanceof RelayError)) throw error;
     }
-    updateFacts(memory, table, { hasAllRows: undefined });
+    updateFacts(registry, table, { hasAllRows: undefined });
     return undefined;
   }
 
@@ -196,7 +199,7 @@ export class Transaction {
     try {
       row = rowOf(catalog.dialect, binding, change, isReplay && !this.rebuilt.has(keyOf(binding.target)));
     } catch (error) {
-      if (binding.isOurs && (await this.makeRoom(binding, change))) return this.prepareRow(change, isReplay);
+      if (binding.isOurs && (await this.enlargeColumns(binding, change))) return this.prepareRow(change, isReplay);
       throw error;
     }
     if (row.isReplay && (!binding.key || (row.movesKey && !row.isWhole))) {
@@ -207,7 +210,7 @@ export class Transaction {
       throw new Unproven([table], `its changes are being repeated, and ${harm}`, { remedy });
     }
     if (batch.partitionCount > 1 && !catalog.settings.isHistory && !change.origin.snapshot)
-      this.checkSpread(change, row);
+      this.checkKeyChangeOrder(change, row);
     return row;
   }
 
@@ -244,7 +247,7 @@ export class Transaction {
   }
 
   /** Answers whether any column was made larger. */
-  private async makeRoom(binding: Binding, change: RowChange): Promise<boolean> {
+  private async enlargeColumns(binding: Binding, change: RowChange): Promise<boolean> {
     const { catalog } = this;
     const entry = catalog.entry(change.table) as Entry;
     const grown = await grow(catalog, entry, binding, change);
@@ -256,13 +259,13 @@ export class Transaction {
       isOutdated(column.name) ? { ...column, dataType: undefined } : column,
     );
     catalog.entries.set(entry.source, { ...entry, columns });
-    forgetColumnTypes(catalog.memory, entry.source, isOutdated);
+    forgetColumnTypes(catalog.registry, entry.source, isOutdated);
     this.bindings.clear();
     return true;
   }
 
   /** If a table's rows are spread by key, a key change has no order with the other changes of its two keys. */
-  private checkSpread({ table, origin }: RowChange, { movesKey }: Row): void {
+  private checkKeyChangeOrder({ table, origin }: RowChange, { movesKey }: Row): void {
     const entry = this.catalog.entries.get(table) as Entry;
     const { partition, time } = origin;
     const isNew = !entry.partitions.includes(partition);
@@ -288,20 +291,20 @@ export class Transaction {
     const { catalog } = this;
     const journal = new Journal(catalog, this.batch.partition, this.cursor, change);
     const { shard } = change.origin;
-    const surroundings = {
+    const statementContext = {
       sender: this.batch.partitionCount > 1 ? undefined : { shard, shardCount: this.shardCountWith(shard) },
       time: change.origin.time,
       unordered: this.unorderedBecause(change),
       isReplay,
       isReplayFor: (target: TargetName): boolean => isReplay && !this.rebuilt.has(keyOf(target)),
     };
-    const { unfinished, emptied, hasRenamed } = await follow(catalog, journal, change, surroundings, this.timer());
+    const { unfinished, emptied, hasRenamed } = await follow(catalog, journal, change, statementContext, this.timer());
     this.unfinished = unfinished;
-    if (hasRenamed && catalog.dialect.commitsDdl) this.tidy = () => journal.tidy();
+    if (hasRenamed && catalog.dialect.commitsDdl) this.cleanUp = () => journal.cleanUp();
     if (isReplay) for (const target of emptied) this.rebuilt.add(keyOf(target));
   }
 }
 
-function marksOf({ memo }: CursorRow): Map<string, HighWater> {
+function watermarksOf({ memo }: CursorRow): Map<string, Watermark> {
   return new Map(memo.highWaters.map((mark) => [mark.shard, mark]));
 }

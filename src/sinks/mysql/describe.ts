@@ -9,7 +9,7 @@ import { Halt } from '../mirror/faults.js';
 import { qualified, type Target, type TargetColumn, type TargetName } from '../mirror/target/dialect.js';
 import { FAMILIES } from '../mirror/target/values.js';
 
-/** Any other finds `a` equal to `A` or to `a `. */
+/** Any other collation finds `a` equal to `A` or to `a `. */
 const EXACT_COLLATION = /_(?:nopad|0900)_bin$/;
 
 export async function describe(session: Session, name: TargetName): Promise<Target | undefined> {
@@ -58,7 +58,7 @@ export async function describe(session: Session, name: TargetName): Promise<Targ
     columns: rows.map(columnOf),
     uniqueKeys,
     primaryKey,
-    isEntangled: isLinked || rules.triggers !== null,
+    isOrderSensitive: isLinked || rules.triggers !== null,
     triggers: rules.triggers?.split('/') ?? [],
     foreignKeys: foreignKeys.map((key) => ({ ...key, parent: { schema: key.parent.database, name: key.parent.name } })),
     referrers: isLinked ? await referrersOf(session, name) : [],
@@ -93,7 +93,7 @@ export async function triggers(session: Session): Promise<Pick<Target, 'schema' 
   return rows.map((row) => ({ schema: row.db ?? '', name: row.name ?? '', triggers: row.triggers?.split('/') ?? [] }));
 }
 
-/** Each column's default as SQL, for a column that must be declared anew. */
+/** Returns each column's default as SQL, for a column that must be declared anew. */
 export async function defaultsOf(session: Session, name: TargetName): Promise<Map<string, string>> {
   const ddl = parseDdl(await definitionOf(session, name), name.schema);
   const columns =
@@ -123,7 +123,7 @@ function columnOf({ name, type, nullable, value, extra, collation }: Row): Targe
     ...(dataType && capacityOf(dataType)),
     name: name ?? '',
     type: type ?? '',
-    // What a MODIFY must say again, or lose.
+    // A MODIFY must name the collation again, or the column loses it.
     baseType: collation ?? '',
     family,
     isFixed: dataType?.name === 'char' || dataType?.name === 'binary',

@@ -8,21 +8,21 @@ import {
   type Family,
   type NewColumn,
   qualified,
+  type SourceType,
   type TargetColumn,
   type TargetName,
-  type Wanted,
   withHash,
 } from '../mirror/target/dialect.js';
-import { isBytes, Misfit } from '../mirror/target/values.js';
+import { isBytes, UnfitValue } from '../mirror/target/values.js';
 import { defaultsOf, describe, tables, triggers } from './describe.js';
-import { isRoomy } from './row-size.js';
+import { fitsRowLimit } from './row-size.js';
 import { defaultLiteral, deleteRows, insert, isIdentical, isSameValue, literal, update } from './statements.js';
 
 const SYSTEM_SCHEMAS = /^(?:mysql|sys|information_schema|performance_schema)$/i;
 const servers = new WeakMap<Session, ReturnType<typeof identityOf>>();
 const table = (name: TargetName): string => qualified(quote, name);
 
-function typeFor({ type, dataType, scale }: Wanted, { keyBytes = 0, hasDefault = false } = {}): [string, Family] {
+function typeFor({ type, dataType, scale }: SourceType, { keyBytes = 0, hasDefault = false } = {}): [string, Family] {
   // A literal default needs a column with a length, on every server but the newest.
   const isShort = hasDefault && dataType && (capacityOf(dataType).size ?? Infinity) <= 1024;
   const length = Math.max((dataType && capacityOf(dataType).size) ?? 0, 255);
@@ -45,7 +45,7 @@ function typeFor({ type, dataType, scale }: Wanted, { keyBytes = 0, hasDefault =
     case 'datetime':
       return [`${type.toUpperCase()}(6)`, type];
     case 'timestamp':
-      // Said outright, or some servers give it a default and update it by themselves.
+      // NULL is spelt out, because some servers otherwise give the column a default and update it by themselves.
       return [keyBytes ? 'TIMESTAMP(6) NOT NULL DEFAULT 0' : 'TIMESTAMP(6) NULL', type];
     case 'binary':
     case 'geometry':
@@ -60,7 +60,7 @@ function columnText({ name, type, default: value }: NewColumn, more = ''): strin
   return `${quote.name(name)} ${type}${more}${value === undefined ? '' : ` DEFAULT ${bracketed}`}`;
 }
 
-/** Any other finds `a`, `A` or `a ` to be one key. */
+/** Any other collation takes `a`, `A` or `a ` for one key. */
 async function exactCollation(session: Session): Promise<string> {
   const { rows } = await session.query(`SELECT COLLATION_NAME AS name FROM information_schema.COLLATIONS
     WHERE COLLATION_NAME IN ('utf8mb4_nopad_bin', 'utf8mb4_0900_bin') ORDER BY 1 DESC`);
@@ -74,7 +74,7 @@ export const mysqlDialect: Dialect = {
   describe,
   tables,
   triggers,
-  isRoomy,
+  fitsRowLimit,
   isSameValue,
   defaultLiteral,
   literal,
@@ -125,7 +125,7 @@ export const mysqlDialect: Dialect = {
 
   decode: (value) => value,
 
-  // Spelt out, since some servers use no index for a comparison of tuples.
+  // The comparison is spelt out, since some servers use no index for a comparison of tuples.
   isAfter(columns, values) {
     const term = (i: number, operator: string): string =>
       `${quote.name(columns[i]?.name ?? '')} ${operator} ${literal(values[i] ?? null, columns[i] as TargetColumn)}`;
@@ -199,7 +199,7 @@ export const mysqlDialect: Dialect = {
     if (family === 'float') return Math.fround(Number(text)).toExponential();
     if (family === 'double') return Number(text).toExponential();
     if (/^year/.test(type) && text.length < 4 && text !== '0')
-      throw new Misfit('would be read as a year of another century');
+      throw new UnfitValue('would be read as a year of another century');
     return text;
   },
 

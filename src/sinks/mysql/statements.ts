@@ -66,7 +66,7 @@ async function inChunks(
 function keyIn(columns: readonly TargetColumn[], rows: readonly string[][]): string {
   const names = columns.map(({ name }) => quote.name(name));
   if (names.length === 1) return `${names[0]} IN (${rows.map(([key]) => key).join(', ')})`;
-  // Not a list of tuples, for which some servers use no index in an UPDATE or DELETE.
+  // This avoids a list of tuples, for which some servers use no index in an UPDATE or DELETE.
   return rows.map((row) => `(${names.map((name, i) => `${name} = ${row[i]}`).join(' AND ')})`).join(' OR ');
 }
 

@@ -2,7 +2,7 @@ import { own } from '../../core/json.js';
 import { quote } from '../../database/postgres.js';
 import type { TargetColumn } from '../mirror/target/dialect.js';
 
-/** MySQL's charsets, and the encodings that hold the same characters. */
+/** This maps MySQL's charsets to the encodings that hold the same characters. */
 const ENCODINGS: Readonly<Record<string, string>> = {
   big5: 'BIG5',
   cp1251: 'WIN1251',
@@ -21,7 +21,7 @@ export function isOutside({ name }: TargetColumn, charset: string): string {
     const rest = charset === 'latin1' ? `translate(${text}, '${LATIN1_EXTRAS}', '')` : text;
     return `convert_from(convert_to(${rest}, '${encoding}'), '${encoding}') <> ${rest}`;
   }
-  // Of any other, only ASCII is counted on, and swe7 lacks some of that.
+  // Any other charset is trusted to hold only ASCII, and swe7 lacks some of that.
   const held = /^(?:utf8|utf8mb3|ucs2)$/.test(charset) ? '-\\uffff' : charset === 'swe7' ? '-?A-Z_a-z' : '-\\u007f';
   return `${text} ~ ${quote.text(`[^\\u0001${held}]`)}`;
 }

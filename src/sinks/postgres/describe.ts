@@ -23,7 +23,7 @@ const actionOf = (column: string): string =>
 const namesOf = (table: string, numbers: string): string =>
   `(SELECT json_agg(attname ORDER BY array_position(${numbers}, attnum)) FROM pg_attribute WHERE attrelid = ${table} AND attnum = ANY (${numbers}))`;
 
-// Only the indexes that ON CONFLICT can use. A foreign key, in either direction, shows as a trigger.
+// This lists only the indexes that ON CONFLICT can use. A foreign key, in either direction, shows as a trigger.
 const RULES = `SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ${RELATION}) AS entangled, (
     SELECT json_agg((SELECT json_agg(attname) FROM pg_attribute
       WHERE attrelid = indrelid AND attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1])))
@@ -80,7 +80,7 @@ export async function describe(session: Session, { schema, name }: TargetName): 
     columns: rows.map(columnOf),
     uniqueKeys: JSON.parse(rules?.keys ?? '[]'),
     primaryKey: rules?.main ? JSON.parse(rules.main) : undefined,
-    isEntangled: rules?.entangled === 't',
+    isOrderSensitive: rules?.entangled === 't',
     triggers: JSON.parse(rules?.triggers ?? '[]'),
     foreignKeys: JSON.parse(rules?.links ?? '[]'),
     referrers: JSON.parse(rules?.referrers ?? '[]'),

@@ -15,11 +15,14 @@ import {
   type Value,
   withHash,
 } from '../mirror/target/dialect.js';
-import { Misfit } from '../mirror/target/values.js';
+import { UnfitValue } from '../mirror/target/values.js';
 import { isOutside } from './charsets.js';
 import { describe, tables, triggers } from './describe.js';
 
-/** The widest of each kind: Alibaba sends no lengths or signs, and a wide column never needs to be altered. */
+/**
+ * These are the widest types of each kind. Alibaba sends no lengths or signs, and a wide column never needs to be
+ * altered.
+ */
 const TYPES: Readonly<Record<ColumnType, readonly [string, Family]>> = {
   boolean: ['boolean', 'boolean'],
   integer: ['bigint', 'integer'],
@@ -30,7 +33,7 @@ const TYPES: Readonly<Record<ColumnType, readonly [string, Family]>> = {
   float: ['real', 'float'],
   double: ['double precision', 'double'],
   text: ['text', 'text'],
-  // Not jsonb, which refuses \u0000 and rewrites the text.
+  // This is not jsonb, which refuses \u0000 and rewrites the text.
   json: ['json', 'json'],
   binary: ['bytea', 'binary'],
   geometry: ['bytea', 'binary'],
@@ -63,7 +66,7 @@ function arrayText(values: readonly Value[]): string {
   return `{${values.map((value) => (value === null ? 'NULL' : `"${value.replace(/["\\]/g, '\\$&')}"`)).join()}}`;
 }
 
-/** The rows as a relation `v`, with one array parameter for each column, so that no row count is too many. */
+/** Returns the rows as a relation `v`, with one array parameter for each column, so that no row count is too many. */
 function relation({ columns, rows }: Rows): { from: string; values: string[]; parameters: string[] } {
   const arrays = columns.map((_, i) => `$${i + 1}::text[]`);
   return {
@@ -76,14 +79,14 @@ function relation({ columns, rows }: Rows): { from: string; values: string[]; pa
 async function rename(session: Session, from: TargetName, to: TargetName): Promise<void> {
   if (from.schema === to.schema)
     return void (await session.define(`ALTER TABLE ${table(from)} RENAME TO ${quote.name(to.name)}`));
-  // By way of a name that is free in both schemas.
+  // The table first gets a name that is free in both schemas.
   const passing = { schema: from.schema, name: '_dts_relay_moving' };
   await rename(session, from, passing);
   await session.define(`ALTER TABLE ${table(passing)} SET SCHEMA ${quote.name(to.schema)}`);
   await rename(session, { ...passing, schema: to.schema }, to);
 }
 
-/** How the old values become the new type's, where the server has no cast that it would use by itself. */
+/** Returns the USING clause that converts the old values, if the server has no cast that it would use by itself. */
 function usingOf({ name, type, old, isEmpty, convertsTo }: Alterations['retype'][number]): string {
   if (isEmpty || !convertsTo) return isEmpty ? ' USING NULL' : '';
   const { family, scale } = convertsTo;
@@ -115,7 +118,7 @@ async function alterTable(
   const steps = [
     ...(dropKey ? [`DROP CONSTRAINT ${quote.name(dropKey)}`] : []),
     ...drop.map((column) => `DROP COLUMN ${quote.name(column)}`),
-    // In two steps, since columns may swap names.
+    // The rename takes two steps, since columns may swap names.
     ...renames.map(([from], i) => `RENAME COLUMN ${quote.name(from)} TO _dts_relay_${i}`),
     ...renames.map(([, column], i) => `RENAME COLUMN _dts_relay_${i} TO ${quote.name(column)}`),
     ...retype.flatMap(retypeSteps),
@@ -130,7 +133,7 @@ export function postgresDialect({ zeroDates = 'halt', nulCharacters: nuls = 'hal
   function withoutNul(text: string, nul: string | RegExp): string {
     if (nuls !== 'halt')
       return text.replaceAll(nul, (match) => (match.length === 2 ? match : nuls === 'remove' ? '' : '\ufffd'));
-    throw new Misfit(
+    throw new UnfitValue(
       'holds a NUL character, which PostgreSQL cannot store',
       "Set the sink's nulCharacters to remove or replace.",
     );
@@ -149,7 +152,7 @@ export function postgresDialect({ zeroDates = 'halt', nulCharacters: nuls = 'hal
     defaultLiteral: literal,
     identify: async () => undefined,
     // A row must fit one page of 8 KB, and a bigint takes 8 bytes.
-    isRoomy: (types) => types.length <= 800,
+    fitsRowLimit: (types) => types.length <= 800,
     alterTable,
     isOutside,
 
@@ -174,7 +177,7 @@ export function postgresDialect({ zeroDates = 'halt', nulCharacters: nuls = 'hal
         );
       if (type === 'decimal') return `numeric(${size},${scale})`;
       if (type === 'datetime' || type === 'timestamp') return `${TYPES[type][0]}(${size ?? 0})`;
-      // Not char, which would pad.
+      // This is never char, which would pad.
       return (name === 'char' || name === 'varchar') && size ? `varchar(${size})` : undefined;
     },
 
@@ -220,7 +223,7 @@ export function postgresDialect({ zeroDates = 'halt', nulCharacters: nuls = 'hal
       if (family === 'date' || family === 'datetime' || family === 'timestamp') {
         if (!text.startsWith('0000') && !isImpossibleDate(text, 'date')) return text;
         if (zeroDates !== 'halt') return zeroDates === 'null' ? null : zeroDates;
-        throw new Misfit(
+        throw new UnfitValue(
           'is a zero or impossible date, which PostgreSQL cannot store',
           "Set the sink's zeroDates to null, epoch or -infinity.",
         );

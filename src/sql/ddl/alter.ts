@@ -13,7 +13,7 @@ import { type AlterTable, noParts, type Opaque } from './tree.js';
 export class AlterReader {
   private readonly parts = noParts();
   private readonly droppedConstraints: string[] = [];
-  /** The columns that ALTER COLUMN gives another default. */
+  /** These are the columns that ALTER COLUMN gives another default. */
   private readonly redefaulted = new Set<string>();
   private to: TableName | undefined;
   private convertsTo: string | undefined;
@@ -76,7 +76,7 @@ export class AlterReader {
     return rows !== undefined;
   }
 
-  /** Items that bring rows in from another table or a file, or take them away. */
+  /** Reads an item that brings rows in from another table or a file, or takes them away. */
   private acceptMovedRows(): boolean {
     const { tokens } = this;
     const isConverted = tokens.sees('CONVERT', 'PARTITION') || tokens.sees('CONVERT', 'TABLE');

@@ -7,7 +7,7 @@ import { readColumnName } from './names.js';
 import { acceptCharset } from './options.js';
 import type { ColumnDefinition, DefaultValue, TableParts } from './tree.js';
 
-/** Types whose values we do not know, though we know their names. */
+/** These are types whose values we do not know, though we know their names. */
 const OTHER_TYPES = ['uuid', 'inet4', 'inet6', 'vector'];
 const CHARSET_WORDS: Readonly<Record<string, string>> = { ASCII: 'latin1', UNICODE: 'ucs2', BYTE: 'binary' };
 
@@ -68,7 +68,7 @@ function readFormula(tokens: TokenCursor): string[] {
     .map(({ kind, text }) => (kind === 'string' ? `'${text}` : text.toLowerCase()));
 }
 
-/** The attributes that leave every stored value as it is. */
+/** Reads an attribute that leaves every stored value as it is. */
 function acceptHarmless(tokens: TokenCursor): boolean {
   if (tokens.accept('COMMENT')) tokens.string();
   else if (tokens.accept('AFTER')) readColumnName(tokens);

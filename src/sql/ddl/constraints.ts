@@ -1,4 +1,4 @@
-// Indexes, keys and checks, as CREATE TABLE and ALTER TABLE … ADD write them.
+// This file reads indexes, keys and checks, as CREATE TABLE and ALTER TABLE … ADD write them.
 import type { TableName } from '../../core/change.js';
 import type { ForeignKey, ReferentialAction } from '../../core/table-source.js';
 import { mysqlTokens, TokenCursor } from '../tokens.js';
@@ -7,7 +7,7 @@ import { acceptPartitioning } from './partitions.js';
 import { noParts, type TableParts } from './tree.js';
 
 const CONSTRAINT_KINDS = ['PRIMARY', 'UNIQUE', 'FOREIGN', 'CHECK'];
-/** PolarDB-X's and MariaDB's. They are not reserved, so only the next word tells them from a column's name. */
+/** PolarDB-X and MariaDB have these. They are not reserved, so only the next word tells them from a column's name. */
 const INDEX_KINDS = ['GLOBAL', 'LOCAL', 'CLUSTERED', 'COLUMNAR', 'VECTOR'];
 const OPTIONS_WITH_VALUE = ['KEY_BLOCK_SIZE', 'ENGINE_ATTRIBUTE', 'SECONDARY_ENGINE_ATTRIBUTE', 'USING', 'TYPE'];
 
@@ -109,7 +109,7 @@ function readIndex(tokens: TokenCursor): string[] {
 export function readKeyParts(tokens: TokenCursor): string[] {
   const parts = tokens.group();
   const columns = parts.list(() => {
-    // Of an expression, any word may be a column.
+    // In an expression, any word may be a column.
     const names = parts.sees('(')
       ? parts
           .group()

@@ -26,7 +26,7 @@ const SYNONYMS: Readonly<Record<string, string>> = {
   long: 'mediumtext',
 };
 const AS_BYTES: Readonly<Record<string, string>> = { char: 'binary', varchar: 'varbinary' };
-/** The most bytes of TINYTEXT, TEXT, MEDIUMTEXT and LONGTEXT, and of the four BLOBs. */
+/** These are the most bytes of TINYTEXT, TEXT, MEDIUMTEXT and LONGTEXT, and of the four BLOBs. */
 export const LARGE_SIZES: Readonly<Record<string, number>> = {
   tiny: 255,
   '': 65_535,
@@ -73,7 +73,7 @@ export function readDataType(tokens: TokenCursor): DataType {
   return { name, type: typeOfDeclaration(name), size, scale, isUnsigned, isZerofill };
 }
 
-/** What a text type becomes with the charset `binary`. */
+/** Returns what a text type becomes with the charset `binary`. */
 export function asBytes(dataType: DataType): DataType {
   if (dataType.type !== 'text' || dataType.labels) return dataType;
   return { ...dataType, name: AS_BYTES[dataType.name] ?? dataType.name.replace('text', 'blob'), type: 'binary' };

@@ -5,7 +5,7 @@ import type { DefaultValue } from './tree.js';
 const COMPUTED: DefaultValue = { kind: 'computed' };
 const NOW = ['CURRENT_TIMESTAMP', 'NOW', 'LOCALTIME', 'LOCALTIMESTAMP'];
 const EMPTY_JSON: Readonly<Record<string, string>> = { JSON_ARRAY: '[]', JSON_OBJECT: '{}' };
-/** Small enough that no server overflows. */
+/** No server overflows on a number of this size. */
 const SMALL_INTEGER = /^-?\d{1,15}$/;
 const MAX_DEPTH = 8;
 
@@ -38,7 +38,7 @@ function readWord(tokens: TokenCursor, word: string, depth: number): DefaultValu
   return texts.length === parts.length && !parameters.next ? { kind: 'text', text: texts.join('') } : COMPUTED;
 }
 
-/** A literal such as `N'a'`, `DATE '2026-01-05'` or `x'ff'`. */
+/** Reads a literal such as `N'a'`, `DATE '2026-01-05'` or `x'ff'`. */
 function readPrefixed(prefix: string, text: string): DefaultValue {
   if (prefix === 'X' && /^[\dA-F]*$/i.test(text))
     return { kind: 'hex', text: text.toUpperCase().padStart(2 * Math.ceil(text.length / 2), '0') };
@@ -53,7 +53,7 @@ function readPrefixed(prefix: string, text: string): DefaultValue {
   return isPlain ? { kind: 'text', text } : COMPUTED;
 }
 
-/** One value, or whole numbers that are added, subtracted and multiplied. */
+/** Reads one value, or whole numbers that are added, subtracted and multiplied. */
 function readExpression(tokens: TokenCursor, depth: number): DefaultValue {
   if (depth > MAX_DEPTH) return COMPUTED;
   const first = readDefault(tokens, depth);

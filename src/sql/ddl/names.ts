@@ -16,7 +16,7 @@ export function readColumnName(tokens: TokenCursor): string {
   return name;
 }
 
-/** Every name among the tokens, taken for a table's. It finds too many, and misses none. */
+/** Takes every name among the tokens for a table's. It finds too many, and misses none. */
 export function possibleTables(tokens: readonly Token[], database: string): TableName[] {
   const tables = new Map<string, TableName>();
   for (const [i, { kind, text }] of tokens.entries()) {
@@ -34,7 +34,7 @@ export function skipCondition(tokens: TokenCursor): boolean {
   return tokens.accept('IF', 'EXISTS') || tokens.accept('IF', 'NOT', 'EXISTS');
 }
 
-/** MariaDB's limit on the wait for a lock. */
+/** Skips MariaDB's limit on the wait for a lock. */
 export function skipWait(tokens: TokenCursor): void {
   if (tokens.acceptAny('WAIT', 'NOWAIT') === 'WAIT') tokens.take();
 }

@@ -9,7 +9,7 @@ const HARMLESS_OPTIONS =
   STATS_AUTO_RECALC STATS_PERSISTENT STATS_SAMPLE_PAGES STORAGE TABLESPACE TRANSACTIONAL
   SHARDKEY TABLEGROUP LOCALITY`.split(/\s+/);
 
-/** The engines that store the rows which they are given, and no others. */
+/** These are the engines that store the rows which they are given, and no others. */
 const STORING_ENGINES = 'innodb myisam aria memory heap archive xengine rocksdb tokudb ndb ndbcluster'.split(' ');
 
 /** Reads one table option, if one comes next. */

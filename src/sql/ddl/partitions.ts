@@ -43,7 +43,7 @@ export function acceptPartitionCommand(tokens: TokenCursor): 'keeps' | 'removes'
   return ['DROP', 'TRUNCATE', 'REPAIR'].includes(verb) ? 'removes' : 'keeps';
 }
 
-/** New ranges must cover the old ones. New lists need not, and the rows that they leave out are lost without a word. */
+/** New ranges must cover the old ones. New lists need not, and the rows that they leave out are lost without an error. */
 function listsValues(definitions: TokenCursor): boolean {
   while (definitions.next && !definitions.sees('VALUES', 'IN')) definitions.take();
   return definitions.next !== undefined;

@@ -15,7 +15,7 @@ const HARMLESS_VERBS =
 /** CREATE, ALTER or DROP of one of these changes no row either. */
 const HARMLESS_OBJECTS = `USER ROLE VIEW PROCEDURE FUNCTION PACKAGE EVENT SEQUENCE SERVER TABLESPACE UNDO LOGFILE
   RESOURCE INSTANCE TEMPORARY LIBRARY OUTLINE CCL_RULE CCL_TRIGGER JOINGROUP`.split(/\s+/);
-/** Alibaba's own packages of procedures that only limit or steer queries. */
+/** These are Alibaba's own packages of procedures, which only limit or steer queries. */
 const HARMLESS_PACKAGES = ['DBMS_CCL', 'DBMS_OUTLN'];
 const JOINING_WORDS = /^(?:from|using|as|on|and|or|join|left|right|inner|outer|cross|ignore|low_priority)$/i;
 const HARMLESS: Ddl = { kind: 'harmless' };
@@ -181,7 +181,7 @@ class StatementReader {
     return this.readTable();
   }
 
-  /** INSERT and its kin, where the source logged the statement in place of its rows. Tables that it only reads are safe. */
+  /** Reads an INSERT or a like statement that the source logged in place of its rows. Tables that it only reads are safe. */
   private readWrite(): Ddl {
     const { tokens, database } = this;
     const reason = 'it changes rows, which the source logged as a statement';
@@ -197,7 +197,7 @@ class StatementReader {
     return { kind: 'opaque', rows: 'writes', reason, tables: [this.readTable()] };
   }
 
-  /** The words between a verb and the kind of thing that it acts on. */
+  /** Skips the words between a verb and the kind of thing that it acts on. */
   private skipModifiers(): void {
     const { tokens } = this;
     for (;;) {
@@ -223,7 +223,7 @@ class StatementReader {
     return readTableName(this.tokens, this.database);
   }
 
-  /** Whether one of the keywords is among the tokens that are left. */
+  /** Tells whether one of the keywords is among the tokens that are left. */
   private has(...words: string[]): boolean {
     return this.tokens.ahead().some(({ kind, text }) => kind === 'word' && words.includes(text.toUpperCase()));
   }

@@ -1,17 +1,17 @@
-// What a statement says, as far as that bears on rows.
+// These types describe what a statement says, as far as that matters for rows.
 import type { ColumnType, TableName } from '../../core/change.js';
 import type { ForeignKey } from '../../core/table-source.js';
 
 export type DataType = {
-  /** MySQL's usual name for it, in lower case. */
+  /** This is MySQL's usual name for it, in lower case. */
   readonly name: string;
   readonly type: ColumnType;
-  /** A length, a precision, or the digits of a fraction of a second. */
+  /** This is a length, a precision, or the digits of a fraction of a second. */
   readonly size?: number;
   readonly scale?: number;
   readonly isUnsigned: boolean;
   readonly isZerofill?: true;
-  /** Of an ENUM or SET. */
+  /** An ENUM or SET has its labels here. */
   readonly labels?: readonly string[];
 };
 
@@ -24,15 +24,15 @@ export type ColumnDefinition = {
   /** It was declared REAL, which is a FLOAT under REAL_AS_FLOAT and otherwise a DOUBLE. */
   readonly isReal?: boolean;
   readonly isNotNull: boolean;
-  /** It says NULL outright. */
+  /** The declaration has the word NULL. */
   readonly isNull?: boolean;
   /** `computed` stands for any value that the text does not tell. */
   readonly default?: DefaultValue;
-  /** AUTO_INCREMENT, which also numbers the rows that hold 0 or NULL. */
+  /** The column has AUTO_INCREMENT, which also numbers the rows that hold 0 or NULL. */
   readonly isCounter?: boolean;
-  /** A generated column's expression, as its tokens, with names in lower case. */
+  /** This is a generated column's expression, as its tokens, with names in lower case. */
   readonly formula?: readonly string[];
-  /** In lower case. `default` is the database's. */
+  /** The name is in lower case. `default` means the database's charset. */
   readonly charset?: string;
 };
 
@@ -48,19 +48,19 @@ export type Alteration =
       readonly ifExists?: boolean;
     };
 
-/** The parts that CREATE TABLE and ALTER TABLE have in common. Readers fill it in as they go. */
+/** These are the parts that CREATE TABLE and ALTER TABLE have in common. Readers fill it in as they go. */
 export interface TableParts {
   readonly alterations: Alteration[];
-  /** The columns of a primary key that it adds. */
+  /** These are the columns of a primary key that it adds. */
   key?: readonly string[];
   readonly foreignKeys: ForeignKey[];
-  /** The columns of the unique keys that it adds, the primary one too. */
+  /** These are the columns of the unique keys that it adds, the primary one too. */
   readonly uniqueColumns: string[];
   /** It adds another rule that some rows may break: a foreign key, a check, or partitions. */
   addsRule?: boolean;
-  /** The table's new default. */
+  /** This is the table's new default. */
   charset?: string;
-  /** In lower case. */
+  /** The name is in lower case. */
   engine?: string;
 }
 
@@ -78,19 +78,22 @@ export interface AlterTable extends Readonly<TableParts> {
   readonly kind: 'alter';
   readonly table: TableName;
   readonly to?: TableName;
-  /** The names of the foreign keys and other constraints that it drops. */
+  /** These are the names of the foreign keys and other constraints that it drops. */
   readonly droppedConstraints: readonly string[];
-  /** The charset that it converts all text to. */
+  /** This is the charset that it converts all text to. */
   readonly convertsTo?: string;
 }
 
-/** Changes rows in a way that the text does not tell. */
+/** The statement changes rows in a way that the text does not tell. */
 export interface Opaque {
   readonly kind: 'opaque';
   readonly reason: string;
-  /** `removes`: it can only remove rows. `writes`: it can add and change them too. `unknown`: it was not read. */
+  /**
+   * `removes` means that it can only remove rows, `writes` that it can add and change them too, and `unknown` that it
+   * was not read.
+   */
   readonly rows: 'removes' | 'writes' | 'unknown';
-  /** Missing where it is not known which tables it acts on. */
+  /** This is missing if it is not known which tables the statement acts on. */
   readonly tables?: readonly TableName[];
   /** It makes its table, and what was not read may be a query that fills it. */
   readonly isCreated?: boolean;
@@ -98,12 +101,12 @@ export interface Opaque {
   readonly isUnbounded?: boolean;
 }
 
-/** A view or a trigger, through which a write to one table changes others. */
-export interface Indirection {
+/** This is a view or a trigger, through which a write to one table changes others. */
+export interface ViewOrTrigger {
   readonly kind: 'indirection';
-  /** The view, or the trigger's table. */
+  /** This is the view, or the trigger's table. */
   readonly table: TableName;
-  /** Every name in its body that may be a table's. */
+  /** This lists every name in its body that may be a table's. */
   readonly reaches: readonly TableName[];
   /** `inserts` is the table that its body inserts into. */
   readonly trigger?: { readonly name: string; readonly inserts?: TableName };
@@ -118,9 +121,9 @@ export type Ddl =
   | { readonly kind: 'database'; readonly database: string; readonly isDropped: boolean }
   /** It may turn `foreign_key_checks` off. */
   | { readonly kind: 'unchecked' }
-  | Indirection
+  | ViewOrTrigger
   | { readonly kind: 'droppedTrigger'; readonly trigger: TableName }
-  /** Changes no row. Without `tables`, it is not about tables at all. */
+  /** The statement changes no row. Without `tables`, it is not about tables at all. */
   | { readonly kind: 'harmless'; readonly tables?: readonly TableName[]; readonly uniqueColumns?: readonly string[] };
 
 export function noParts(): TableParts {

@@ -35,7 +35,7 @@ export async function startOperator(
     ...top,
   });
   const file = configFile(settingsWith(sink));
-  const surroundings = () => ({
+  const context = () => ({
     clock: clockAhead(0),
     logger: { info() {}, warn() {} },
     environment: { KEY: 'a long enough secret' },
@@ -59,11 +59,10 @@ export async function startOperator(
     ddl(...statements) {
       for (const sql of statements) source.write([source.event({ kind: 'ddl', database: 'shop', sql })]);
     },
-    report: async () => runOnce(await loadPlan(file), surroundings()),
+    report: async () => runOnce(await loadPlan(file), context()),
     /** Returns the call's first problem. */
     call: async () => (await operator.report()).problems[0],
-    doctor: async () =>
-      (await runDoctor(await loadPlan(file), surroundings())).find(({ name }) => name === 'sink copy'),
+    doctor: async () => (await runDoctor(await loadPlan(file), context())).find(({ name }) => name === 'sink copy'),
     skip: () => capture(() => skip(file, { yes: true })),
     seek: (to) => capture(() => seek(file, { to, yes: true })),
     status: (flags = {}) => capture(() => status(file, flags)),

@@ -1,6 +1,6 @@
 import type { Cell } from '../../../core/change.js';
 import { digest } from '../../../core/digest.js';
-import { addedAs, judgeAnnounced, type Verdict } from '../../../schema/column-types.js';
+import { addedAs, type ColumnJudgement, judgeAnnounced } from '../../../schema/column-types.js';
 import { charsetChecks, failureOf, judge, type ValueCheck } from '../../../schema/conversions.js';
 import type { AddedColumn, ChangedColumn, ColumnEffect, Conversion } from '../../../schema/effects.js';
 import { isSameName, isSameTable, named } from '../../../schema/names.js';
@@ -23,7 +23,7 @@ import { addedColumn, defaultOf, isSized, keyTypes, layoutFor, longestIn } from 
 import { failedCheck } from '../target/value-checks.js';
 import { FAMILIES } from '../target/values.js';
 import {
-  activeSharersOf,
+  activeMergedWith,
   DROP,
   findPending,
   knowsEveryRow,
@@ -32,8 +32,8 @@ import {
   withPending,
 } from './pending.js';
 
-export interface Situation {
-  /** Why this DDL is unordered against rows, if it is. */
+export interface TableContext {
+  /** If this DDL is not in order with the rows, this says why. */
   readonly unordered: string | undefined;
   readonly isMerged: boolean;
   /** It is set if this DDL is in order with the rows of its own table and shard. */
@@ -44,9 +44,9 @@ export interface Situation {
 /** Works out what the column effects of one statement mean for the target. It reads the target, and changes nothing. */
 export class ColumnChanges {
   readonly alterations: Alterations = noAlterations();
-  /** Statements that give old rows their value in a column that was there already. */
+  /** These are statements that give old rows their value in a column that was there already. */
   readonly fills: string[] = [];
-  /** The changes of type that every merged table and shard has made, once this statement is done. */
+  /** These are the changes of type that every merged table and shard has made, once this statement is done. */
   readonly finished: Pick<PendingChange, 'column' | 'id'>[] = [];
   private columns: KnownColumn[];
   private pending: Entry['pending'];
@@ -56,14 +56,14 @@ export class ColumnChanges {
     private readonly catalog: Catalog,
     private readonly before: Entry,
     private readonly target: Target,
-    private readonly situation: Situation,
+    private readonly tableContext: TableContext,
   ) {
     this.columns = [...before.columns];
     this.layout = before.layout;
     this.pending = before.pending;
   }
 
-  /** As it will be afterwards. */
+  /** Returns the entry as it will be after the statement. */
   get entry(): Entry {
     return { ...this.before, columns: this.columns, layout: this.layout, pending: this.pending };
   }
@@ -89,14 +89,17 @@ export class ColumnChanges {
     const isAddedAsNull = this.alterations.add.some(
       (added) => added.default === undefined && names.some((name) => isSameName(name, added.name)),
     );
-    if (!this.situation.isReplay && (await this.catalog.hasRow(this.target, isAddedAsNull ? undefined : conditions)))
+    if (!this.tableContext.isReplay && (await this.catalog.hasRow(this.target, isAddedAsNull ? undefined : conditions)))
       throw this.cannot('changed the primary key', 'it has had to replace NULLs in it');
   }
 
-  /** For CONVERT TO CHARACTER SET. `isHidden`: a filter or mask keeps some of the source's text from the target. */
+  /**
+   * Checks the text for CONVERT TO CHARACTER SET. `isHidden` means that a filter or mask keeps some of it from the
+   * target.
+   */
   async requireConvertible(charset: string | undefined, isHidden: boolean): Promise<void> {
     const { catalog, before, target } = this;
-    const checks = charset === undefined || this.situation.isReplay ? [] : charsetChecks(charset);
+    const checks = charset === undefined || this.tableContext.isReplay ? [] : charsetChecks(charset);
     if (checks.length > 0 && isHidden)
       throw this.cannot('changed the charset', "the sink's select, where or mask reads its text");
     // The target may have columns of its own, but until a row has come they cannot be told from the source's.
@@ -123,19 +126,20 @@ export class ColumnChanges {
     return new Unproven([this.before.source], `the source ${what}, and ${why}`, { remedy });
   }
 
-  /** For what would destroy or misplace data if it came out of order, or twice. */
+  /** Guards a change that would destroy or misplace data if it came out of order, or twice. */
   private requireOrder(what: string): void {
-    const { unordered, isReplay, sender } = this.situation;
+    const { unordered, isReplay, sender } = this.tableContext;
     if (isReplay) throw this.cannot(what, 'this statement is being repeated');
     const remedy =
       'Wait until rows of the old shape have stopped coming, make the same change in the target by hand, and the mirror goes on.';
-    // With one sender, the other tables' and shards' rows wait behind this halt, so waiting for them would not help.
+    // In one partition, the rows of the other tables and shards are held up by this halt, so waiting for them would not
+    // help.
     if (unordered) throw this.cannot(what, unordered, sender ? undefined : remedy);
   }
 
   private async drop(name: string): Promise<void> {
     const { catalog, before } = this;
-    const { sender, unordered, isReplay } = this.situation;
+    const { sender, unordered, isReplay } = this.tableContext;
     const existing = this.find(name);
     const earlier = findPending(this.pending, name, DROP);
     if (isReplay && sender && earlier?.shards.includes(sender.shard) && !earlier.isDone) return;
@@ -195,7 +199,7 @@ export class ColumnChanges {
         throw this.cannot(`renamed column ${name}`, `the target already has a column ${to}`);
       this.alterations.rename.push([existing.name, newName]);
     }
-    if (!conversion || this.situation.isReplay) return known ? [{ ...known, name: to }] : [];
+    if (!conversion || this.tableContext.isReplay) return known ? [{ ...known, name: to }] : [];
 
     const { to: dataType } = conversion;
     const { scale, isShared } = await this.requireSameValues(existing, known, conversion, effect);
@@ -226,7 +230,7 @@ export class ColumnChanges {
     { name, isRead }: ChangedColumn,
   ): Promise<{ scale: number; isShared: boolean }> {
     const { catalog, target } = this;
-    const { unordered, sender } = this.situation;
+    const { unordered, sender } = this.tableContext;
     const { to } = conversion;
     const id = digest(JSON.stringify([to, conversion.allowsNull])).slice(0, 12);
     const earlier = findPending(this.pending, name, id);
@@ -259,7 +263,7 @@ export class ColumnChanges {
 
   private checksOf(
     existing: TargetColumn,
-    { type, checks, isKept, scale }: Verdict,
+    { type, checks, isKept, scale }: ColumnJudgement,
     { to }: Conversion,
   ): readonly ValueCheck[] {
     // The source turns 1.1 into 1.100000023…, and only a FLOAT of our own does the same.
@@ -284,10 +288,10 @@ export class ColumnChanges {
       const fits = allowsNull && known?.dataType && isWidening(known.dataType, to);
       return changeOf(other) ? changeOf(other)?.awaitsShards === true : known !== undefined && !fits;
     };
-    const sharers = await activeSharersOf(catalog, entry.source);
+    const merged = await activeMergedWith(catalog, entry.source);
     // The last table may belong to another relay, which cannot finish the check for this one.
-    const isAllOurs = sharers.every((other) => catalog.entries.get(other.source) === other);
-    const isLast = ![entry, ...sharers].some(isBehind);
+    const isAllOurs = merged.every((other) => catalog.entries.get(other.source) === other);
+    const isLast = ![entry, ...merged].some(isBehind);
     if (!isLast && isAllOurs) return;
 
     const others = catalog.entriesIn(entry.target).filter(({ source }) => !isSameTable(source, entry.source));
@@ -316,12 +320,12 @@ export class ColumnChanges {
     // Rows show MariaDB's JSON as text, so there only the target's column tells that the kind has changed.
     const wasOtherKind = old.family === 'json' || (from !== undefined && FAMILIES[from.type] !== FAMILIES[column.type]);
     const isOtherKind = isOurs && wasOtherKind && old.family !== FAMILIES[column.type];
-    // A tight column grows with its values.
+    // In the `tight` layout, a column grows with its values.
     const isHeld = !isOtherKind && (holds(old, column) || (before.layout === 'tight' && isOfKind(old, column.type)));
     const isPrimary = target.primaryKey?.columns.includes(old.name);
     const allowsNull = !old.isNullable && !isPrimary && !old.isGenerated && conversion.allowsNull !== false;
     if (isHeld && !allowsNull) return;
-    // So does a key of text or bytes that we made, since its columns share the room of one index.
+    // A key of text or bytes that we made grows with its values too, since its columns share the room of one index.
     if (isPrimary && isOurs && isSized(column.type) && isOfKind(old, column.type)) return;
 
     // Rows from before the column was added still get what the source gave them.
@@ -354,8 +358,8 @@ export class ColumnChanges {
   /** The first table or shard that added the column gave its value to the rows of all the others. */
   private async requireSameFill(existing: TargetColumn, known: KnownColumn | undefined, fill: Cell): Promise<void> {
     const { catalog, before, target } = this;
-    const sharers = known ? [] : [...catalog.entriesIn(before.target), ...(await catalog.sharersOf(before.source))];
-    const first = known?.added ?? sharers.map(({ columns }) => named(columns, existing.name)?.added).find(Boolean);
+    const merged = known ? [] : [...catalog.entriesIn(before.target), ...(await catalog.mergedWith(before.source))];
+    const first = known?.added ?? merged.map(({ columns }) => named(columns, existing.name)?.added).find(Boolean);
     if (!first || first.fill === fill || (!before.isComplete && (await knowsEveryRow(catalog, before)))) return;
     const hasFirstValue = first.fill === null ? `${catalog.dialect.quote.name(existing.name)} IS NULL` : EVERY_ROW;
     if (await catalog.hasRow(target, [hasFirstValue]))
@@ -366,16 +370,16 @@ export class ColumnChanges {
   }
 
   private async add({ name, dataType, fill: told, needsZone, ifMissing }: AddedColumn): Promise<void> {
-    const { catalog, target, situation, alterations } = this;
+    const { catalog, target, tableContext, alterations } = this;
     const { dialect } = catalog;
     const found = this.find(name);
     const isFreed =
       alterations.drop.includes(found?.name ?? '') || alterations.rename.some(([from]) => from === found?.name);
     const existing = isFreed ? undefined : found;
     const known = named(this.columns, name);
-    if (existing && situation.isReplay) return;
+    if (existing && tableContext.isReplay) return;
     const dropped = findPending(this.pending, name, DROP);
-    const hasDropped = dropped?.shards.includes(situation.sender?.shard ?? '') === true;
+    const hasDropped = dropped?.shards.includes(tableContext.sender?.shard ?? '') === true;
     if (existing && hasDropped && !dropped?.isDone)
       throw this.cannot(
         `added column ${name} again`,
@@ -383,7 +387,7 @@ export class ColumnChanges {
       );
     if (hasDropped) this.pending = withoutPending(this.pending, name, DROP);
     if (existing && ifMissing && (known || !this.before.isComplete)) return;
-    if (existing && situation.unordered) await this.requireSameFill(existing, known, told);
+    if (existing && tableContext.unordered) await this.requireSameFill(existing, known, told);
     if (existing && known?.added) return;
 
     // MariaDB leaves a key column in the key when one statement drops and adds it, and a key holds no NULL.
@@ -396,7 +400,7 @@ export class ColumnChanges {
     const hasUnfilled = (): Promise<boolean> =>
       catalog.hasRow(target, existing ? (known ? [] : [`${quoted} IS NULL`]) : undefined);
 
-    if (fill === undefined && ((situation.unordered && !existing) || (await hasUnfilled()))) {
+    if (fill === undefined && ((tableContext.unordered && !existing) || (await hasUnfilled()))) {
       const remedy = `${needsZone ? "Set the sink's sourceTimeZone, or add" : 'Add'} the column to the target by hand and fill it, and the mirror goes on.`;
       throw this.cannot(`added column ${name}`, 'the statement does not tell what the old rows got', remedy);
     }
@@ -411,10 +415,10 @@ export class ColumnChanges {
     const value =
       existing.hasDefault || existing.isGenerated ? undefined : defaultOf(dialect, this.before, column, existing);
     if (value === undefined) return;
-    if (situation.isMerged && (await hasUnfilled()))
+    if (tableContext.isMerged && (await hasUnfilled()))
       throw this.cannot(`added column ${name}`, 'its rows cannot be told from those of the tables merged with it');
     if (!known)
       this.fills.push(`UPDATE ${qualified(dialect.quote, target)} SET ${quoted} = ${value} WHERE ${quoted} IS NULL`);
-    if (situation.unordered) alterations.setDefault.push({ old: existing, default: value });
+    if (tableContext.unordered) alterations.setDefault.push({ old: existing, default: value });
   }
 }

@@ -1,12 +1,12 @@
 import { changeId, type DdlChange } from '../../../core/change.js';
 import { digest } from '../../../core/digest.js';
 import type { TableEffect } from '../../../schema/effects.js';
-import type { CursorRow, JournalNote, SwapProgress } from '../stored/books.js';
 import type { Catalog } from '../stored/catalog.js';
+import type { CursorRow, JournalNote, SwapProgress } from '../stored/metadata-tables.js';
 import { qualified, type TargetName } from '../target/dialect.js';
 import type { Plan } from './table-changes.js';
 
-/** Not the change's id, which a failover would alter. */
+/** Identifies a statement by its place in the binlog, because a failover would alter the change's own id. */
 export function statementId(change: DdlChange): string {
   const { shard, position, time } = change.origin;
   return position ? digest(shard, position, String(time), change.sql) : changeId(change);
@@ -29,18 +29,18 @@ export class Journal {
   ) {
     this.id = statementId(change);
     const marker = (state: string): TargetName => ({
-      schema: catalog.books.schema,
-      name: `_dts_relay_${state}_${catalog.books.sink.slice(0, 12)}`,
+      schema: catalog.metadata.schema,
+      name: `_dts_relay_${state}_${catalog.metadata.sink.slice(0, 12)}`,
     });
     this.markers = [marker('renaming'), marker('renamed')];
   }
 
-  /** What is left to do, if an earlier call has begun the statement. */
+  /** Returns what is left to do, if an earlier call has begun the statement. */
   async recover(): Promise<{ effects: readonly TableEffect[]; progress?: SwapProgress } | undefined> {
     const { journal } = this.cursor.memo;
     if (journal?.id !== this.id) return undefined;
     const { effects, progress, watched, before } = journal;
-    if (watched.length === 0 || before === (await this.looks(watched))) return effects && { effects, progress };
+    if (watched.length === 0 || before === (await this.fingerprint(watched))) return effects && { effects, progress };
     for (const source of journal.gone) this.catalog.entries.set(source, undefined);
     for (const entry of journal.entries) this.catalog.entries.set(entry.source, entry);
     return { effects: effects?.slice(1) ?? [] };
@@ -69,14 +69,14 @@ export class Journal {
       await this.save({
         ...note,
         watched: names,
-        before: await this.looks(names),
+        before: await this.fingerprint(names),
         entries: entries.changedTables.flatMap((table) => entries.get(table) ?? []),
         gone: entries.changedTables.filter((table) => !entries.get(table)),
       });
     }
 
     await run?.();
-    // By way of spare names, since tables may swap.
+    // Each table first gets a spare name, since tables may swap names.
     const spares = renames.map(([from], i) => ({ schema: from.schema, name: `_dts_relay_spare_${i}` }));
     const steps = [
       ...renames.map(([from], i) => [from, spares[i] as TargetName] as const),
@@ -86,16 +86,16 @@ export class Journal {
     if (run || steps.length > 0) catalog.forgetTargets();
   }
 
-  /** Once the cursor has been committed past the statement. By then the markers may be those of a later call's. */
-  async tidy(): Promise<void> {
-    const cursors = await this.catalog.books.cursors();
+  /** Runs after the cursor has been committed past the statement. By then the markers may belong to a later call. */
+  async cleanUp(): Promise<void> {
+    const cursors = await this.catalog.metadata.cursors();
     if (![...cursors.values()].some(({ memo }) => memo.journal)) await this.dropMarkers();
   }
 
   private save(journal: JournalNote): Promise<void> {
     const { memo } = this.cursor;
     const revision = (memo.revision ?? 0) + 1;
-    return this.catalog.books.saveCursor(this.partition, { ...this.cursor, memo: { ...memo, journal, revision } });
+    return this.catalog.metadata.saveCursor(this.partition, { ...this.cursor, memo: { ...memo, journal, revision } });
   }
 
   private async dropMarkers(): Promise<void> {
@@ -105,7 +105,7 @@ export class Journal {
     );
   }
 
-  private async looks(names: readonly TargetName[]): Promise<string> {
+  private async fingerprint(names: readonly TargetName[]): Promise<string> {
     const { dialect, session } = this.catalog;
     const tables = [];
     for (const name of names) tables.push((await dialect.describe(session, name))?.columns ?? null);

@@ -6,13 +6,13 @@ import type { Catalog } from '../stored/catalog.js';
 import type { Entry, PendingChange } from '../stored/entries.js';
 import { findColumn, noAlterations } from '../target/dialect.js';
 
-/** The `id` of a pending change that drops its column. */
+/** This is the `id` of a pending change that drops its column. */
 export const DROP = 'drop';
 
 /** A table that differs from the others for good would otherwise collect changes without end. */
 const MOST_KEPT = 64;
 
-/** The shard that sent a statement, and how many shards the stream has. Without sharding, there is one. */
+/** This is the shard that sent a statement, and how many shards the stream has. Without sharding, there is one. */
 export interface Sender {
   readonly shard: string;
   readonly shardCount: number;
@@ -49,16 +49,19 @@ export function withPending(
   return all.filter((one, i) => i >= all.length - MOST_KEPT || isNeeded(one));
 }
 
-/** The other tables that still send rows to the same target, in this relay or another. */
-export async function activeSharersOf(catalog: Catalog, source: TableName): Promise<Entry[]> {
+/** Returns the other tables that still send rows to the same target, in this relay or another. */
+export async function activeMergedWith(catalog: Catalog, source: TableName): Promise<Entry[]> {
   const isDropped = (entry: Entry): boolean =>
-    catalog.entries.get(entry.source) === entry && catalog.memory.get(entry.source)?.gone !== undefined;
-  return (await catalog.sharersOf(source)).filter((entry) => !entry.wasLeftOut && !isDropped(entry));
+    catalog.entries.get(entry.source) === entry && catalog.registry.get(entry.source)?.gone !== undefined;
+  return (await catalog.mergedWith(source)).filter((entry) => !entry.wasLeftOut && !isDropped(entry));
 }
 
-/** Whether every row of the target came from a table that the mirror knows. A target that was filled from a dump has others. */
+/**
+ * Tells whether every row of the target came from a table that the mirror knows. A target that was filled from a dump
+ * has others.
+ */
 export async function knowsEveryRow(catalog: Catalog, entry: Entry): Promise<boolean> {
-  const all = [entry, ...(await catalog.sharersOf(entry.source))];
+  const all = [entry, ...(await catalog.mergedWith(entry.source))];
   return (
     all.some(({ origin, isFounder }) => origin === 'created' || isFounder) || !(await catalog.hasRow(entry.target))
   );
@@ -69,14 +72,14 @@ export async function finishDrops(catalog: Catalog, source: TableName): Promise<
   const entry = catalog.entry(source);
   const drops = entry?.pending?.filter(({ id, isDone, awaitsShards }) => id === DROP && !isDone && !awaitsShards);
   if (!entry || !drops?.length) return;
-  const sharers = await activeSharersOf(catalog, source);
-  const isMerged = sharers.length > 0 || catalog.settings.expectsMerge;
+  const merged = await activeMergedWith(catalog, source);
+  const isMerged = merged.length > 0 || catalog.settings.expectsMerge;
 
   for (const { column: name } of drops) {
     const target = await catalog.target(entry.target);
     const column = target && findColumn(catalog.dialect, target, name);
     if (column) {
-      const isInUse = sharers.some(
+      const isInUse = merged.some(
         ({ columns, pending }) => named(columns, name) || findPending(pending, name, DROP)?.awaitsShards,
       );
       // Rows of a table that the stream has not shown yet may still need their values.
@@ -89,12 +92,12 @@ export async function finishDrops(catalog: Catalog, source: TableName): Promise<
   }
 }
 
-/** Whether a row brings a dropped column back because its table or shard was not known when the others dropped it. */
+/** Tells whether a row brings a dropped column back because its table or shard was not known when the others dropped it. */
 export async function isLateForDrop(catalog: Catalog, entry: Entry, column: string, shard: string): Promise<boolean> {
   const dropOf = ({ pending }: Entry): PendingChange | undefined => findPending(pending, column, DROP);
   const isLate = entry.isComplete
     ? dropOf(entry)?.shards.includes(shard) === false
-    : [...catalog.entriesIn(entry.target), ...(await catalog.sharersOf(entry.source))].some(dropOf);
+    : [...catalog.entriesIn(entry.target), ...(await catalog.mergedWith(entry.source))].some(dropOf);
   return isLate && knowsEveryRow(catalog, entry);
 }
 

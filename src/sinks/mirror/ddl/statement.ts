@@ -1,18 +1,20 @@
 // Follows one DDL statement: src/schema/ says what it means, and each effect is then made in the target.
+
 import type { DdlChange, TableName } from '../../../core/change.js';
 import { DatabaseError } from '../../../database/database.js';
 import type { TableEffect } from '../../../schema/effects.js';
+import { selectsOrStages } from '../../../schema/effects.js';
 import { factsOf, updateFacts } from '../../../schema/facts.js';
 import { followStatement } from '../../../schema/statements.js';
 import { Unproven } from '../../../schema/states.js';
 import { ddlTargets } from '../../../schema/targets.js';
 import { hiddenParentFault, MIRROR_PARENT } from '../rows/child-rows.js';
-import type { JournalNote, SwapProgress } from '../stored/books.js';
 import type { Catalog } from '../stored/catalog.js';
+import type { JournalNote, SwapProgress } from '../stored/metadata-tables.js';
 import type { TargetName } from '../target/dialect.js';
 import type { Journal } from './journal.js';
 import { Swap } from './swap.js';
-import { type Plan, type Surroundings, TableChanges } from './table-changes.js';
+import { type Plan, type StatementContext, TableChanges } from './table-changes.js';
 
 export interface Followed {
   /** The statement needs more transactions, which go on from this note. */
@@ -26,10 +28,10 @@ export async function follow(
   catalog: Catalog,
   journal: Journal,
   change: DdlChange,
-  surroundings: Surroundings,
+  statementContext: StatementContext,
   isLate: () => boolean,
 ): Promise<Followed> {
-  const changes = new TableChanges(catalog, surroundings);
+  const changes = new TableChanges(catalog, statementContext);
   const begun = await journal.recover();
   const all = begun?.effects ?? (await effectsOf(catalog, change));
   // Nothing is begun of a statement that cannot be finished.
@@ -48,7 +50,7 @@ export async function follow(
     const note = await journal.note(effects.slice(i), progress);
     try {
       if (effect.kind === 'replaced') {
-        progress = await replace(catalog, changes, effect, { progress, time: surroundings.time, isLate });
+        progress = await replace(catalog, changes, effect, { progress, time: statementContext.time, isLate });
         if (progress) return { unfinished: { ...note, progress }, emptied, hasRenamed: false };
       } else {
         const plan = await changes.plan(effect).catch((error) => abandonCopy(catalog, changes, error));
@@ -83,17 +85,17 @@ async function withoutIdle(
     const { table, kind } = effect;
     const hasWork =
       (kind === 'dropped' || !catalog.selects(table)) &&
-      (catalog.settings.getsRowsOf(table) || catalog.settings.isPrivate(table));
+      (selectsOrStages(catalog, table) || catalog.settings.isPrivate(table));
     if (hasWork && (await catalog.target(catalog.targetNameOf(table)))) left.push(effect);
     else if (kind === 'dropped') await changes.plan({ ...effect, kind });
   }
   return left;
 }
 
-/** Brings the memory and the tables' states up to date. A swap that is proven by rows also ends its staged table. */
+/** Updates the schema registry and the tables' states. A swap that is proven by rows also ends its staged table. */
 export async function effectsOf(catalog: Catalog, change: DdlChange): Promise<TableEffect[]> {
-  const { memory, states, settings } = catalog;
-  const effects = await followStatement(memory, catalog, change, settings.hints);
+  const { registry, states, settings } = catalog;
+  const effects = await followStatement(registry, catalog, change, settings.hints);
   for (const effect of effects) {
     if (effect.kind === 'renamed') states.move(effect.moves);
     // Whatever was wrong with its old rows has gone with them.
@@ -116,7 +118,7 @@ export function tablesOf(effect: TableEffect): TableName[] {
 function abandonCopy(catalog: Catalog, changes: TableChanges, error: unknown): Promise<Plan> {
   const [table] = error instanceof Unproven ? error.tables : [];
   if (!table || !catalog.settings.isPrivate(table) || !catalog.stages(table)) throw error;
-  if (factsOf(catalog.memory, table)) updateFacts(catalog.memory, table, { hasAllRows: undefined });
+  if (factsOf(catalog.registry, table)) updateFacts(catalog.registry, table, { hasAllRows: undefined });
   return changes.plan({ kind: 'dropped', table });
 }
 
@@ -128,7 +130,7 @@ async function replace(
 ): Promise<SwapProgress | undefined> {
   const [real, staged] = [await changes.held(table), await changes.held(by)];
   const mayHoldOthers = catalog.settings.mayMerge && real?.entry.origin !== 'created';
-  const why = real?.situation.unordered ?? (mayHoldOthers ? 'the target may hold rows of other tables' : undefined);
+  const why = real?.tableContext.unordered ?? (mayHoldOthers ? 'the target may hold rows of other tables' : undefined);
   if (!real || !staged || why)
     throw new Unproven(
       [table],

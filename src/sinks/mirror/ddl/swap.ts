@@ -3,8 +3,8 @@
 import { named } from '../../../schema/names.js';
 import type { KnownColumn } from '../../../schema/shape.js';
 import { Unproven } from '../../../schema/states.js';
-import type { SwapProgress } from '../stored/books.js';
 import type { Catalog } from '../stored/catalog.js';
+import type { SwapProgress } from '../stored/metadata-tables.js';
 import { holds } from '../target/capacity.js';
 import {
   type Alterations,
@@ -18,12 +18,12 @@ import {
 } from '../target/dialect.js';
 import { deleteAlone } from '../target/own-cascades.js';
 import { deletedAtOf } from '../target/soft-deletes.js';
-import { encodeCell, FAMILIES, Misfit } from '../target/values.js';
-import type { Held } from './table-changes.js';
+import { encodeCell, FAMILIES, UnfitValue } from '../target/values.js';
+import type { HeldTable } from './table-changes.js';
 
 const ROWS_A_STEP = 2000;
 
-/** One column of the source, in the staged table and in the real one. */
+/** This pairs one source column's place in the staged table with its place in the real one. */
 interface Pair {
   readonly known: Pick<KnownColumn, 'name' | 'type'>;
   readonly staged: TargetColumn;
@@ -33,13 +33,13 @@ interface Pair {
 export class Swap {
   constructor(
     private readonly catalog: Catalog,
-    private readonly real: Held,
-    private readonly staged: Held,
-    /** The statement's source time. */
+    private readonly real: HeldTable,
+    private readonly staged: HeldTable,
+    /** This is the statement's source time. */
     private readonly time: number,
   ) {}
 
-  /** Does one step, and returns the next. Nothing means that the swap is done. */
+  /** Does one step, and returns the next. Returns undefined when the swap is done. */
   async step(progress: SwapProgress | undefined): Promise<SwapProgress | undefined> {
     if (!progress) {
       await this.reshape();
@@ -61,7 +61,7 @@ export class Swap {
     return isRemoving ? { phase: 'copy' } : undefined;
   }
 
-  /** The real table's entry, once the swap is done. */
+  /** Updates the real table's entry once the swap is done. */
   finish(): void {
     const { columns, key, projection, shapedBy } = this.staged.entry;
     const { entry } = this.real;
@@ -167,7 +167,10 @@ export class Swap {
       .filter(({ real }) => !real.isGenerated);
   }
 
-  /** A condition on the next rows in key order, and their last key unless they are the table's last. */
+  /**
+   * Returns a condition for the next rows in key order. It also returns their last key, unless they are the table's
+   * last rows.
+   */
   private async nextRange(
     table: Target,
     key: readonly TargetColumn[],
@@ -184,7 +187,7 @@ export class Swap {
     return { range: last ? `${from} AND NOT ${dialect.isAfter(key, last)}` : from, last };
   }
 
-  /** True for a row of `table` if the other table has its key, and the same values in `same`. */
+  /** Returns SQL that is true for a row of `table` if the other table has its key, and the same values in `same`. */
   private isInOther(table: Target, key: readonly Pair[], same: readonly Pair[]): string {
     const { dialect } = this.catalog;
     const isStaged = table === this.staged.target;
@@ -230,14 +233,14 @@ export class Swap {
     try {
       return encodeCell(dialect, dialect.decode(value, staged), known.type, real);
     } catch (error) {
-      if (!(error instanceof Misfit)) throw error;
+      if (!(error instanceof UnfitValue)) throw error;
       const reason = `the source swapped it with a table whose value in column ${known.name} ${error.message}`;
       throw new Unproven([this.real.entry.source], reason, { remedy: error.nextStep });
     }
   }
 }
 
-/** Whether one column holds every value of another of the same family. */
+/** Tells whether one column holds every value of another of the same family. */
 function covers(outer: TargetColumn, inner: TargetColumn): boolean {
   const isAsLarge = (part: 'size' | 'scale'): boolean => (outer[part] ?? Infinity) >= (inner[part] ?? Infinity);
   const isAlike = !outer.isUnsigned === !inner.isUnsigned && (!outer.isFixed || inner.isFixed === true);

@@ -1,5 +1,6 @@
 import type { TableName } from '../../../core/change.js';
 import type { Altered, Move, TableEffect } from '../../../schema/effects.js';
+import { selectsOrStages } from '../../../schema/effects.js';
 import { isSameName, label } from '../../../schema/names.js';
 import { copiesOf, maskEffects, projectEffects } from '../../../schema/projection.js';
 import { type KnownColumn, shapedBy, shapingFault, sourceColumnsOf, sourceNamesOf } from '../../../schema/shape.js';
@@ -9,12 +10,12 @@ import { blankEntry, type Entry } from '../stored/entries.js';
 import { EVERY_ROW, qualified, type Target, type TargetName } from '../target/dialect.js';
 import { deleteAlone } from '../target/own-cascades.js';
 import { deletedAtOf } from '../target/soft-deletes.js';
-import { ColumnChanges, type Situation } from './column-changes.js';
+import { ColumnChanges, type TableContext } from './column-changes.js';
 import { finishDrops, type Sender, updateAll, withoutPending } from './pending.js';
 
-/** What following one effect takes. The catalog's entries already say how things will be. */
+/** A plan is the work that one effect needs. The catalog's entries already describe the tables as they will be. */
 export interface Plan {
-  /** Tables whose shape `run` changes, if running it twice would do harm. */
+  /** `run` changes the shape of these tables, and running it twice would do harm. */
   readonly watched?: readonly TargetName[];
   readonly renames?: readonly (readonly [TargetName, TargetName])[];
   /** These are empty afterwards. */
@@ -22,10 +23,10 @@ export interface Plan {
   run?(): Promise<void>;
 }
 
-export interface Surroundings {
-  /** The statement's source time. */
+export interface StatementContext {
+  /** This is the statement's source time. */
   readonly time: number;
-  /** Why DDL is unordered against rows in this stream, if it is. */
+  /** If DDL is not in order with the rows in this stream, this says why. */
   readonly unordered: string | undefined;
   /** It is missing if the statement is not even in order with the rows of its own shard. */
   readonly sender: Sender | undefined;
@@ -33,17 +34,17 @@ export interface Surroundings {
   isReplayFor(target: TargetName): boolean;
 }
 
-export interface Held {
+export interface HeldTable {
   readonly entry: Entry;
   readonly target: Target;
-  readonly situation: Situation;
+  readonly tableContext: TableContext;
 }
 
 /** Turns the effects of a statement into plans for the target, or throws Unproven. */
 export class TableChanges {
   constructor(
     private readonly catalog: Catalog,
-    private readonly surroundings: Surroundings,
+    private readonly statementContext: StatementContext,
   ) {}
 
   plan(effect: Exclude<TableEffect, { kind: 'replaced' }>): Promise<Plan> {
@@ -55,18 +56,22 @@ export class TableChanges {
       : this.empty(effect.kind, effect.table, effect.isShard);
   }
 
-  /** Nothing if the mirror has no such table, and so no row that the statement could touch. */
-  async held(source: TableName, isShard = false): Promise<Held | undefined> {
-    const { catalog, surroundings } = this;
+  /** Returns undefined if the mirror has no such table, and so no row that the statement could touch. */
+  async held(source: TableName, isShard = false): Promise<HeldTable | undefined> {
+    const { catalog, statementContext } = this;
     const name = catalog.targetNameOf(source);
     const target = (await catalog.holds(source)) ? await catalog.target(name) : undefined;
     if (!target) return undefined;
     const entry = catalog.entry(source) ?? blankEntry(source, name, 'found');
-    const isMerged = isShard || (await catalog.sharersOf(source)).length > 0;
-    const unordered = isMerged ? 'other tables are merged with it' : surroundings.unordered;
+    const isMerged = isShard || (await catalog.mergedWith(source)).length > 0;
+    const unordered = isMerged ? 'other tables are merged with it' : statementContext.unordered;
     // Rows do not say which physical table they come from, so the last of those cannot be known.
-    const sender = isShard ? undefined : surroundings.sender;
-    return { entry, target, situation: { unordered, isMerged, sender, isReplay: surroundings.isReplayFor(name) } };
+    const sender = isShard ? undefined : statementContext.sender;
+    return {
+      entry,
+      target,
+      tableContext: { unordered, isMerged, sender, isReplay: statementContext.isReplayFor(name) },
+    };
   }
 
   private async requireProof({
@@ -75,11 +80,11 @@ export class TableChanges {
     onlyRemoves,
   }: Extract<TableEffect, { kind: 'unproven' }>): Promise<Plan> {
     const { catalog } = this;
-    if (!catalog.settings.getsRowsOf(table)) return {};
+    if (!selectsOrStages(catalog, table)) return {};
     const held = onlyRemoves ? await this.held(table) : undefined;
     const isHarmless =
       held &&
-      (catalog.settings.deletes === 'ignore' || (!held.situation.unordered && !(await catalog.hasRow(held.target))));
+      (catalog.settings.deletes === 'ignore' || (!held.tableContext.unordered && !(await catalog.hasRow(held.target))));
     if (isHarmless) return {};
     throw new Unproven([table], reason);
   }
@@ -88,7 +93,7 @@ export class TableChanges {
     const { catalog } = this;
     if (catalog.settings.isPrivate(table)) return this.empty('dropped', table);
     const held = await this.held(table);
-    if (!held?.entry.isComplete || held.situation.unordered || held.situation.isReplay) return {};
+    if (!held?.entry.isComplete || held.tableContext.unordered || held.tableContext.isReplay) return {};
     const isKept = catalog.settings.deletes !== 'hard' || catalog.states.isAccepted(table);
     if (isKept || !(await catalog.hasRow(held.target))) return {};
     throw new Unproven([table], 'the source created it anew, and the stream has not shown the end of the old one');
@@ -98,10 +103,10 @@ export class TableChanges {
     const { catalog } = this;
     const { shaping, projects } = catalog.settings.context;
     catalog.forgetOtherSinks();
-    const held = catalog.settings.getsRowsOf(table) ? await this.held(table, isShard) : undefined;
+    const held = selectsOrStages(catalog, table) ? await this.held(table, isShard) : undefined;
     const isListed = projects?.(table) ?? false;
     if (!held) {
-      if (this.surroundings.unordered && catalog.selects(table) && !isListed)
+      if (this.statementContext.unordered && catalog.selects(table) && !isListed)
         this.expectColumns(
           table,
           maskEffects(
@@ -115,9 +120,9 @@ export class TableChanges {
       return {};
     }
 
-    const { entry, target, situation } = held;
+    const { entry, target, tableContext } = held;
     const masked = maskEffects(table, told, shaping, entry.shapedBy?.masks);
-    const changes = new ColumnChanges(catalog, entry, target, situation);
+    const changes = new ColumnChanges(catalog, entry, target, tableContext);
     const hasRows = isListed && (await catalog.hasRow(target));
     await changes.plan(projectEffects(table, entry, masked, { isListed, hasRows }));
     const isMasked = sourceColumnsOf(entry).some((name) => shaping?.maskOf(table, name));
@@ -130,7 +135,7 @@ export class TableChanges {
     catalog.entries.set(table, {
       ...after,
       key: after.projection ? after.key : after.key?.map(newName),
-      shapedBy: entry.shapedBy && shapedBy(shaping, table, sourceNamesOf(catalog.memory, table, after)),
+      shapedBy: entry.shapedBy && shapedBy(shaping, table, sourceNamesOf(catalog.registry, table, after)),
     });
     return {
       watched: [target],
@@ -162,7 +167,7 @@ export class TableChanges {
   }
 
   private async rename(moves: readonly Move[], isShard?: boolean): Promise<Plan> {
-    const { catalog, surroundings } = this;
+    const { catalog, statementContext } = this;
     const { settings } = catalog;
     const carried: { entry: Entry; source: TableName; target: TargetName }[] = [];
     for (const { from, to } of moves) {
@@ -173,14 +178,14 @@ export class TableChanges {
         );
       const held = await this.held(from, isShard);
       if (!held) {
-        if (surroundings.unordered && !(await catalog.holds(to))) throw cannot(surroundings.unordered);
+        if (statementContext.unordered && !(await catalog.holds(to))) throw cannot(statementContext.unordered);
         continue;
       }
-      const { entry, situation } = held;
+      const { entry, tableContext } = held;
       const target = catalog.targetNameOf(to);
-      const isMirrored = settings.getsRowsOf(to);
-      if (situation.isReplay) throw cannot('this statement is being repeated');
-      if (situation.unordered) throw cannot(situation.unordered);
+      const isMirrored = selectsOrStages(catalog, to);
+      if (tableContext.isReplay) throw cannot('this statement is being repeated');
+      if (tableContext.unordered) throw cannot(tableContext.unordered);
       if (keyOf(target) === keyOf(entry.target) && !isMirrored) throw cannot("its rows have left the sink's tables");
       const fault =
         isMirrored &&
@@ -197,11 +202,11 @@ export class TableChanges {
         continue;
       // An earlier rename put it there, and the source has dropped it since, or it could not use the name again.
       const isOutworn = !catalog.selects(source) && catalog.entry(source)?.renamedAt !== undefined;
-      if (isPrivate(target) || (isOutworn && settings.deletes === 'hard' && !surroundings.isReplay)) {
+      if (isPrivate(target) || (isOutworn && settings.deletes === 'hard' && !statementContext.isReplay)) {
         blocking.push(target);
         continue;
       }
-      const remedy = surroundings.isReplay
+      const remedy = statementContext.isReplay
         ? `This statement is being repeated. Drop ${label(moved.target)} in the target if it holds only repeated rows, and then skip it.`
         : 'Drop or rename that table in the target, and the mirror goes on.';
       const reason = `the source renamed ${label(moved.source)} to ${label(source)}, but the target already has ${label(target)}`;
@@ -217,7 +222,7 @@ export class TableChanges {
         target,
         madeWith,
         formerTargets: undefined,
-        renamedAt: surroundings.time,
+        renamedAt: statementContext.time,
       });
     }
     for (const target of blocking) await catalog.drop(target);
@@ -225,23 +230,23 @@ export class TableChanges {
   }
 
   private async empty(kind: 'dropped' | 'truncated', table: TableName, isShard?: boolean): Promise<Plan> {
-    const { catalog, surroundings } = this;
+    const { catalog, statementContext } = this;
     const { dialect, settings, session } = catalog;
     const name = catalog.targetNameOf(table);
     if (isPrivate(name) && kind === 'dropped') {
       catalog.entries.set(table, undefined);
       return { emptied: [name], run: () => catalog.drop(name) };
     }
-    if (settings.deletes === 'ignore' || !settings.getsRowsOf(table)) return {};
+    if (settings.deletes === 'ignore' || !selectsOrStages(catalog, table)) return {};
 
-    const { entry, target, situation } = (await this.held(table, isShard)) ?? {};
+    const { entry, target, tableContext } = (await this.held(table, isShard)) ?? {};
     // Even with no table yet, rows from before the statement could still arrive from elsewhere.
     const isExposed = target || (catalog.selects(table) && kind === 'truncated');
     const mayHoldOthers =
       settings.mayMerge && entry?.origin === 'found' ? 'the target may hold rows of other tables' : undefined;
-    const reason = isExposed ? (situation?.unordered ?? surroundings.unordered ?? mayHoldOthers) : undefined;
+    const reason = isExposed ? (tableContext?.unordered ?? statementContext.unordered ?? mayHoldOthers) : undefined;
     if (reason) throw new Unproven([table], `the source ${kind} it, and ${reason}`);
-    if (situation?.isReplay && surroundings.time <= (entry?.renamedAt ?? -1)) {
+    if (tableContext?.isReplay && statementContext.time <= (entry?.renamedAt ?? -1)) {
       const why = 'a statement that empties it is being repeated, and another table may have taken its name since';
       throw new Unproven([table], why, { remedy: 'Seek to where the repeat ends.' });
     }
@@ -256,7 +261,7 @@ export class TableChanges {
     const run = (): Promise<void> => {
       if (kind === 'dropped' && !mark) return catalog.drop(target);
       // TRUNCATE is refused on a table that others refer to.
-      if (mark || target.isEntangled) return deleteAlone(catalog, target, EVERY_ROW, surroundings.time);
+      if (mark || target.isOrderSensitive) return deleteAlone(catalog, target, EVERY_ROW, statementContext.time);
       return session.define(`TRUNCATE TABLE ${qualified(dialect.quote, target)}`);
     };
     return { emptied: [target], run };

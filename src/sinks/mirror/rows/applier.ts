@@ -5,13 +5,13 @@ import { qualified, type Rows, type Value } from '../target/dialect.js';
 import { type Binding, cellsOf, grouped, type Image, imageOfKey, keyIn, overlaid, shapeOf } from './images.js';
 import type { Row } from './rows.js';
 
-/** All that a batch does to one key. */
+/** This is all that a batch does to one key. */
 interface Outcome {
-  /** In the key's order. */
+  /** Its values are in the key's order. */
   readonly key: Image;
   /** The row that was there before the batch is deleted. */
   isRemoved: boolean;
-  /** They include the key. */
+  /** These are the row's new values, including the key. */
   values: Image | undefined;
   /** `values` may make a new row. Otherwise they only change one. */
   isWhole: boolean;
@@ -22,11 +22,11 @@ interface Outcome {
 interface Fold {
   binding: Binding;
   readonly outcomes: Map<Value, Outcome>;
-  /** Of a table without a key. */
+  /** These are the new rows of a table without a key. */
   readonly inserts: Image[];
 }
 
-/** Rows that need statements of their own are sent in small lots, between which a transaction can end. */
+/** Rows that need statements of their own are sent in small groups, between which a transaction can end. */
 const MOST_UNINDEXED_ROWS = 20;
 const MOST_PARTIAL_SHAPES = 100;
 const KEYS_A_QUESTION = 500;
@@ -38,8 +38,8 @@ const KEYS_A_QUESTION = 500;
 export class Applier {
   private readonly folds = new Map<string, Fold>();
   private last: Fold | undefined;
-  /** The last table and operation, among tables whose foreign keys or triggers would notice another order. */
-  private entangled: string | undefined;
+  /** This is the last table and operation, among tables whose foreign keys or triggers would notice another order. */
+  private lastOrderedStep: string | undefined;
   private unindexedRows = 0;
   private readonly partialShapes = new Set<string>();
 
@@ -50,10 +50,10 @@ export class Applier {
     const { target, key, hasOwnColumns, deletedAt } = binding;
     const { deletes } = this.catalog.settings;
     if (op === 'delete' && deletes === 'ignore') return;
-    if (target.isEntangled) {
+    if (target.isOrderSensitive) {
       const step = op + keyOf(target);
-      if (step !== (this.entangled ?? step)) await this.flush();
-      this.entangled = step;
+      if (step !== (this.lastOrderedStep ?? step)) await this.flush();
+      this.lastOrderedStep = step;
     }
 
     if (!key) {
@@ -62,7 +62,7 @@ export class Applier {
       return this.changeOne(row);
     }
     // In a replay, the row at the old key may be a later one, whose other columns must not go along.
-    if (movesKey && (!isWhole || (hasOwnColumns && !row.isReplay) || target.isEntangled)) {
+    if (movesKey && (!isWhole || (hasOwnColumns && !row.isReplay) || target.isOrderSensitive)) {
       await this.flush();
       if (await this.move(row)) return;
     } else if (movesKey || (op === 'delete' && !deletedAt)) {

@@ -27,38 +27,38 @@ import { findColumn, type NewColumn, type Target } from '../target/dialect.js';
 import { addedColumn, keyTypes, layoutFor, lengthOf, typeOf } from '../target/layout.js';
 import { DELETED_AT, deletedAtOf } from '../target/soft-deletes.js';
 import { hiddenParentFault, MIRROR_PARENT } from './child-rows.js';
-import { type Circumstances, Drift } from './drift.js';
+import { Drift, type RowContext } from './drift.js';
 import type { Binding } from './images.js';
 import { followKey } from './keys.js';
 import { ownershipOf } from './owners.js';
 
-export async function bind(catalog: Catalog, change: RowChange, circumstances: Circumstances): Promise<Binding> {
+export async function bind(catalog: Catalog, change: RowChange, rowContext: RowContext): Promise<Binding> {
   const { dialect, settings } = catalog;
   const { table } = change;
   const source = { database: table.database, name: table.name };
   const name = catalog.targetNameOf(source);
   const key = keyIndexes(catalog, table);
-  if (settings.provesTables) await learn(catalog, source, circumstances.isLoaded);
+  if (settings.provesTables) await learn(catalog, source, rowContext.isLoaded);
   // Another relay may have been the last to drop a column, at the same moment as this one.
   await finishDrops(catalog, source);
   const known = catalog.entry(source);
   const existing = await catalog.target(name);
   if (existing) refuseTriggers(catalog, source, existing);
-  const sharers = await catalog.sharersOf(source);
-  requireOwnTarget(catalog, known ?? blankEntry(source, name, 'expected'), existing, sharers);
+  const merged = await catalog.mergedWith(source);
+  requireOwnTarget(catalog, known ?? blankEntry(source, name, 'expected'), existing, merged);
 
   const wasThere = known?.origin === 'created' || known?.origin === 'found';
   const origin = !existing || known?.origin === 'creating' ? 'created' : wasThere ? known.origin : 'found';
   let entry: Entry = { ...blankEntry(source, name, origin), ...catalog.entry(source), origin };
   if (!existing) entry = await create(catalog, entry, change, key);
-  const drift = new Drift(catalog, table, entry, (await catalog.target(name)) as Target, circumstances);
+  const drift = new Drift(catalog, table, entry, (await catalog.target(name)) as Target, rowContext);
   const shape = { ...(await drift.reconcile()), projection: projectionOf(table) };
   const fault =
     entry.shapedBy && shapingFault(settings.context.shaping, source, entry.shapedBy, sourceColumnsOf(entry));
   if (fault && settings.provesTables) throw new Unproven([source], fault, { keepsChange: true });
-  const sourceKey = await followKey(catalog, table, key ?? [], entry, circumstances);
+  const sourceKey = await followKey(catalog, table, key ?? [], entry, rowContext);
   const target = (await catalog.target(name)) as Target;
-  const ownership = key ? await ownershipOf(catalog, entry, target, sharers) : undefined;
+  const ownership = key ? await ownershipOf(catalog, entry, target, merged) : undefined;
   catalog.entries.set(source, {
     ...entry,
     ...shape,
@@ -68,10 +68,10 @@ export async function bind(catalog: Catalog, change: RowChange, circumstances: C
     madeWith: madeWith(settings, table, entry),
     key: sourceKey,
     hasKeyChanged: entry.hasKeyChanged || (entry.key && String(entry.key) !== String(sourceKey)) || undefined,
-    shapedBy: shapedBy(settings.context.shaping, source, sourceNamesOf(catalog.memory, source, shape)),
+    shapedBy: shapedBy(settings.context.shaping, source, sourceNamesOf(catalog.registry, source, shape)),
     keptDeleted: settings.deletes === 'hard' ? entry.keptDeleted : settings.deletes,
   });
-  await requireVisibleParents(catalog, source, circumstances.isLoaded);
+  await requireVisibleParents(catalog, source, rowContext.isLoaded);
 
   const bound = table.columns.map((column) => findColumn(dialect, target, column.name));
   const deletedAt = deletedAtOf(catalog, target);
@@ -95,7 +95,7 @@ export async function bind(catalog: Catalog, change: RowChange, circumstances: C
     doubled: table.columns.flatMap(({ name: column, type }, index) =>
       type === 'float' && named(shape.columns, column)?.type === 'double' ? [index] : [],
     ),
-    isOurs: origin === 'created' || sharers.some((other) => other.origin === 'created'),
+    isOurs: origin === 'created' || merged.some((other) => other.origin === 'created'),
     wasCreated: !existing,
     claim: ownership?.claim,
   };
@@ -103,10 +103,10 @@ export async function bind(catalog: Catalog, change: RowChange, circumstances: C
 
 /** Takes in what the rows and the source say of the table. Its target follows a change in the spelling of its name. */
 async function learn(catalog: Catalog, table: TableName, isLoaded: boolean): Promise<void> {
-  const { dialect, session, memory, entries, states, settings } = catalog;
-  const typed = noteRows(memory, states, table, isLoaded);
+  const { dialect, session, registry, entries, states, settings } = catalog;
+  const typed = noteRows(registry, states, table, isLoaded);
   const present = catalog.selects(table) ? await settings.context.describeSource?.(table) : undefined;
-  if (present) learnForeignKeys(memory, table, present.foreignKeys);
+  if (present) learnForeignKeys(registry, table, present.foreignKeys);
 
   const entry = typed && catalog.entry(typed);
   if (!entry) return;
@@ -145,10 +145,10 @@ function requireOwnTarget(
   { settings }: Catalog,
   entry: Entry,
   existing: Target | undefined,
-  sharers: readonly Entry[],
+  merged: readonly Entry[],
 ): void {
   const { source, target, origin, isComplete } = entry;
-  const other = !isComplete && settings.keepsApart && sharers.find((sharer) => !isSameTable(sharer.source, source));
+  const other = !isComplete && settings.keepsApart && merged.find((other) => !isSameTable(other.source, source));
   if (other) {
     throw new Halt(
       `Both ${label(other.source)} and ${label(source)} would go to ${label(target)}.`,
@@ -172,11 +172,11 @@ function keyIndexes({ settings }: Catalog, table: Table): readonly number[] | nu
   );
 }
 
-/** For each column, its declaration at the source: as the stream has told it, or else as the source has it now. */
-async function declarationsOf({ settings, memory }: Catalog, table: Table): Promise<(DataType | undefined)[]> {
+/** Returns each column's declaration at the source, as the stream has told it or else as the source has it now. */
+async function declarationsOf({ settings, registry }: Catalog, table: Table): Promise<(DataType | undefined)[]> {
   const { shaping, describeSource } = settings.context;
   if (settings.isHistory || settings.mayMerge) return [];
-  const facts = factsOf(memory, table);
+  const facts = factsOf(registry, table);
   const present = facts?.isWhole ? undefined : await describeSource?.(table);
   return table.columns.map(({ name, type }, i) => {
     const own = table.projection ? table.projection.sources[i] : name;
@@ -237,8 +237,8 @@ async function create(
 
 /** A cascade looks for the rows that refer to one parent. */
 async function indexForeignKeys(catalog: Catalog, { source, target: name }: Entry): Promise<void> {
-  const { dialect, session, memory } = catalog;
-  for (const foreignKey of factsOf(memory, source)?.foreignKeys?.filter(isCascading) ?? []) {
+  const { dialect, session, registry } = catalog;
+  for (const foreignKey of factsOf(registry, source)?.foreignKeys?.filter(isCascading) ?? []) {
     const target = (await catalog.target(name)) as Target;
     const columns = foreignKey.columns.flatMap((column) => findColumn(dialect, target, column) ?? []);
     const isKeyed = columns.every((column, i) => target.primaryKey?.columns[i] === column.name);

@@ -1,5 +1,5 @@
 import type { RowChange } from '../../../core/change.js';
-import { Cascades, type Moment } from '../../../schema/cascades.js';
+import { type CascadeContext, Cascades } from '../../../schema/cascades.js';
 import type { Catalog } from '../stored/catalog.js';
 import { requireNoOwnCascade } from '../target/own-cascades.js';
 import { Applier } from './applier.js';
@@ -8,13 +8,13 @@ import type { Row } from './rows.js';
 
 /** Applies rows, and keeps each cascade in its place among them. */
 export class CascadingApplier {
-  /** The change at which a cascade was last looked at. */
+  /** This is the change at which a cascade was last looked at. */
   cause: RowChange | undefined;
   private readonly trustsChecks: boolean;
   private readonly applier: Applier;
   private readonly cascades: Cascades;
-  /** Deletes of one parent table that cascade, with no change of an involved table between them. */
-  private run: { readonly changes: RowChange[]; readonly moment: Moment } | undefined;
+  /** These deletes of one parent table cascade, and have no change of an involved table between them. */
+  private run: { readonly changes: RowChange[]; readonly context: CascadeContext } | undefined;
 
   constructor(
     private readonly catalog: Catalog,
@@ -32,24 +32,24 @@ export class CascadingApplier {
     const isCause = cascades.isCause(change);
     if (!isCause || change.op !== 'delete' || change.table !== this.run?.changes[0]?.table) await this.endRun();
     const hadChecks = change.origin.checksForeignKeys === true || this.trustsChecks;
-    const moment = {
+    const context = {
       time: change.origin.time,
       isUnordered: this.isUnordered(change),
       isReplay: row.isReplay,
       hadChecks,
     };
     this.cause = change;
-    if (change.op === 'insert' && !moment.isUnordered) cascades.requireSeenParents(change);
+    if (change.op === 'insert' && !context.isUnordered) cascades.requireSeenParents(change);
 
     if (isCause && change.op === 'delete') {
       if (!this.run) await applier.flush();
-      this.run ??= { changes: [], moment };
+      this.run ??= { changes: [], context };
       this.run.changes.push(change);
     }
     await applier.add(row);
     if (!isCause || change.op === 'delete') return;
     await applier.flush();
-    await cascades.follow([change], moment);
+    await cascades.follow([change], context);
   }
 
   async flush(): Promise<void> {
@@ -83,6 +83,6 @@ export class CascadingApplier {
     if (!run) return;
     this.run = undefined;
     this.cause = run.changes[0];
-    await this.cascades.follow(run.changes, run.moment);
+    await this.cascades.follow(run.changes, run.context);
   }
 }

@@ -1,37 +1,39 @@
-// The SQL for cascades. src/schema/cascades.ts decides what to do.
+// This file holds the SQL for cascades. src/schema/cascades.ts decides what to do.
+
 import type { TableName } from '../../../core/change.js';
 import { type CascadeSink, hiddenParentOf } from '../../../schema/cascades.js';
 import type { ChildRows, Values } from '../../../schema/child-rows.js';
+import { selectsOrStages } from '../../../schema/effects.js';
 import { factsOf } from '../../../schema/facts.js';
-import type { Link } from '../../../schema/foreign-keys.js';
+import type { ForeignKeyLink } from '../../../schema/foreign-keys.js';
 import { isSameName, label, named } from '../../../schema/names.js';
 import { type Catalog, keyOf } from '../stored/catalog.js';
 import { EVERY_ROW, findColumn, qualified, type Target, type TargetColumn, type Value } from '../target/dialect.js';
 import { aliveIn, deleteWhere } from '../target/soft-deletes.js';
-import { encodeCell, Misfit } from '../target/values.js';
+import { encodeCell, UnfitValue } from '../target/values.js';
 
 const PARENTS_A_STATEMENT = 500;
 
 export const MIRROR_PARENT = "Add that table to the sink's tables, with no where or select.";
 
-/** Why a table that is taken for proven is not, if the sink does not get all of its parent. */
+/** Tells why a `following` table is not proven, if the sink does not get all of its parent. */
 export async function hiddenParentFault(catalog: Catalog, child: TableName): Promise<string | undefined> {
-  const { memory, states } = catalog;
-  if (!factsOf(memory, child)?.foreignKeys || states.isAccepted(child) || !catalog.selects(child)) return undefined;
+  const { registry, states } = catalog;
+  if (!factsOf(registry, child)?.foreignKeys || states.isAccepted(child) || !catalog.selects(child)) return undefined;
   const sink = cascadeSinkOf(catalog);
   const reason = (await catalog.holds(child)) ? await hiddenParentOf(sink, child) : undefined;
   return reason && !sink.excuses(child, reason) ? reason : undefined;
 }
 
 export function cascadeSinkOf(catalog: Catalog): CascadeSink {
-  const { memory, states, settings } = catalog;
-  const targetOf = async (table: Link['child']): Promise<Target | undefined> =>
-    settings.getsRowsOf(table) && (await catalog.holds(table))
+  const { registry, states, settings } = catalog;
+  const targetOf = async (table: ForeignKeyLink['child']): Promise<Target | undefined> =>
+    selectsOrStages(catalog, table) && (await catalog.holds(table))
       ? catalog.target(catalog.targetNameOf(table))
       : undefined;
   return {
-    holdings: catalog,
-    memory,
+    sinkTables: catalog,
+    registry,
     states,
     shaping: settings.context.shaping,
     acceptsDrift: settings.context.acceptsCascades === true,
@@ -45,7 +47,7 @@ export function cascadeSinkOf(catalog: Catalog): CascadeSink {
     shapeOf: (table) => catalog.entry(table),
     async childRows(link) {
       const target = await targetOf(link.child);
-      const isMerged = settings.mayMerge && (await catalog.sharersOf(link.child)).length > 0;
+      const isMerged = settings.mayMerge && (await catalog.mergedWith(link.child)).length > 0;
       return target && new TargetChildRows(catalog, link, target, await targetOf(link.key.parent), isMerged);
     },
   };
@@ -58,7 +60,7 @@ class TargetChildRows implements ChildRows {
 
   constructor(
     private readonly catalog: Catalog,
-    private readonly link: Link,
+    private readonly link: ForeignKeyLink,
     private readonly target: Target,
     private readonly parent: Target | undefined,
     readonly isMerged: boolean,
@@ -92,7 +94,8 @@ class TargetChildRows implements ChildRows {
   async referLoosely(parents: readonly Values[], hasAllParents: boolean): Promise<boolean> {
     if (!this.columns.some(({ family }) => family === 'text')) return false;
     const exact = this.conditions(parents);
-    // Among all the parents, a row that finds none must spell one in another way, by an accent for example.
+    // If the mirror has all the parents, a row that matches none must spell one in another way, for example with an
+    // accent.
     const alike = hasAllParents ? [] : this.conditions(parents, (text) => `LOWER(RTRIM(${text}))`);
     if (exact.length === 0) return false;
     const conditions = [
@@ -139,7 +142,10 @@ class TargetChildRows implements ChildRows {
     return true;
   }
 
-  /** Together they find the living rows that refer to the parents. `fold` is applied to both sides where they are text. */
+  /**
+   * Returns conditions that together find the undeleted rows which refer to the parents. `fold` is applied to text on
+   * both sides.
+   */
   private conditions(parents: readonly Values[], fold = (text: string): string => text): string[] {
     const { dialect } = this.catalog;
     const matches = parents.flatMap((parent) => {
@@ -177,7 +183,7 @@ class TargetChildRows implements ChildRows {
     return `${refers} AND NOT EXISTS (SELECT 1 FROM ${qualified(dialect.quote, parent)} AS p WHERE ${joined})`;
   }
 
-  /** Nothing if the foreign key's columns cannot hold them. */
+  /** Returns undefined if the foreign key's columns cannot hold the values. */
   private encoded(values: Values, names: readonly string[]): Value[] | undefined {
     try {
       return this.columns.map((column, i) => {
@@ -185,7 +191,7 @@ class TargetChildRows implements ChildRows {
         return encodeCell(this.catalog.dialect, cell, type, column);
       });
     } catch (error) {
-      if (error instanceof Misfit) return undefined;
+      if (error instanceof UnfitValue) return undefined;
       throw error;
     }
   }

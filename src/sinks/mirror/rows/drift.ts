@@ -16,9 +16,9 @@ import { addedColumn, isSized, typeOf } from '../target/layout.js';
 import { failedCheck } from '../target/value-checks.js';
 import { FAMILIES, isBytes } from '../target/values.js';
 
-export interface Circumstances {
+export interface RowContext {
   readonly partitionCount: number;
-  /** The shard that sent the row. */
+  /** This is the shard that sent the row. */
   readonly shard: string;
   /** Rows of an older shape can still come: from another shard or partition, or in a replay. */
   readonly allowsOlderShapes: boolean;
@@ -43,7 +43,7 @@ export class Drift {
     private readonly table: Table,
     private readonly entry: Entry,
     private readonly target: Target,
-    private readonly circumstances: Circumstances,
+    private readonly rowContext: RowContext,
   ) {
     this.leftovers = new Set(entry.leftovers);
     this.pending = entry.pending;
@@ -53,7 +53,7 @@ export class Drift {
   /** Alters the target where that is allowed, and returns what is known now. */
   async reconcile(): Promise<Pick<Entry, 'columns' | 'leftovers' | 'pending'>> {
     const { catalog, table, entry, target } = this;
-    const { isReplay, allowsOlderShapes, isLoaded } = this.circumstances;
+    const { isReplay, allowsOlderShapes, isLoaded } = this.rowContext;
     const columns: KnownColumn[] = [];
     for (const sent of table.columns) columns.push(await this.compare(knownOf(sent)));
     for (const known of entry.columns.filter(({ name }) => !named(table.columns, name))) {
@@ -77,13 +77,13 @@ export class Drift {
 
   private async compare(column: KnownColumn): Promise<KnownColumn> {
     const { catalog, entry, target } = this;
-    const { isReplay, allowsOlderShapes } = this.circumstances;
+    const { isReplay, allowsOlderShapes } = this.rowContext;
     const known = named(entry.columns, column.name);
     const existing = findColumn(catalog.dialect, target, column.name);
     if (!existing) return this.appear(column, known);
     this.leftovers.delete(existing.name);
     const dropped = isReplay ? undefined : findPending(this.pending, column.name, DROP);
-    if (dropped?.shards.includes(this.circumstances.shard)) {
+    if (dropped?.shards.includes(this.rowContext.shard)) {
       // The target has kept the values from before the drop, unless it has dropped the column too.
       if (!dropped.isDone) this.permit(`column ${column.name} has appeared`, this.mayChange);
       this.pending = withoutPending(this.pending, column.name, DROP);
@@ -99,9 +99,7 @@ export class Drift {
     const isOlder = allowsOlderShapes && known.type !== column.type && keepsValues(column.type, known.type);
     if (isOlder) return known;
     const isMisfit =
-      (this.circumstances.isLoaded || entry.isUnsettled) &&
-      entry.origin === 'created' &&
-      !isOfKind(existing, column.type);
+      (this.rowContext.isLoaded || entry.isUnsettled) && entry.origin === 'created' && !isOfKind(existing, column.type);
     if (!isJson && (isMisfit || !(await this.isHarmless(existing, known, column))))
       this.changeType(existing, known, column);
     else if (entry.origin === 'created' && entry.layout !== 'tight' && !holds(existing, column))
@@ -113,9 +111,9 @@ export class Drift {
     };
   }
 
-  /** Whether the column's new type, which no DDL has announced, has left every stored value as it was. */
+  /** Tells whether the column's new type, which no DDL has announced, has left every stored value as it was. */
   private async isHarmless(existing: TargetColumn, known: KnownColumn, column: KnownColumn): Promise<boolean> {
-    const checks = judgeUnannounced(known, column, this.circumstances.allowsOlderShapes);
+    const checks = judgeUnannounced(known, column, this.rowContext.allowsOlderShapes);
     const isHeld = known.type === column.type || isOfKind(existing, column.type);
     return checks !== undefined && isHeld && !(await failedCheck(this.catalog, this.target, existing, checks));
   }
@@ -139,7 +137,7 @@ export class Drift {
 
   private async appear(column: KnownColumn, known: KnownColumn | undefined): Promise<KnownColumn> {
     const { catalog, entry, target } = this;
-    const { isReplay, isLoaded, partitionCount, shard } = this.circumstances;
+    const { isReplay, isLoaded, partitionCount, shard } = this.rowContext;
     if (!isReplay && !(isLoaded && entry.isComplete) && (await isLateForDrop(catalog, entry, column.name, shard))) {
       this.alterations.add.push(addedColumn(catalog.dialect, entry, column));
       const dropped = findPending(this.pending, column.name, DROP);
@@ -153,7 +151,7 @@ export class Drift {
         remedy: 'Add the column, and fill it for the rows that are there.',
         keepsChange: true,
         awaitsOthers: partitionCount > 1,
-        isMendedByLoad: entry.origin === 'created' && !isReplay,
+        isRepairedByLoad: entry.origin === 'created' && !isReplay,
       });
     }
     this.permit(`column ${column.name} has appeared`, this.mayChange);
@@ -178,7 +176,7 @@ export class Drift {
   private changeType(old: TargetColumn, known: KnownColumn, column: KnownColumn): void {
     const { catalog, entry, alterations } = this;
     const { dialect } = catalog;
-    const { isReloading } = this.circumstances;
+    const { isReloading } = this.rowContext;
     const isHeld = isOfKind(old, column.type);
     const isKept = keepsValues(known.type, column.type) && (isHeld || known.type !== column.type);
     const what =
@@ -204,30 +202,30 @@ export class Drift {
 
   /** No value that the target has now will stay. */
   private get isRenewed(): boolean {
-    return this.circumstances.isReloading || (this.entry.isUnsettled === true && this.entry.origin === 'created');
+    return this.rowContext.isReloading || (this.entry.isUnsettled === true && this.entry.origin === 'created');
   }
 
   private get mayChange(): boolean {
-    return this.circumstances.isReloading || this.catalog.settings.options.drift === 'accept';
+    return this.rowContext.isReloading || this.catalog.settings.options.drift === 'accept';
   }
 
   /** Throws unless the difference may be taken, and otherwise notes that the table is no longer proven. */
   private permit(what: string, isAllowed: boolean): void {
-    const { catalog, table, target, circumstances } = this;
+    const { catalog, table, target, rowContext } = this;
     const { settings } = catalog;
     const reason = `its ${what}, and no DDL has said so. An online schema change does this, and old rows may now be wrong`;
     if (!isAllowed && !this.isAccepted) {
       throw new Unproven([this.entry.source], reason, {
         remedy: `Alter ${label(target)} to match the source and correct its old rows, and the mirror goes on; or set backfill.url, and the table is reloaded by itself; or set the sink's drift to accept.`,
         keepsChange: true,
-        awaitsOthers: circumstances.partitionCount > 1,
-        isMendedByLoad: true,
+        awaitsOthers: rowContext.partitionCount > 1,
+        isRepairedByLoad: true,
       });
     }
-    forgetDefinition(catalog.memory, table);
-    if (!settings.provesTables || (this.isAccepted && !circumstances.isReloading)) return;
+    forgetDefinition(catalog.registry, table);
+    if (!settings.provesTables || (this.isAccepted && !rowContext.isReloading)) return;
     // A load that has been asked for begins after this, so its end proves the table.
-    const { isReloading } = circumstances;
+    const { isReloading } = rowContext;
     catalog.states.accept(table, {
       reason,
       at: isReloading ? 0 : settings.context.clock.now(),

@@ -2,26 +2,29 @@
 import type { Table } from '../../../core/change.js';
 import type { Rows, Target, TargetColumn, Value } from '../target/dialect.js';
 
-/** In a merged table: the id of a row's own source table, and of the one that owns the rows that are not listed. */
+/**
+ * In a merged table, `owner` identifies a row's own source table, and `founder` the one that owns the rows that are not
+ * listed.
+ */
 export interface Claim {
   readonly owner: string;
   readonly founder: string | undefined;
 }
 
-/** How the columns of a source table's rows go to its target. */
+/** A binding maps the columns of a source table's rows to those of its target. */
 export interface Binding {
   readonly table: Table;
   readonly target: Target;
-  /** For each of the source's; none where the target computes it. */
+  /** There is one for each source column. It is undefined if the target computes the column. */
   readonly columns: readonly (TargetColumn | undefined)[];
-  /** Indexes into `columns`. */
+  /** These are indexes into `columns`. */
   readonly key: readonly number[] | null;
   /** The target has a unique index on just that key. */
   readonly isIndexed: boolean;
   /** The target has columns that no change fills. */
   readonly hasOwnColumns: boolean;
   readonly deletedAt: TargetColumn | undefined;
-  /** FLOATs of an older shape, which the source has since made DOUBLEs. */
+  /** These columns are FLOATs in the row, which has an older shape. The source has since made them DOUBLEs. */
   readonly doubled: readonly number[];
   /** A mirror made the target, so its columns may be made larger. */
   readonly isOurs: boolean;
@@ -29,7 +32,7 @@ export interface Binding {
   readonly claim: Claim | undefined;
 }
 
-/** The values that an image has, in the order of the source's columns. After them comes the mark of a soft delete. */
+/** An image holds a row's values in the order of the source's columns. After them comes the mark of a soft delete. */
 export type Image = readonly (Value | undefined)[];
 
 export function emptyImage({ columns }: Binding): (Value | undefined)[] {
@@ -51,7 +54,7 @@ export function overlaid(under: Image, over: Image): Image {
   return over.map((value, index) => (value === undefined ? under[index] : value));
 }
 
-/** The same for images that have the same columns. */
+/** Returns the same text for images that have the same columns. */
 export function shapeOf(image: Image): string {
   return image.map((value) => (value === undefined ? 0 : 1)).join('');
 }
@@ -60,7 +63,7 @@ export function cellsOf(binding: Binding, image: Image): [TargetColumn, Value][]
   return indexesOf(binding, image).map((index) => [columnAt(binding, index), image[index] as Value]);
 }
 
-/** One set of rows for each list of columns among the images, with the key first. */
+/** Returns one set of rows for each list of columns among the images, with the key first. */
 export function grouped(binding: Binding, images: readonly Image[]): Rows[] {
   const groups = new Map<string, { first: Image; indexes: number[]; rows: Value[][] }>();
   let group: ReturnType<typeof groups.get>;
@@ -89,7 +92,7 @@ function indexesOf({ key }: Binding, image: Image): number[] {
   return [...new Set([...(key ?? []), ...image.keys()])].filter((index) => image[index] !== undefined);
 }
 
-/** By name, since the target may have been retyped since it was bound. */
+/** Finds the column by its name, since the target may have been retyped since it was bound. */
 function columnAt({ target, columns, deletedAt }: Binding, index: number): TargetColumn {
   const { name } = (index < columns.length ? columns[index] : deletedAt) as TargetColumn;
   return target.columns.find((column) => column.name === name) as TargetColumn;

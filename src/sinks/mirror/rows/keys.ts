@@ -6,7 +6,7 @@ import type { Catalog } from '../stored/catalog.js';
 import type { Entry } from '../stored/entries.js';
 import { findColumn, noAlterations, type Target, type TargetColumn } from '../target/dialect.js';
 import { isSized, keyTypes, longestIn } from '../target/layout.js';
-import type { Circumstances } from './drift.js';
+import type { RowContext } from './drift.js';
 
 function isSameSet(a: readonly string[], b: readonly string[]): boolean {
   return a.length === b.length && a.every((name) => b.some((other) => isSameName(other, name)));
@@ -18,7 +18,7 @@ export async function followKey(
   table: Table,
   key: readonly number[],
   entry: Entry,
-  { isReplay, isRebuilt, allowsOlderShapes }: Circumstances,
+  { isReplay, isRebuilt, allowsOlderShapes }: RowContext,
 ): Promise<readonly string[]> {
   const { dialect, settings } = catalog;
   const sources = key.map((index) => table.columns[index] as Column);
@@ -38,7 +38,7 @@ export async function followKey(
       remedy: 'Seek to where the repeat ends.',
     });
   }
-  const isOurs = entry.origin === 'created' && (await catalog.sharersOf(entry.source)).length === 0;
+  const isOurs = entry.origin === 'created' && (await catalog.mergedWith(entry.source)).length === 0;
   if (!isOurs || allowsOlderShapes || settings.deletes !== 'hard') return names;
 
   const parts = [];

@@ -17,28 +17,28 @@ export async function ownershipOf(
   catalog: Catalog,
   entry: Entry,
   target: Target,
-  sharers: readonly Entry[],
+  merged: readonly Entry[],
 ): Promise<{ notes: Pick<Entry, 'owner' | 'isFounder'>; claim?: Claim }> {
-  const { settings, books } = catalog;
+  const { settings, metadata } = catalog;
   if (!settings.provesTables) return { notes: {} };
   const { database, name } = entry.source;
   let owner = entry.owner ?? digest(settings.context.topic, database, name);
   // A table that had this name before a rename still owns its rows.
-  while (!entry.owner && sharers.some((other) => other.owner === owner)) owner = digest(owner);
-  const isFirst = entry.owner === undefined && sharers.length === 0;
+  while (!entry.owner && merged.some((other) => other.owner === owner)) owner = digest(owner);
+  const isFirst = entry.owner === undefined && merged.length === 0;
   const isFounder =
     entry.isFounder ?? ((isFirst && (!settings.mayMerge || !(await catalog.hasRow(target)))) || undefined);
   const notes = { owner, isFounder };
-  if (isFounder && sharers.length === 0) return { notes };
-  await books.requireOwners();
-  return { notes, claim: { owner, founder: isFounder ? owner : sharers.find((other) => other.isFounder)?.owner } };
+  if (isFounder && merged.length === 0) return { notes };
+  await metadata.requireOwners();
+  return { notes, claim: { owner, founder: isFounder ? owner : merged.find((other) => other.isFounder)?.owner } };
 }
 
-/** The rows of one transaction. */
+/** Checks and records who owns the rows of one transaction. */
 export class Owners {
-  /** Who owns each row that they touch, before the first of them. */
+  /** This says who owns each row that the transaction touches, before its first change. */
   private readonly known = new Map<string, string>();
-  /** What the list in the target says of those rows. */
+  /** This is what the list in the target says of those rows. */
   private listed = new Map<string, string>();
 
   constructor(
@@ -49,12 +49,12 @@ export class Owners {
 
   /** Returns how many of the rows, from the first, touch no row of another table. Throws if the first one does. */
   async countSafe(): Promise<number> {
-    const touches = this.rows.map((row) => this.touchesOf(row));
-    if (touches.every((keys) => keys.length === 0)) return this.rows.length;
-    await this.read(touches.flat());
+    const uses = this.rows.map((row) => this.keyUsesOf(row));
+    if (uses.every((keys) => keys.length === 0)) return this.rows.length;
+    await this.read(uses.flat());
 
     const owners = new Map(this.known);
-    for (const [index, keys] of touches.entries()) {
+    for (const [index, keys] of uses.entries()) {
       for (const { id, binding, claim, isLeft } of keys) {
         if ((owners.get(id) ?? claim.owner) !== claim.owner && !this.isExcused(binding)) {
           if (index > 0) return index;
@@ -73,54 +73,52 @@ export class Owners {
   /** Lists the owners as they are after the first `count` rows. */
   async record(count: number): Promise<void> {
     const owners = new Map<string, string | undefined>();
-    for (const { id, claim, isLeft } of this.rows.slice(0, count).flatMap((row) => this.touchesOf(row)))
+    for (const { id, claim, isLeft } of this.rows.slice(0, count).flatMap((row) => this.keyUsesOf(row)))
       owners.set(id, isLeft || claim.owner === claim.founder ? undefined : claim.owner);
-    await this.catalog.books.saveOwners(new Map([...owners].filter(([id, owner]) => owner !== this.listed.get(id))));
+    await this.catalog.metadata.saveOwners(new Map([...owners].filter(([id, owner]) => owner !== this.listed.get(id))));
   }
 
-  private async read(touches: readonly Touch[]): Promise<void> {
-    this.listed = await this.catalog.books.owners([...new Set(touches.map(({ id }) => id))]);
-    const ownerOf = ({ id, claim }: Touch): string | undefined => this.listed.get(id) ?? claim.founder;
+  private async read(uses: readonly KeyUse[]): Promise<void> {
+    this.listed = await this.catalog.metadata.owners([...new Set(uses.map(({ id }) => id))]);
+    const ownerOf = ({ id, claim }: KeyUse): string | undefined => this.listed.get(id) ?? claim.founder;
     // The list may be older than the target, so another's claim counts only if the row is there.
     const contested = new Map(
-      touches
-        .filter((touch) => (ownerOf(touch) ?? touch.claim.owner) !== touch.claim.owner)
-        .map((touch) => [touch.id, touch]),
+      uses.filter((use) => (ownerOf(use) ?? use.claim.owner) !== use.claim.owner).map((use) => [use.id, use]),
     );
-    for (const binding of new Set([...contested.values()].map((touch) => touch.binding))) {
-      const there = await this.existing([...contested.values()].filter((touch) => touch.binding === binding));
-      for (const touch of there) this.known.set(touch.id, ownerOf(touch) as string);
+    for (const binding of new Set([...contested.values()].map((use) => use.binding))) {
+      const there = await this.existing([...contested.values()].filter((use) => use.binding === binding));
+      for (const use of there) this.known.set(use.id, ownerOf(use) as string);
     }
   }
 
-  /** Those whose row the target has. Usually none has, which takes one question. */
-  private async existing(touches: readonly Touch[]): Promise<readonly Touch[]> {
+  /** Returns the keys whose row the target has. Usually it has none of them, which takes one query to learn. */
+  private async existing(uses: readonly KeyUse[]): Promise<readonly KeyUse[]> {
     const { dialect, session } = this.catalog;
-    const { binding } = touches[0] as Touch;
+    const { binding } = uses[0] as KeyUse;
     const [rows] = grouped(
       binding,
-      touches.map(({ key }) => imageOfKey(binding, key)),
+      uses.map(({ key }) => imageOfKey(binding, key)),
     );
     const count = rows ? await dialect.update(session, rows, rows.columns.length) : 0;
-    if (count === 0 || touches.length === 1) return count === 0 ? [] : touches;
-    const half = touches.length >> 1;
-    return [...(await this.existing(touches.slice(0, half))), ...(await this.existing(touches.slice(half)))];
+    if (count === 0 || uses.length === 1) return count === 0 ? [] : uses;
+    const half = uses.length >> 1;
+    return [...(await this.existing(uses.slice(0, half))), ...(await this.existing(uses.slice(half)))];
   }
 
-  private touchesOf(row: Row | undefined): Touch[] {
+  private keyUsesOf(row: Row | undefined): KeyUse[] {
     const claim = row?.binding.claim;
     if (!row || !claim) return [];
     const { op, binding, from, to, movesKey } = row;
-    const target = this.catalog.books.targetId(binding.target);
-    const touch = (key: Image, isLeft: boolean): Touch => ({
+    const target = this.catalog.metadata.targetId(binding.target);
+    const use = (key: Image, isLeft: boolean): KeyUse => ({
       id: digest(target, JSON.stringify(key)),
       key,
       binding,
       claim,
       isLeft,
     });
-    const first = touch(from, movesKey || (op === 'delete' && this.catalog.settings.deletes === 'hard'));
-    return movesKey ? [first, touch(keyIn(binding, to), false)] : [first];
+    const first = use(from, movesKey || (op === 'delete' && this.catalog.settings.deletes === 'hard'));
+    return movesKey ? [first, use(keyIn(binding, to), false)] : [first];
   }
 
   private isExcused(binding: Binding): boolean {
@@ -137,7 +135,7 @@ export class Owners {
   }
 }
 
-interface Touch {
+interface KeyUse {
   readonly id: string;
   readonly key: Image;
   readonly binding: Binding;

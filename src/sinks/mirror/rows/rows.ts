@@ -5,16 +5,16 @@ import { label } from '../../../schema/names.js';
 import { Unproven } from '../../../schema/states.js';
 import { refusal } from '../faults.js';
 import type { Dialect, Value } from '../target/dialect.js';
-import { encodeCell, Misfit } from '../target/values.js';
+import { encodeCell, UnfitValue } from '../target/values.js';
 import { type Binding, emptyImage, type Image } from './images.js';
 
-/** A change in the target's terms, with every value found to fit. */
+/** A row is a change in the target's terms, in which every value has been found to fit. */
 export interface Row {
   readonly op: RowChange['op'];
   readonly binding: Binding;
-  /** The old values of the key's columns, in the key's order. Without a key, the whole before image. */
+  /** These are the old values of the key's columns, in the key's order. Without a key, they are the whole before image. */
   readonly from: Image;
-  /** The new values. For a soft delete, only its mark. */
+  /** These are the new values. A soft delete has only its mark. */
   readonly to: Image;
   /** No column is absent, so the row can be made from this change alone. */
   readonly isWhole: boolean;
@@ -85,7 +85,7 @@ function isLacking(value: Value | undefined): boolean {
   return value === null || value === undefined;
 }
 
-/** Undefined where the cell is absent, or the target computes its column. */
+/** Returns undefined if the cell is absent, or the target computes its column. */
 function targetValue(dialect: Dialect, binding: Binding, index: number, cell: Cell): Value | undefined {
   const { table, target, columns, doubled } = binding;
   const column = columns[index];
@@ -95,7 +95,7 @@ function targetValue(dialect: Dialect, binding: Binding, index: number, cell: Ce
     const value = typeof cell === 'number' && doubled.includes(index) ? Math.fround(cell) : cell;
     return encodeCell(dialect, value, type, column);
   } catch (error) {
-    if (!(error instanceof Misfit)) throw error;
+    if (!(error instanceof UnfitValue)) throw error;
     throw refusal(
       `The value of ${label(table)}.${name} ${error.message} (the target ${label(target)} has ${column.type}).`,
       error.nextStep,

@@ -2,8 +2,8 @@ import type { TableName } from '../../../core/change.js';
 import { digest } from '../../../core/digest.js';
 import type { TableStatus } from '../../../core/table-state.js';
 import type { Session } from '../../../database/database.js';
-import type { Holdings } from '../../../schema/effects.js';
-import type { Memory } from '../../../schema/facts.js';
+import type { SinkTables } from '../../../schema/effects.js';
+import type { SchemaRegistry } from '../../../schema/facts.js';
 import { idOf, isSameTable } from '../../../schema/names.js';
 import { type Index, indexWhere, TableRecords } from '../../../schema/records.js';
 import { TableStates } from '../../../schema/states.js';
@@ -17,8 +17,8 @@ import {
   type Target,
   type TargetName,
 } from '../target/dialect.js';
-import type { Books, ForeignEntry, TableDocument } from './books.js';
 import type { Entry } from './entries.js';
+import type { ForeignEntry, MetadataTables, TableDocument } from './metadata-tables.js';
 
 const OWN_PREFIX = '_dts_relay_';
 const PRIVATE_PREFIX = `${OWN_PREFIX}copy_`;
@@ -34,17 +34,17 @@ function foldedKeyOf(name: TargetName): string {
 const byTarget: Index<Entry> = ({ target }) => foldedKeyOf(target);
 const withPending = indexWhere<Entry>(({ pending }) => pending);
 
-/** A staged table, which is the mirror's own business. */
+/** Tells whether this is a staged table, which the user is not meant to read. */
 export function isPrivate({ name }: TargetName): boolean {
   return name.startsWith(PRIVATE_PREFIX);
 }
 
-/** What is known of the source's tables and the target's. It is thrown away whenever anyone else may have written. */
-export class Catalog implements Holdings {
+/** Caches what is known of the source's tables and the target's. It is discarded whenever anyone else may have written. */
+export class Catalog implements SinkTables {
   /** Rises whenever a table is altered. */
   version = 0;
   readonly entries = new TableRecords<Entry>();
-  readonly memory: Memory = new TableRecords();
+  readonly registry: SchemaRegistry = new TableRecords();
   readonly states = new TableStates();
   /** Its keys are the names of targets, not of source tables. */
   private readonly rebuilt = new TableRecords<readonly number[]>();
@@ -56,13 +56,13 @@ export class Catalog implements Holdings {
     readonly session: Session,
     readonly dialect: Dialect,
     readonly settings: Settings,
-    readonly books: Books,
+    readonly metadata: MetadataTables,
     documents: readonly TableDocument[],
   ) {
     for (const { source, entry, facts, standing, rebuiltIn } of documents) {
       if (rebuiltIn) this.rebuilt.restore(source, rebuiltIn);
       if (entry) this.entries.restore(source, entry);
-      if (facts) this.memory.restore(source, facts);
+      if (facts) this.registry.restore(source, facts);
       if (standing) this.states.records.restore(source, standing);
     }
   }
@@ -84,17 +84,20 @@ export class Catalog implements Holdings {
   async unseen(database?: string): Promise<TableName[]> {
     this.allTargets ??= await this.dialect.tables(this.session);
     const sources = this.sourcesOf(this.allTargets, database);
-    return sources.filter((table) => !this.entries.get(table) && !this.memory.get(table)?.gone);
+    return sources.filter((table) => !this.entries.get(table) && !this.registry.get(table)?.gone);
   }
 
-  /** The source tables that `into` leads to these. They are in `database`, or in one that the stream or `tables` names. */
+  /**
+   * Returns the source tables that `into` leads to these. They are in `database`, or in one that the stream or `tables`
+   * names.
+   */
   sourcesOf(targets: readonly TargetName[], database?: string): TableName[] {
-    const { settings, session, books } = this;
-    const known = new Set(database === undefined ? this.memory.all().map(({ table }) => table.database) : [database]);
+    const { settings, session, metadata } = this;
+    const known = new Set(database === undefined ? this.registry.all().map(({ table }) => table.database) : [database]);
     const isKnown = (name: string): boolean =>
       known.has(name) || (database === undefined && settings.namesDatabase(name));
     return targets.flatMap((target) => {
-      const { name, database: shown } = settings.sourceOf(target, session.schema ?? books.schema) ?? {};
+      const { name, database: shown } = settings.sourceOf(target, session.schema ?? metadata.schema) ?? {};
       if (name === undefined || target.name.startsWith(OWN_PREFIX)) return [];
       const databases = shown === undefined ? [...known].filter((one) => settings.namesDatabase(one)) : [shown];
       return databases.filter(isKnown).map((one) => ({ database: one, name }));
@@ -102,10 +105,10 @@ export class Catalog implements Holdings {
   }
 
   targetNameOf(source: TableName): TargetName {
-    const { dialect, settings, books } = this;
+    const { dialect, settings, metadata } = this;
     const { database, name } = source;
     if (settings.isPrivate(source))
-      return { schema: books.schema, name: PRIVATE_PREFIX + digest(books.sink, database, name).slice(0, 20) };
+      return { schema: metadata.schema, name: PRIVATE_PREFIX + digest(metadata.sink, database, name).slice(0, 20) };
     const { into } = settings;
     const fill = (template: string, kind: 'schema' | 'table'): string =>
       dialect.fitName(
@@ -113,12 +116,12 @@ export class Catalog implements Holdings {
         kind,
       );
     return {
-      schema: into.schema === undefined ? (this.session.schema ?? books.schema) : fill(into.schema, 'schema'),
+      schema: into.schema === undefined ? (this.session.schema ?? metadata.schema) : fill(into.schema, 'schema'),
       name: fill(into.table, 'table'),
     };
   }
 
-  /** Nothing if `into` has changed since: what was known was about another target. */
+  /** Returns undefined if `into` has changed since the entry was stored, because that entry is about another target. */
   entry(source: TableName): Entry | undefined {
     const entry = this.entries.get(source);
     return entry && keyOf(entry.target) === keyOf(this.targetNameOf(source)) ? entry : undefined;
@@ -130,12 +133,12 @@ export class Catalog implements Holdings {
     return this.session.foldsNames ? alike : alike.filter((entry) => keyOf(entry.target) === keyOf(target));
   }
 
-  /** The other source tables, of any relay, that go to the same target. */
-  async sharersOf(source: TableName): Promise<Entry[]> {
-    const { books, settings } = this;
+  /** Returns the other source tables, of any relay, that go to the same target. */
+  async mergedWith(source: TableName): Promise<Entry[]> {
+    const { metadata, settings } = this;
     const target = this.targetNameOf(source);
-    const id = books.targetId(target);
-    const foreign = this.foreignEntries.get(id) ?? (await books.foreignEntries(target));
+    const id = metadata.targetId(target);
+    const foreign = this.foreignEntries.get(id) ?? (await metadata.foreignEntries(target));
     this.foreignEntries.set(id, foreign);
     // Unless `into` merges tables, two can meet only by accident, which shows at the first row.
     const mayMeet = settings.mayMerge || !this.entries.get(source)?.isComplete;
@@ -193,11 +196,11 @@ export class Catalog implements Holdings {
     const changed = new Map(
       this.records.flatMap(({ changedTables }) => changedTables).map((table) => [idOf(table), table]),
     );
-    await this.books.saveDocuments(
+    await this.metadata.saveDocuments(
       [...changed.values()].map((source) => ({
         source,
         entry: this.entries.get(source),
-        facts: this.memory.get(source),
+        facts: this.registry.get(source),
         standing: this.states.records.get(source),
         rebuiltIn: this.rebuilt.get(source),
       })),
@@ -241,7 +244,7 @@ export class Catalog implements Holdings {
     this.allTargets = undefined;
   }
 
-  /** Whether any row of the target meets one of the conditions. */
+  /** Tells whether any row of the target meets one of the conditions. */
   async hasRow(name: TargetName, conditions: readonly string[] = [EVERY_ROW]): Promise<boolean> {
     if (conditions.length === 0) return false;
     const sql = `SELECT 1 FROM ${qualified(this.dialect.quote, name)} WHERE ${conditions.join(' OR ')} LIMIT 1`;
@@ -249,6 +252,6 @@ export class Catalog implements Holdings {
   }
 
   private get records(): readonly Pick<TableRecords<unknown>, 'changedTables' | 'markStored'>[] {
-    return [this.entries, this.memory, this.states.records, this.rebuilt];
+    return [this.entries, this.registry, this.states.records, this.rebuilt];
   }
 }

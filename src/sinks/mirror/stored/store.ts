@@ -3,26 +3,29 @@ import { LedgerMoved, type LedgerRow } from '../../../core/sink.js';
 import { DatabaseError, type Session } from '../../../database/database.js';
 import type { Settings } from '../settings.js';
 import type { Dialect } from '../target/dialect.js';
-import { Books, type CursorRow } from './books.js';
 import { Catalog } from './catalog.js';
+import { type CursorRow, MetadataTables } from './metadata-tables.js';
 
 const NO_ROW: CursorRow = { memo: { highWaters: [] } };
 
 export interface Fence {
   readonly partition: number;
-  /** What the partition's cursor row must still hold; null if there must be none. Without it, any will do. */
+  /**
+   * The partition's cursor row must still hold this token. Null means that there must be no row, and undefined that any
+   * will do.
+   */
   readonly token?: string | null;
   /** Runs before anything at all is written. */
   guard?(catalog: Catalog): Promise<void>;
 }
 
 /** Runs work on the target in transactions that also store the catalog and a cursor row, all or nothing. */
-export class Store {
+export class TargetStore {
   /** Some table has been in another state than `following` during this call. */
   hasHadStates = false;
-  /** Good for as long as the session is the same and the cursor rows are as we left them. */
+  /** The cache is valid while the session is the same and the cursor rows are as this sink left them. */
   private cache: { readonly catalog: Catalog; readonly cursors: string } | undefined;
-  /** For reading. It is dropped after a write of ours, or an error that may come from someone else's. */
+  /** This catalog is for reading. It is dropped after a write of ours, or an error that may come from someone else's. */
   private view: Catalog | undefined;
 
   constructor(
@@ -30,7 +33,7 @@ export class Store {
     private readonly settings: Settings,
   ) {}
 
-  /** As the last write left it. */
+  /** Returns the catalog as the last write left it. */
   get catalog(): Catalog | undefined {
     return this.cache?.catalog;
   }
@@ -46,10 +49,10 @@ export class Store {
   }
 
   cursorRow(session: Session, partition: number): Promise<LedgerRow | undefined> {
-    const books = new Books(session, this.dialect, this.settings);
-    // Under the lock, so that a write whose reply was lost has ended one way or the other.
+    const metadata = new MetadataTables(session, this.dialect, this.settings);
+    // The row is read under the lock, so that a write whose reply was lost has ended one way or the other.
     return this.exclusively(session, async () =>
-      (await books.exist()) ? (await books.cursors()).get(partition)?.row : undefined,
+      (await metadata.exist()) ? (await metadata.cursors()).get(partition)?.row : undefined,
     );
   }
 
@@ -59,9 +62,9 @@ export class Store {
       let catalog = this.view;
       this.view = undefined;
       if (catalog?.session !== session) {
-        const books = new Books(session, this.dialect, this.settings);
-        await books.exist();
-        catalog = await this.open(session, books);
+        const metadata = new MetadataTables(session, this.dialect, this.settings);
+        await metadata.exist();
+        catalog = await this.open(session, metadata);
       }
       const result = await work(catalog);
       this.view = catalog;
@@ -80,26 +83,26 @@ export class Store {
     const { partition, token } = fence;
     try {
       const [result, cache] = await this.exclusively(session, async () => {
-        const books = cached?.catalog.books ?? new Books(session, this.dialect, this.settings);
-        const isThere = books.areThere || (await books.exist());
-        const cursors = isThere ? await books.cursors() : new Map<number, CursorRow>();
+        const metadata = cached?.catalog.metadata ?? new MetadataTables(session, this.dialect, this.settings);
+        const isThere = metadata.areCreated || (await metadata.exist());
+        const cursors = isThere ? await metadata.cursors() : new Map<number, CursorRow>();
         const cursor = cursors.get(partition) ?? NO_ROW;
         if (token !== undefined && (cursor.row?.token ?? null) !== token) throw new LedgerMoved();
 
-        const catalog = cached?.cursors === versionOf(cursors) ? cached.catalog : await this.open(session, books);
+        const catalog = cached?.cursors === versionOf(cursors) ? cached.catalog : await this.open(session, metadata);
         this.hasHadStates ||= catalog.statuses().length > 0;
         await fence.guard?.(catalog);
-        if (!isThere && token !== undefined) await books.create();
+        if (!isThere && token !== undefined) await metadata.create();
         const [value, moved] = await work(catalog, cursor);
         if (moved !== cursor || catalog.hasChanges) {
-          if (!books.areThere) await books.create();
+          if (!metadata.areCreated) await metadata.create();
           await catalog.save();
           const isStill = moved.row === cursor.row;
           cursors.set(partition, {
             ...moved,
             memo: { ...moved.memo, revision: isStill ? (cursor.memo.revision ?? 0) + 2 : undefined },
           });
-          await books.saveCursor(partition, cursors.get(partition) as CursorRow);
+          await metadata.saveCursor(partition, cursors.get(partition) as CursorRow);
         }
         return [value, { catalog, cursors: versionOf(cursors) }] as const;
       });
@@ -113,9 +116,9 @@ export class Store {
     }
   }
 
-  private async open(session: Session, books: Books): Promise<Catalog> {
-    const documents = books.areThere ? await books.documents() : [];
-    return new Catalog(session, this.dialect, this.settings, books, documents);
+  private async open(session: Session, metadata: MetadataTables): Promise<Catalog> {
+    const documents = metadata.areCreated ? await metadata.documents() : [];
+    return new Catalog(session, this.dialect, this.settings, metadata, documents);
   }
 }
 

@@ -1,10 +1,10 @@
-// Whether a column of the target can hold what a declaration of the source allows.
+// This file tells whether a column of the target can hold what a declaration of the source allows.
 import type { ColumnType } from '../../../core/change.js';
 import { capacityOf, rangeOf } from '../../../schema/ranges.js';
-import type { Family, TargetColumn, Wanted } from './dialect.js';
+import type { Family, SourceType, TargetColumn } from './dialect.js';
 import { FAMILIES, greatestOf } from './values.js';
 
-/** The families that can hold a value of each, besides its own. */
+/** These are the families that can hold a value of each, besides its own. */
 const ALSO_HELD_BY: Readonly<Partial<Record<Family, readonly Family[]>>> = {
   integer: ['decimal', 'boolean', 'bit'],
   float: ['double'],
@@ -19,7 +19,7 @@ export function isOfKind(column: TargetColumn, type: ColumnType): boolean {
   return column.family === FAMILIES[type] || ALSO_HELD_BY[FAMILIES[type]]?.includes(column.family) === true;
 }
 
-export function holds(column: TargetColumn, { type, dataType }: Wanted): boolean {
+export function holds(column: TargetColumn, { type, dataType }: SourceType): boolean {
   // A column of a kind that we do not know is the user's own choice.
   if (column.family === 'other' || (type === 'text' && column.family === 'json')) return true;
   if (!isOfKind(column, type)) return false;

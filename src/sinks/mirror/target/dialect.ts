@@ -6,7 +6,7 @@ import type { DataType } from '../../../sql/ddl/tree.js';
 
 export type TargetName = { readonly schema: string; readonly name: string };
 
-/** What kind of value a target's column holds, as far as that decides what it would cut or round. */
+/** A family is the kind of value that a target's column holds. It decides what the column would cut or round. */
 export type Family =
   | 'integer'
   | 'decimal'
@@ -26,14 +26,17 @@ export type Family =
 
 export interface TargetColumn {
   readonly name: string;
-  /** As the server writes it. */
+  /** This is the type as the server writes it. */
   readonly type: string;
-  /** For casts: without a length, which a cast would cut to. */
+  /** This is the type for casts. It has no length, because a cast would cut a value to that. */
   readonly baseType: string;
   readonly family: Family;
-  /** Characters, bytes or bits; for an integer or decimal, the digits before the point that always fit. */
+  /**
+   * This counts characters, bytes or bits. For an integer or decimal, it counts the digits before the point that always
+   * fit.
+   */
   readonly size?: number;
-  /** Digits after the point. */
+  /** This counts the digits after the point. */
   readonly scale?: number;
   /** Shorter values are padded. */
   readonly isFixed?: boolean;
@@ -55,35 +58,35 @@ export interface Target extends TargetName {
   readonly columns: readonly TargetColumn[];
   readonly uniqueKeys: readonly (readonly string[])[];
   readonly primaryKey?: { readonly name: string; readonly columns: readonly string[] };
-  /** It has foreign keys or triggers, or others refer to it, so the order of statements shows. */
-  readonly isEntangled: boolean;
+  /** The table has foreign keys or triggers, or others refer to it, so the order of statements matters. */
+  readonly isOrderSensitive: boolean;
   readonly triggers: readonly string[];
   readonly foreignKeys: readonly TargetForeignKey[];
-  /** The tables whose foreign keys refer to it. */
+  /** These are the tables whose foreign keys refer to it. */
   readonly referrers: readonly TargetName[];
-  /** The columns in which the server finds some different texts equal. */
+  /** These are the columns in which the server finds some different texts equal. */
   readonly looseColumns: readonly string[];
 }
 
-/** What is known of a source column. */
-export interface Wanted {
+/** This is what is known of a source column. */
+export interface SourceType {
   readonly type: ColumnType;
   readonly dataType?: DataType;
-  /** The digits after the point in a value, for a decimal that comes without its declaration. */
+  /** This is the digits after the point in a value, for a decimal that comes without its declaration. */
   readonly scale?: number;
 }
 
 export interface NewColumn {
   readonly name: string;
   readonly type: string;
-  /** As SQL. */
+  /** The default is written as SQL. */
   readonly default?: string;
 }
 
 export interface Alterations {
   readonly drop: string[];
   readonly rename: [string, string][];
-  /** Each by its name after the renames. `isEmpty` means that every value is NULL. */
+  /** Each column has its name from after the renames. `isEmpty` means that every value is NULL. */
   readonly retype: (NewColumn & {
     readonly old: TargetColumn;
     readonly isEmpty?: boolean;
@@ -95,12 +98,12 @@ export interface Alterations {
   })[];
   readonly add: NewColumn[];
   readonly setDefault: { readonly old: TargetColumn; readonly default: string }[];
-  /** The name of the primary key, which goes before anything else is done. */
+  /** The primary key of this name is dropped before anything else is done. */
   dropKey?: string;
   addKey?: readonly string[];
 }
 
-/** A value on its way to the target, as the text that its column reads. */
+/** This is a value on its way to the target, as the text that its column reads. */
 export type Value = string | null;
 
 export interface Rows {
@@ -109,58 +112,61 @@ export interface Rows {
   readonly rows: readonly (readonly Value[])[];
 }
 
-/** What differs between PostgreSQL and MySQL. */
+/** A dialect holds all that differs between PostgreSQL and MySQL. */
 export interface Dialect {
   readonly quote: Quoting;
   /** DDL commits by itself, so a crash can come between it and the cursor. */
   readonly commitsDdl: boolean;
   /** It has no zero dates or NUL characters, and `encode` may put something in their place. */
   readonly mapsValues?: boolean;
-  /** The nearest name that the server can hold. Different names stay different. */
+  /** Returns the nearest name that the server can hold. Different names stay different. */
   fitName(name: string, kind: 'schema' | 'table' | 'column'): string;
   describe(session: Session, name: TargetName): Promise<Target | undefined>;
   tables(session: Session): Promise<TargetName[]>;
-  /** The tables that have triggers. */
+  /** Returns the tables that have triggers. */
   triggers(session: Session): Promise<Pick<Target, 'schema' | 'name' | 'triggers'>[]>;
-  /** For a server that could be the source: its `server_id`, and what tells it from any other. */
+  /** Returns the `server_id` of a server that could be the source, and what tells it from any other. */
   identify(session: Session): Promise<{ readonly id: number; readonly identity: string } | undefined>;
-  /** The most bytes that the columns of one index may have together. */
+  /** This is the most bytes that the columns of one index may have together. */
   readonly indexBytes: number;
-  /** Whether a row of these types stays well within the server's limits. */
-  isRoomy(types: readonly string[]): boolean;
-  /** The widest type of its kind. `keyBytes` is set for a key column: its share of the index. */
+  /** Tells whether a row of these types stays well within the server's limits. */
+  fitsRowLimit(types: readonly string[]): boolean;
+  /** Returns the widest type of its kind. For a key column, `keyBytes` is its share of the index. */
   typeFor(
-    wanted: Wanted,
+    wanted: SourceType,
     use?: { keyBytes?: number; hasDefault?: boolean },
   ): Pick<TargetColumn, 'type' | 'baseType' | 'family'>;
-  /** The nearest to the source's own type, where there is one narrower than `typeFor` gives. */
+  /** Returns the nearest to the source's own type, where there is one narrower than `typeFor` gives. */
   exactType(dataType: DataType): string | undefined;
   createSchema(session: Session, schema: string): Promise<void>;
   createTable(session: Session, name: TargetName, columns: readonly NewColumn[], key: readonly string[]): Promise<void>;
   createIndex(session: Session, name: TargetName, columns: readonly TargetColumn[]): Promise<void>;
-  /** One statement where `commitsDdl`. */
+  /** If `commitsDdl` is set, this must be a single statement. */
   alterTable(session: Session, name: TargetName, alterations: Alterations): Promise<void>;
   renameTables(session: Session, pairs: readonly (readonly [TargetName, TargetName])[]): Promise<void>;
 
-  /** The last step for a value that has been found to fit. */
+  /** Does the last step of encoding, for a value that has been found to fit. */
   encode(text: string, source: ColumnType, column: TargetColumn): Value;
   literal(value: Value, column: Pick<TargetColumn, 'baseType' | 'family'>): string;
-  /** Like `literal`, in a form that may follow DEFAULT. */
+  /** Works like `literal`, but gives a form that may follow DEFAULT. */
   defaultLiteral(value: string, column: Pick<TargetColumn, 'baseType' | 'family'>): string;
-  /** True if two columns, each after its table's name, hold the very same value. It may be false for equal ones of two types. */
+  /**
+   * Returns SQL that is true if two columns, each given with its table, hold the very same value. It may be false
+   * across two types.
+   */
   isSameValue(a: readonly [string, TargetColumn], b: readonly [string, TargetColumn]): string;
-  /** True only for the very same value, whatever the collation. */
+  /** Returns SQL that is true only for the very same value, whatever the collation. */
   isIdentical(column: TargetColumn, value: Value): string;
-  /** An expression that gives the column as a Value, and that Value as text that MySQL reads. */
+  /** Returns SQL that gives the column as a Value. `decode` turns that Value into text that MySQL reads. */
   asValue(column: TargetColumn): string;
   decode(value: string, column: TargetColumn): string;
-  /** True for a row that sorts after these values of the columns. */
+  /** Returns SQL that is true for a row that sorts after these values of the columns. */
   isAfter(columns: readonly TargetColumn[], values: readonly Value[]): string;
   microseconds(expression: string): string;
   matches(expression: string, pattern: string): string;
-  /** True for a day that no calendar has, other than the zero date. */
+  /** Returns SQL that is true for a day that no calendar has, other than the zero date. */
   isImpossibleDate(expression: string): string;
-  /** For text that MySQL's charset of this name may not hold: SQL that is true, or that fails as a `data` error. */
+  /** Returns SQL that is true, or fails with a `data` error, for text that MySQL's charset of this name may not hold. */
   isOutside(column: TargetColumn, charset: string): string;
   /** Ends an UPDATE or DELETE, so that it touches one of the rows that match. */
   whereOne(target: TargetName, condition: string): string;
@@ -172,7 +178,7 @@ export interface Dialect {
   delete(session: Session, keys: Rows): Promise<void>;
 }
 
-/** SQL conditions that are true of every row, and of none. */
+/** These SQL conditions are true of every row, and of none. */
 export const EVERY_ROW = '1 = 1';
 export const NO_ROW = '1 = 0';
 

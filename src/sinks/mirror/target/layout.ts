@@ -8,17 +8,17 @@ import type { Catalog } from '../stored/catalog.js';
 import type { Entry } from '../stored/entries.js';
 import { isOfKind } from './capacity.js';
 import { type Dialect, type NewColumn, noAlterations, qualified, type Target, type TargetColumn } from './dialect.js';
-import { encodeCell, FAMILIES, isBytes, Misfit } from './values.js';
+import { encodeCell, FAMILIES, isBytes, UnfitValue } from './values.js';
 
 /** In a row of MySQL, longer text takes as much room as LONGTEXT does. */
 const SHORT = { text: 10, binary: 40 };
-/** What a key column takes of an index, unless it is text or bytes. */
+/** A key column takes this much of an index, unless it is text or bytes. */
 const OTHER_KEY_BYTES = 32;
 
 export interface Sizing {
-  /** A value that the column must hold. */
+  /** This is a value that the column must hold. */
   readonly sample?: Cell;
-  /** The column as it is. The new type holds all that it did. */
+  /** This is the column as it is. The new type holds all that it did. */
   readonly old?: TargetColumn;
   readonly hasDefault?: boolean;
 }
@@ -32,10 +32,10 @@ export function typeOf(dialect: Dialect, layout: Entry['layout'], column: KnownC
 
 /** A table whose usual types would come near the server's limit on a row gets the smallest that hold its values. */
 export function layoutFor(dialect: Dialect, layout: Entry['layout'], types: readonly string[]): Entry['layout'] {
-  return dialect.isRoomy(types) ? layout : 'tight';
+  return dialect.fitsRowLimit(types) ? layout : 'tight';
 }
 
-/** A column as DDL added it. The default stays, for rows of the old shape that arrive later. */
+/** Returns a column as DDL added it. The default stays, for rows of the old shape that arrive later. */
 export function addedColumn(dialect: Dialect, entry: Pick<Entry, 'source' | 'layout'>, column: KnownColumn): NewColumn {
   const fill = column.added?.fill ?? null;
   const name = dialect.fitName(column.name, 'column');
@@ -54,7 +54,7 @@ export function defaultOf(
     const value = encodeCell(dialect, added?.fill ?? null, type, target);
     return value === null ? undefined : dialect.defaultLiteral(value, target);
   } catch (error) {
-    if (!(error instanceof Misfit)) throw error;
+    if (!(error instanceof UnfitValue)) throw error;
     const reason = `the value that the source gave old rows in column ${name} ${error.message}`;
     throw new Unproven([source], reason, { remedy: error.nextStep });
   }
@@ -64,7 +64,10 @@ export function isSized(type: ColumnType): boolean {
   return FAMILIES[type] === 'text' || FAMILIES[type] === 'json' || isBytes(FAMILIES[type]);
 }
 
-/** The types of a key's columns. Those of text or bytes get the length that each needs, and share what an index has left. */
+/**
+ * Returns the types of a key's columns. Those of text or bytes get the length that each needs, and share what an index
+ * has left.
+ */
 export function keyTypes(
   dialect: Dialect,
   layout: Entry['layout'],
@@ -90,7 +93,7 @@ export function keyTypes(
   });
 }
 
-/** The longest value of a column of text or bytes, in characters or bytes. */
+/** Returns the longest value of a column of text or bytes, in characters or bytes. */
 export async function longestIn({ dialect, session }: Catalog, target: Target, column: TargetColumn): Promise<number> {
   if (column.family !== 'text' && column.family !== 'binary') return 0;
   const length = `${column.family === 'text' ? 'CHAR_LENGTH' : 'OCTET_LENGTH'}(${dialect.quote.name(column.name)})`;
@@ -104,8 +107,8 @@ export function lengthOf(cell: Cell, type: ColumnType): number {
 }
 
 /**
- * In a table that we made, enlarges the columns that are too small for this row: an online schema change can widen them
- * unseen, and Alibaba sends no sizes. Returns their names.
+ * Enlarges the columns of a table that we made, if they are too small for this row, and returns their names. An online
+ * schema change can widen them unseen, and Alibaba sends no sizes.
  */
 export async function grow(
   catalog: Catalog,
@@ -153,7 +156,7 @@ function isTooLarge(dialect: Dialect, cell: Cell, type: ColumnType, column: Targ
     encodeCell(dialect, cell ?? null, type, column);
     return false;
   } catch (error) {
-    if (error instanceof Misfit) return error.isCapacity;
+    if (error instanceof UnfitValue) return error.isCapacity;
     throw error;
   }
 }
@@ -164,7 +167,7 @@ function digitsOf(cell: Cell): { whole: number; fraction: number } {
   return { whole: whole.length, fraction: Math.min(fraction.length, 30) };
 }
 
-/** Nothing where the widest type takes no more room. */
+/** Returns undefined if the widest type takes no more room. */
 function smallest({ type, dataType }: KnownColumn, { sample, old }: Sizing): DataType | undefined {
   const plain = { type, isUnsigned: false };
   if (isSized(type)) {

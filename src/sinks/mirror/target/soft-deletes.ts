@@ -3,15 +3,15 @@ import type { Catalog } from '../stored/catalog.js';
 import { findColumn, qualified, type Target, type TargetColumn } from './dialect.js';
 import { encodeCell } from './values.js';
 
-/** With `deletes: soft`, when the source deleted the row. */
+/** With `deletes: soft`, this column says when the source deleted the row. */
 export const DELETED_AT = '_deleted_at';
 
-/** The target's column for `deletes: soft`, if that is set and it has one. */
+/** Returns the target's column for `deletes: soft`, if that is set and it has one. */
 export function deletedAtOf({ dialect, settings }: Catalog, target: Target): TargetColumn | undefined {
   return settings.deletes === 'soft' ? findColumn(dialect, target, DELETED_AT) : undefined;
 }
 
-/** Conditions that leave out the rows which are marked as deleted. */
+/** Returns conditions that leave out the rows which are marked as deleted. */
 export function aliveIn(catalog: Catalog, target: Target): string[] {
   const mark = deletedAtOf(catalog, target);
   return mark ? [catalog.dialect.isIdentical(mark, null)] : [];

@@ -8,7 +8,7 @@ import { type Dialect, EVERY_ROW, qualified, type Target, type TargetColumn } fr
 
 const MAX_DISTINCT_LABELS = 10_000;
 
-/** The first of the checks that finds something. */
+/** Returns the first of the checks that finds something. */
 export async function failedCheck(
   catalog: Catalog,
   target: Target,
@@ -40,7 +40,7 @@ async function finds(catalog: Catalog, target: Target, column: TargetColumn, che
   }
 }
 
-/** SQL that is true of such a value. Undefined if the column cannot show it. */
+/** Returns SQL that is true of a value which the check looks for, or undefined if the column cannot show one. */
 function conditionsOf(dialect: Dialect, column: TargetColumn, check: ValueCheck): string[] | undefined {
   const { family, isNullable } = column;
   const name = dialect.quote.name(column.name);

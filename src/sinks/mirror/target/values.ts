@@ -1,10 +1,11 @@
-// Both servers round, cut or pad some values without a word, even in strict mode. Each is checked here first.
+// Both servers round, cut or pad some values without an error, even in strict mode. So each value is checked here
+// first.
 import type { Cell, ColumnType } from '../../../core/change.js';
 import { INTEGER_BITS } from '../../../schema/ranges.js';
 import type { Dialect, Family, TargetColumn, Value } from './dialect.js';
 
 /** A value does not fit its column. The message completes "its value …", and never quotes the value. */
-export class Misfit extends Error {
+export class UnfitValue extends Error {
   readonly nextStep: string;
   /** A larger column of the same kind would take the value. That is so unless another next step is given. */
   readonly isCapacity: boolean;
@@ -44,7 +45,7 @@ export function isBytes(family: Family): boolean {
   return family === 'binary' || family === 'geometry';
 }
 
-/** The digits after the point, less any zeros at their end. */
+/** Counts the digits after the point, without any zeros at their end. */
 export function scaleOf(number: string): number {
   const [, , fraction = '', exponent = 0] = NUMBER.exec(number) ?? [];
   return Math.max(0, significant(fraction) - Number(exponent));
@@ -71,7 +72,7 @@ export function encodeCell(
         ? '-0'
         : String(typeof cell === 'boolean' ? Number(cell) : cell);
   if (isBytes(FAMILIES[source]) && !isBytes(column.family))
-    throw new Misfit('is bytes', 'Give the target a binary column.');
+    throw new UnfitValue('is bytes', 'Give the target a binary column.');
   return dialect.encode(fitted(text, source, column), source, column);
 }
 
@@ -88,16 +89,16 @@ function fitted(text: string, source: ColumnType, column: TargetColumn): string 
     case 'text':
       // Spaces past the length are dropped without an error. Counting code points is needed only near it.
       if (text.length > (column.size ?? Infinity) && [...text].length > (column.size ?? 0))
-        throw new Misfit('is too long');
-      if (column.isFixed && text.endsWith(' ')) throw new Misfit('ends in a space, which the column would drop');
+        throw new UnfitValue('is too long');
+      if (column.isFixed && text.endsWith(' ')) throw new UnfitValue('ends in a space, which the column would drop');
       return text;
     case 'binary':
     case 'geometry': {
       const base64 = isBytes(FAMILIES[source]) ? text : Buffer.from(text).toString('base64');
       if (column.isFixed && Buffer.byteLength(base64, 'base64') !== column.size)
-        throw new Misfit('would be padded or cut');
+        throw new UnfitValue('would be padded or cut');
       if (base64.length > (column.size ?? Infinity) && Buffer.byteLength(base64, 'base64') > (column.size ?? 0))
-        throw new Misfit('is too long');
+        throw new UnfitValue('is too long');
       return base64;
     }
     case 'date':
@@ -112,16 +113,16 @@ function fitted(text: string, source: ColumnType, column: TargetColumn): string 
 
 function exactNumber(text: string, { family, scale }: TargetColumn): string {
   if (family !== 'boolean' && (scale ?? 0) >= 0 && WHOLE_NUMBER.test(text)) return text;
-  if (!NUMBER.test(text)) throw new Misfit('is not a number');
+  if (!NUMBER.test(text)) throw new UnfitValue('is not a number');
   if (family === 'decimal' && scale === undefined) return text;
-  if (scaleOf(text) > (family === 'decimal' ? (scale ?? Infinity) : 0)) throw new Misfit('would be rounded');
+  if (scaleOf(text) > (family === 'decimal' ? (scale ?? Infinity) : 0)) throw new UnfitValue('would be rounded');
   if (family === 'decimal') return text;
   const whole = /e/i.test(text) ? BigInt(Number(text)).toString() : text.replace(/\.0*$/, '');
-  if (family === 'boolean' && whole !== '0' && whole !== '1') throw new Misfit('is neither 0 nor 1');
+  if (family === 'boolean' && whole !== '0' && whole !== '1') throw new UnfitValue('is neither 0 nor 1');
   return whole;
 }
 
-/** The greatest whole number that a column of integers or decimals holds, where that is known. */
+/** Returns the greatest whole number that a column of integers or decimals holds, where that is known. */
 export function greatestOf({ family, size, isUnsigned }: TargetColumn): bigint | undefined {
   if (size === undefined || (family !== 'integer' && family !== 'decimal')) return undefined;
   if (family === 'decimal') return 10n ** BigInt(Math.max(0, size)) - 1n;
@@ -131,20 +132,20 @@ export function greatestOf({ family, size, isUnsigned }: TargetColumn): bigint |
 }
 
 function inRange(text: string, column: TargetColumn): string {
-  if (column.isUnsigned && text.startsWith('-') && Number(text) !== 0) throw new Misfit('is out of range');
+  if (column.isUnsigned && text.startsWith('-') && Number(text) !== 0) throw new UnfitValue('is out of range');
   if (text.length <= (column.size ?? Infinity)) return text;
   const point = text.indexOf('.');
   const digits = point < 0 ? text : text.slice(0, point);
   const most = digits.length > (column.size ?? 0) && WHOLE_NUMBER.test(digits) ? greatestOf(column) : undefined;
   if (most === undefined) return text;
   const least = column.family === 'integer' ? -most - 1n : -most;
-  if (BigInt(digits) > most || BigInt(digits) < least) throw new Misfit('is out of range');
+  if (BigInt(digits) > most || BigInt(digits) < least) throw new UnfitValue('is out of range');
   return text;
 }
 
 function approximateNumber(text: string, source: ColumnType, { family, scale }: TargetColumn): string {
   const [, whole, fraction = ''] = NUMBER.exec(text) ?? [];
-  if (whole === undefined) throw new Misfit('is not a number');
+  if (whole === undefined) throw new UnfitValue('is not a number');
   const value = Number(text);
   const digits = significant((whole + fraction).replace(/^0+/, ''));
   const survives =
@@ -152,16 +153,17 @@ function approximateNumber(text: string, source: ColumnType, { family, scale }: 
     (family === 'double'
       ? source === 'double' || digits <= 15
       : digits <= 6 || (source === 'double' && Math.fround(value) === value));
-  if (!survives || scaleOf(text) > (scale ?? Infinity)) throw new Misfit('would be rounded');
+  if (!survives || scaleOf(text) > (scale ?? Infinity)) throw new UnfitValue('would be rounded');
   return text;
 }
 
 function temporal(text: string, { family, scale = 6 }: TargetColumn): string {
   const [, date, clock, fraction = ''] = TEMPORAL.exec(text) ?? [];
-  if (family === 'time' ? date || !clock : !date) throw new Misfit(`is not a ${family === 'time' ? 'time' : 'date'}`);
+  if (family === 'time' ? date || !clock : !date)
+    throw new UnfitValue(`is not a ${family === 'time' ? 'time' : 'date'}`);
   if (family === 'date' && ((clock && clock !== '00:00:00') || significant(fraction) > 0))
-    throw new Misfit('would lose its time of day');
-  if (significant(fraction) > scale) throw new Misfit('would lose part of its fraction of a second');
+    throw new UnfitValue('would lose its time of day');
+  if (significant(fraction) > scale) throw new UnfitValue('would lose part of its fraction of a second');
   if (family === 'date') return date as string;
   return (date && clock ? `${date} ${clock}` : (date ?? clock)) + (fraction && `.${fraction.slice(0, 6)}`);
 }

@@ -13,19 +13,19 @@ import {
   type Value,
 } from './target/dialect.js';
 import { aliveIn, deletedAtOf } from './target/soft-deletes.js';
-import { encodeCell, Misfit } from './target/values.js';
+import { encodeCell, UnfitValue } from './target/values.js';
 
 /** A CASE compares each row that is found with each that was asked for. */
 const ROWS_A_QUERY = 100;
 
 interface Keyed {
   readonly target: Target;
-  /** In the order of the source's key. */
+  /** These columns are in the order of the source's key. */
   readonly key: readonly TargetColumn[];
 }
 
 /** Looks at what a mirror holds, for a backfill or a comparison with the source. */
-export class Contents {
+export class TargetRows {
   constructor(private readonly catalog: Catalog) {}
 
   async keys(table: Table, after: readonly string[] | undefined, limit: number): Promise<KeyPage> {
@@ -92,7 +92,7 @@ export class Contents {
         try {
           return column && encodeCell(dialect, after?.[i] ?? null, type, column);
         } catch (error) {
-          if (error instanceof Misfit) return undefined;
+          if (error instanceof UnfitValue) return undefined;
           throw error;
         }
       });
@@ -114,7 +114,7 @@ export class Contents {
       const some = rows.slice(from, from + ROWS_A_QUERY);
       const each = (test: (column: TargetColumn, value: Value) => string): string[] =>
         some.map((row) => `(${key.map((column, i) => test(column, row.key[i] ?? null)).join(' AND ')})`);
-      // Found by the index and its collation, and then told apart exactly.
+      // Rows are found by the index and its collation, and then told apart exactly.
       const alike = each((column, value) => `${dialect.quote.name(column.name)} = ${dialect.literal(value, column)}`);
       const cases = each((column, value) => dialect.isIdentical(column, value)).map(
         (isKey, i) =>
@@ -130,7 +130,7 @@ export class Contents {
     return verdicts;
   }
 
-  /** Whether a load leaves no row that the sink should not have. */
+  /** Tells whether a load leaves no row that the sink should not have. */
   async isPrunable(table: Table): Promise<boolean> {
     const keyed = await this.keyed(table);
     return this.catalog.settings.deletes === 'ignore' || !keyed || !('why' in keyed);
@@ -142,7 +142,7 @@ export class Contents {
     );
   }
 
-  /** Nothing if the target has no such table; a reason if its rows cannot be told to be this table's. */
+  /** Returns undefined if the target has no such table, and a reason if its rows may belong to other tables. */
   private async keyed(table: Table): Promise<Keyed | { why: string } | undefined> {
     const { catalog } = this;
     const { dialect, settings } = catalog;
@@ -150,7 +150,7 @@ export class Contents {
     if (!target) return undefined;
     const entry = catalog.entry(table);
     if (settings.deletes === 'ignore') return { why: 'it keeps deleted rows' };
-    if ((await catalog.sharersOf(table)).length > 0) return { why: 'other tables are merged with it' };
+    if ((await catalog.mergedWith(table)).length > 0) return { why: 'other tables are merged with it' };
     if (settings.mayMerge && entry?.origin !== 'created')
       return { why: 'with its into, the target may hold rows of other tables' };
 

@@ -1,7 +1,7 @@
 // A server with lower_case_table_names logs DDL as it was typed, but names its rows' tables in lower case.
 import type { DdlChange, TableName } from '../core/change.js';
-import type { Holdings } from './effects.js';
-import { factsOf, type Memory, type TableFacts } from './facts.js';
+import type { SinkTables } from './effects.js';
+import { factsOf, type SchemaRegistry, type TableFacts } from './facts.js';
 import { idOf, inLowerCase, isSameTable } from './names.js';
 import { type Index, indexWhere } from './records.js';
 
@@ -11,7 +11,7 @@ const withCapitalsInRows = indexWhere<TableFacts>(
 );
 
 export interface Resolved {
-  /** As its rows name it. */
+  /** This is the table's name as its rows spell it. */
   readonly table: TableName;
   /** The statement spells it otherwise, and may mean another table. */
   readonly isGuess?: boolean;
@@ -20,14 +20,17 @@ export interface Resolved {
 }
 
 /** Finds the tables that one statement means. */
-export class Spelling {
+export class NameResolver {
   constructor(
-    private readonly memory: Memory,
-    private readonly holdings: Holdings,
+    private readonly registry: SchemaRegistry,
+    private readonly sinkTables: SinkTables,
     private readonly change: DdlChange,
-    /** The tables that the statement acts on. */
+    /** These are the tables that the statement acts on. */
     private readonly subjects: readonly TableName[],
-    /** Undefined where neither the vendor nor the user has said. */
+    /**
+     * This says whether the source folds table names to lower case. It is undefined if neither the vendor nor the user
+     * has said.
+     */
     readonly folds: boolean | undefined,
   ) {}
 
@@ -38,23 +41,23 @@ export class Spelling {
     if (this.folds === false) return { table: typed };
 
     const lower = inLowerCase(typed);
-    const alike = this.memory.find(byLowerCaseName, idOf(lower));
+    const alike = this.registry.find(byLowerCaseName, idOf(lower));
     const proven = alike.find(({ record }) => record.typedAs && isSameTable(record.typedAs, typed));
     if (proven) return { table: proven.table };
-    // Only a server that minds letter case gives rows a name with capitals.
-    if (!this.folds && this.memory.find(withCapitalsInRows).length > 0) return { table: typed };
+    // Only a server that keeps letter case gives rows a name with capitals.
+    if (!this.folds && this.registry.find(withCapitalsInRows).length > 0) return { table: typed };
 
     for (const table of [...alike.map((other) => other.table), { ...typed, database: lower.database }, lower])
       if (await this.isKnown(table)) return { table, isGuess: !this.folds };
     return { table: this.newName(typed) };
   }
 
-  /** For a table that the statement brings into being. */
+  /** Returns the name of a table that the statement creates. */
   newName(typed: TableName): TableName {
     return this.folds ? inLowerCase(typed) : typed;
   }
 
-  /** Whether the table's first row may still show its name in lower case. */
+  /** Tells whether the table's first row may still show its name in lower case. */
   isUnsure(table: TableName): true | undefined {
     return (this.folds === undefined && hasCapitals(table)) || undefined;
   }
@@ -68,7 +71,7 @@ export class Spelling {
   }
 
   async isKnown(table: TableName): Promise<boolean> {
-    return factsOf(this.memory, table) !== undefined || this.holdings.holds(table);
+    return factsOf(this.registry, table) !== undefined || this.sinkTables.holds(table);
   }
 }
 

@@ -1,4 +1,4 @@
-// The tables that a mirror keeps for itself in its target. They are stored formats: a change needs a new FORMAT.
+// A mirror keeps these tables for itself in its target. They are stored formats, so a change needs a new FORMAT.
 import type { TableName } from '../../../core/change.js';
 import { digest } from '../../../core/digest.js';
 import type { LedgerRow } from '../../../core/sink.js';
@@ -6,8 +6,8 @@ import type { Session } from '../../../database/database.js';
 import type { TableEffect } from '../../../schema/effects.js';
 import type { TableFacts } from '../../../schema/facts.js';
 import { isSameTable, label } from '../../../schema/names.js';
-import type { HighWater } from '../../../schema/replays.js';
-import type { Standing } from '../../../schema/states.js';
+import type { Watermark } from '../../../schema/replays.js';
+import type { StoredState } from '../../../schema/states.js';
 import { Halt } from '../faults.js';
 import type { Settings } from '../settings.js';
 import { type Dialect, qualified, type TargetColumn, type TargetName } from '../target/dialect.js';
@@ -16,23 +16,23 @@ import type { Entry } from './entries.js';
 const FORMAT = 3;
 const READABLE_FORMATS = [1, 2, FORMAT];
 
-/** One row of `_dts_relay_tables`. */
+/** This is one row of `_dts_relay_tables`. */
 export type TableDocument = {
   readonly source: TableName;
   readonly entry?: Entry;
   readonly facts?: TableFacts;
-  readonly standing?: Standing;
-  /** The partitions during whose replay the target of this name began empty. Nothing in that replay repeats for it. */
+  readonly standing?: StoredState;
+  /** The target of this name began empty during a replay in these partitions. Nothing in that replay is a repeat for it. */
   readonly rebuiltIn?: readonly number[];
 };
 
-/** How far a swap has come: `after` is the last key that this phase has dealt with. */
+/** This says how far a swap has come. `after` is the last key that this phase has dealt with. */
 export type SwapProgress = { readonly phase: 'remove' | 'copy'; readonly after?: readonly string[] };
 
-/** A statement that has been begun and not finished. */
+/** This is a statement that has been begun and not finished. */
 export type JournalNote = {
   readonly id: string;
-  /** Those that are left. The first was about to be made. */
+  /** These effects are left. The first was about to be made. */
   readonly effects?: readonly TableEffect[];
   readonly progress?: SwapProgress;
   /** If these tables no longer look as `before` says, the first effect has been made, and these entries apply. */
@@ -42,9 +42,9 @@ export type JournalNote = {
   readonly gone: readonly TableName[];
 };
 
-/** Notes that go with a partition's cursor. */
-export type Memo = {
-  readonly highWaters: readonly HighWater[];
+/** These notes go with a partition's cursor. */
+export type CursorNotes = {
+  readonly highWaters: readonly Watermark[];
   /** Formats 1 and 2 listed here the targets that now have `rebuiltIn`. */
   readonly rebuilt?: readonly string[];
   readonly journal?: JournalNote;
@@ -52,7 +52,7 @@ export type Memo = {
   readonly revision?: number;
 };
 
-export type CursorRow = { readonly row?: LedgerRow; readonly memo: Memo };
+export type CursorRow = { readonly row?: LedgerRow; readonly memo: CursorNotes };
 
 export type ForeignEntry = { readonly entry: Entry; readonly topic: string };
 
@@ -63,14 +63,14 @@ const TABLES = {
   tables: ['id', 'sink', 'target', 'topic', 'document'],
   owners: ['id', 'owner'],
 } as const;
-type Book = keyof typeof TABLES;
+type MetadataTable = keyof typeof TABLES;
 
-export class Books {
+export class MetadataTables {
   readonly schema: string;
   /** Tells this sink and topic from any other. */
   readonly sink: string;
-  /** They have been seen or made. */
-  areThere = false;
+  /** The metadata tables are known to exist. */
+  areCreated = false;
   private hasOwners = false;
 
   constructor(
@@ -84,25 +84,25 @@ export class Books {
   }
 
   async exist(): Promise<boolean> {
-    this.areThere = (await this.dialect.describe(this.session, this.nameOf('cursors'))) !== undefined;
-    return this.areThere;
+    this.areCreated = (await this.dialect.describe(this.session, this.nameOf('cursors'))) !== undefined;
+    return this.areCreated;
   }
 
-  async create(books: readonly Book[] = ['tables', 'cursors']): Promise<void> {
+  async create(metadata: readonly MetadataTable[] = ['tables', 'cursors']): Promise<void> {
     const { dialect, session } = this;
     await dialect.createSchema(session, this.schema);
-    for (const book of books) {
-      if (await dialect.describe(session, this.nameOf(book))) continue;
-      const columns = TABLES[book].map((name) => ({
+    for (const kind of metadata) {
+      if (await dialect.describe(session, this.nameOf(kind))) continue;
+      const columns = TABLES[kind].map((name) => ({
         name,
         type: ['id', 'sink', 'target', 'owner'].includes(name) ? 'CHAR(32)' : dialect.typeFor({ type: 'text' }).type,
       }));
-      await dialect.createTable(session, this.nameOf(book), columns, ['id']);
+      await dialect.createTable(session, this.nameOf(kind), columns, ['id']);
     }
-    this.areThere = true;
+    this.areCreated = true;
   }
 
-  /** Those of all this sink's partitions. */
+  /** Returns the cursor rows of all this sink's partitions. */
   async cursors(): Promise<Map<number, CursorRow>> {
     const documents = await this.select<CursorRow & { partition: number }>('cursors', `sink = '${this.sink}'`);
     return new Map(
@@ -124,9 +124,9 @@ export class Books {
     return this.selectTables(`sink = '${this.sink}'`);
   }
 
-  /** The tables of other sinks that go to this target. */
+  /** Returns the tables of other sinks that go to this target. */
   async foreignEntries(target: TargetName): Promise<ForeignEntry[]> {
-    if (!this.areThere) return [];
+    if (!this.areCreated) return [];
     const documents = await this.selectTables(`target = '${this.targetId(target)}' AND sink <> '${this.sink}'`);
     return documents.flatMap(({ entry, topic }) => (entry ? [{ entry, topic }] : []));
   }
@@ -155,7 +155,7 @@ export class Books {
     this.hasOwners = true;
   }
 
-  /** By the id of each row that has one. */
+  /** Returns the owner of each of these rows that has one. */
   async owners(ids: readonly string[]): Promise<Map<string, string>> {
     const list = ids.map((id) => `'${id}'`).join(', ');
     const { rows } = await this.session.query(`SELECT id, owner FROM ${this.quoted('owners')} WHERE id IN (${list})`);
@@ -177,12 +177,12 @@ export class Books {
     return this.session.foldsNames ? digest(schema.toLowerCase(), name.toLowerCase()) : digest(schema, name);
   }
 
-  private nameOf(book: Book): TargetName {
-    return { schema: this.schema, name: `_dts_relay_${book}` };
+  private nameOf(kind: MetadataTable): TargetName {
+    return { schema: this.schema, name: `_dts_relay_${kind}` };
   }
 
-  private quoted(book: Book): string {
-    return qualified(this.dialect.quote, this.nameOf(book));
+  private quoted(kind: MetadataTable): string {
+    return qualified(this.dialect.quote, this.nameOf(kind));
   }
 
   private async selectTables(where: string): Promise<Stored<TableDocument>[]> {
@@ -190,35 +190,35 @@ export class Books {
     return documents.map((document) => (document.format === 1 ? fromFormat1(document as never) : document));
   }
 
-  private async select<T>(book: Book, where: string): Promise<Stored<T>[]> {
-    const { rows } = await this.session.query(`SELECT document FROM ${this.quoted(book)} WHERE ${where} ORDER BY id`);
+  private async select<T>(kind: MetadataTable, where: string): Promise<Stored<T>[]> {
+    const { rows } = await this.session.query(`SELECT document FROM ${this.quoted(kind)} WHERE ${where} ORDER BY id`);
     return rows.map(({ document }) => {
       let stored: { format?: number } | undefined;
       try {
         stored = JSON.parse(document ?? '');
       } catch {
-        // Reported below.
+        // The error is thrown below.
       }
       if (READABLE_FORMATS.includes(stored?.format ?? 0)) return stored as Stored<T>;
       throw new Halt(
-        `A row of ${label(this.nameOf(book))} is damaged, or from a newer dts-relay.`,
+        `A row of ${label(this.nameOf(kind))} is damaged, or from a newer dts-relay.`,
         'Upgrade dts-relay, or restore the target from a backup. The row has not been changed.',
       );
     });
   }
 
-  private async remove(book: Book, ids: readonly string[]): Promise<void> {
+  private async remove(kind: MetadataTable, ids: readonly string[]): Promise<void> {
     if (ids.length === 0) return;
-    await this.session.query(`DELETE FROM ${this.quoted(book)} WHERE id IN (${ids.map((id) => `'${id}'`).join(', ')})`);
+    await this.session.query(`DELETE FROM ${this.quoted(kind)} WHERE id IN (${ids.map((id) => `'${id}'`).join(', ')})`);
   }
 
-  private async put(book: Book, rows: readonly string[][]): Promise<void> {
+  private async put(kind: MetadataTable, rows: readonly string[][]): Promise<void> {
     if (rows.length === 0) return;
     const type = this.dialect.typeFor({ type: 'text' });
-    const columns = TABLES[book].map(
+    const columns = TABLES[kind].map(
       (name): TargetColumn => ({ ...type, name, isNullable: false, hasDefault: false, isGenerated: false }),
     );
-    await this.dialect.insert(this.session, { target: this.nameOf(book), columns, rows }, 1);
+    await this.dialect.insert(this.session, { target: this.nameOf(kind), columns, rows }, 1);
   }
 }
 
@@ -235,7 +235,7 @@ function fromFormat1(old: Stored<Entry & { readonly typedAs?: TableName }>): Sto
   return { format, topic, source: entry.source, entry: { ...entry, isExcused: true }, facts };
 }
 
-function memoFromFormat1(memo: Memo): Memo {
+function memoFromFormat1(memo: CursorNotes): CursorNotes {
   const { journal } = memo;
   return journal
     ? { ...memo, journal: { ...journal, entries: journal.entries.map((entry) => ({ ...entry, isExcused: true })) } }
