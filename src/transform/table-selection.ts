@@ -88,11 +88,13 @@ export class TableSelection {
 
   /** The vendors seldom name a statement's table. It is left out only if it is known to concern no selected one. */
   private selectsDdl({ sql, database, table }: DdlChange): boolean {
-    const targets = [
+    const targets: DdlTarget[] = [
       ...(table === undefined ? [] : [{ database, name: table }]),
       ...(this.readDdl(sql, database) ?? []),
     ];
     if (targets.length === 0) return true;
+    // Only a mirror knows the views and triggers by which a write to another table reaches a selected one.
+    if (this.options.stagesCopies && targets.some(({ isWritten }) => isWritten)) return true;
     return targets.some(({ database, name }) =>
       name === undefined ? this.selectsFrom(database) : this.getsDdlOf({ database, name }),
     );

@@ -11,6 +11,8 @@ import { mirrorsFor, optionsOfSeed, playSeed } from './seeds.js';
 import { Servers } from './servers.js';
 import { Summary } from './summary.js';
 
+/** More seeds than this that cannot be played mean that a server is down. */
+const MOST_UNPLAYABLE = 10;
 const FULL_MIGRATIONS = 10_000;
 const QUICK_MIGRATIONS = 600;
 /** A mirror that halted at everything would never be wrong. */
@@ -51,13 +53,13 @@ async function playMany(): Promise<boolean> {
   // If a mirror halts before any migration, its count never rises.
   const lastSeed = options.from + wanted;
   let nextSeed = options.from;
-  let isComplete = true;
+  const unplayable: number[] = [];
   const work = async (servers: Servers): Promise<void> => {
-    while (isComplete && summary.migrations < wanted && nextSeed <= lastSeed) {
+    while (unplayable.length < MOST_UNPLAYABLE && summary.migrations < wanted && nextSeed <= lastSeed) {
       const seed = nextSeed++;
       const player = await playSeed(servers, seed, options, summary.observerFor(seed)).catch((error) => {
         console.error(error);
-        isComplete = false;
+        unplayable.push(seed);
       });
       const faulty = player?.mirrors.find(({ outcome }) => isFault(outcome));
       if (faulty) console.error(`Seed ${seed}, ${describeMirror(faulty)}`);
@@ -70,8 +72,8 @@ async function playMany(): Promise<boolean> {
   console.log(`${summary.describe()}\n${seconds()} s. To see a seed, give --seed in place of --migrations or --quick.`);
   const failures = [
     summary.faults > 0 && `${summary.faults} mirrors were wrong, or halted at a bug.`,
-    (!isComplete || summary.migrations < wanted) &&
-      `The run ended after ${summary.migrations} of ${wanted} migrations.`,
+    unplayable.length > 0 && `These seeds could not be played: ${unplayable.join(', ')}.`,
+    summary.migrations < wanted && `The run ended after ${summary.migrations} of ${wanted} migrations.`,
     ...FORMAT_NAMES.filter((format) => summary.shareFollowed(format) < LEAST_SHARE_FOLLOWED).map(
       (format) => `Less than ${100 * LEAST_SHARE_FOLLOWED}% of the migrations were followed in ${format}.`,
     ),

@@ -150,7 +150,16 @@ export class Source {
       );
     };
     const pairs = rows.map((row) => ({ insert: [null, row], update: row, delete: [row, null] })[op].map(image));
-    return { kind: 'rows', op, table, rows: pairs.map(([before, after]) => ({ before, after })) };
+    // The labels of an ENUM or SET stay text under the charset `binary`, in the bytes that the session sent.
+    const columns = table.columns.map((column) =>
+      column.charset === 'binary' && /^(?:enum|set)$/.test(column.type) ? { ...column, charset: 'utf8mb4' } : column,
+    );
+    return {
+      kind: 'rows',
+      op,
+      table: { ...table, columns },
+      rows: pairs.map(([before, after]) => ({ before, after })),
+    };
   }
 }
 

@@ -171,3 +171,23 @@ it('a mirror in PostgreSQL refuses a key that a collation takes for another', as
   expect(await mirror.offer([insert(K, 'A', 2), remove(K, 'A', 2)])).toMatchObject({ code: 'SINK_REFUSED', done: 0 });
   expect(await mirror.rows('shop.k')).toEqual([['a', '1']]);
 });
+
+describe.each(FAMILY)("a user of %s who cannot see a table's triggers", (_, server) => {
+  it('fails the check for a table that the mirror did not make, until it has the right', async () => {
+    const mirror = await startMirror(server, { url: server.url.replace(/relay:.*@/, 'writer:secret@') });
+    await server.sql("CREATE USER IF NOT EXISTS writer IDENTIFIED BY 'secret'");
+    for (const name of ['home', 'shop'])
+      await server.sql(`GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP ON ${name}.* TO writer`);
+    const check = () => mirror.reopen().then(() => mirror.sink.check(new AbortController().signal));
+    await mirror.apply([insert(table('made', { id: 'int' }), 1)]);
+    await check();
+
+    await server.sql('CREATE TABLE shop.copied (id int PRIMARY KEY)');
+    await expect(check()).rejects.toMatchObject({
+      code: 'SINK_DENIED',
+      message: expect.stringContaining('shop.copied'),
+    });
+    await server.sql('GRANT TRIGGER ON shop.* TO writer');
+    await check();
+  });
+});

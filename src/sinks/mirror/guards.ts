@@ -3,7 +3,7 @@ import type { Change, TableName } from '../../core/change.js';
 import { label } from '../../schema/names.js';
 import { ddlTargets } from '../../schema/targets.js';
 import { denial } from './faults.js';
-import type { Catalog } from './stored/catalog.js';
+import { type Catalog, isOwnTable } from './stored/catalog.js';
 import type { Target, TargetName } from './target/dialect.js';
 
 /** The source has run its triggers already, and the stream has the rows that they wrote. */
@@ -19,10 +19,23 @@ export async function refuseAnyTriggers(catalog: Catalog): Promise<void> {
   if (!refusesTriggers(catalog)) return;
   const { dialect, session, settings } = catalog;
   const all = await dialect.triggers(session);
-  const written = all.filter((target) => settings.mayWriteTo(target, session.schema ?? catalog.metadata.schema));
-  if (written.length === 0) return;
-  const { message, nextStep } = triggerFault(catalog, written);
-  throw denial(message, nextStep);
+  const mayWriteTo = (target: TargetName): boolean =>
+    settings.mayWriteTo(target, session.schema ?? catalog.metadata.schema);
+  const written = all.filter(mayWriteTo);
+  if (written.length > 0) {
+    const { message, nextStep } = triggerFault(catalog, written);
+    throw denial(message, nextStep);
+  }
+
+  if (!(await dialect.hidesTriggers?.(session))) return;
+  const isUsers = (target: TargetName): boolean =>
+    !isOwnTable(target) && !catalog.entriesIn(target).some(({ origin }) => origin === 'created');
+  const unknown = (await dialect.tables(session)).find((target) => mayWriteTo(target) && isUsers(target));
+  if (!unknown) return;
+  throw denial(
+    `The sink's user lacks the TRIGGER right, so it cannot see whether ${label(unknown)} has triggers, which would fire again for each mirrored change.`,
+    `Grant it TRIGGER on the mirrored databases. If their tables have none, or they are meant to fire, you can set ${settings.context.key}.triggers to accept instead.`,
+  );
 }
 
 function refusesTriggers({ settings }: Catalog): boolean {

@@ -1,5 +1,6 @@
 // Reads the options whose values have a syntax of their own.
 import { configError } from '../../core/errors.js';
+import { parseZoneSetting } from '../../core/zones.js';
 
 export interface Into {
   readonly schema: string | undefined;
@@ -20,8 +21,7 @@ export function parseInto(text: string, key: string): Into {
 
 /** Returns seconds east of UTC. */
 export function parseZone(text: string, key: string): number {
-  const [whole, sign, hours = 0, minutes = 0] =
-    /^(?:z|utc|(?:utc)?([+-])(\d\d?)(?::?([0-5]\d))?)$/i.exec(text.trim()) ?? [];
-  if (whole && Number(hours) <= 14) return (sign === '-' ? -1 : 1) * (Number(hours) * 3600 + Number(minutes) * 60);
+  const zone = parseZoneSetting(text.trim());
+  if (typeof zone === 'number') return zone;
   throw configError(`${key} is not an offset from UTC.`, 'Write it as in "+08:00".');
 }

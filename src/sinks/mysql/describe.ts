@@ -93,6 +93,12 @@ export async function triggers(session: Session): Promise<Pick<Target, 'schema' 
   return rows.map((row) => ({ schema: row.db ?? '', name: row.name ?? '', triggers: row.triggers?.split('/') ?? [] }));
 }
 
+/** MySQL lists a table's triggers only for a user with the TRIGGER right. SHOW GRANTS includes the rights of active roles. */
+export async function hidesTriggers(session: Session): Promise<boolean> {
+  const { rows } = await session.query('SHOW GRANTS');
+  return !rows.some((row) => /^GRANT [^`]*\b(?:TRIGGER|ALL PRIVILEGES)\b/.test(Object.values(row)[0] ?? ''));
+}
+
 /** Returns each column's default as SQL, for a column that must be declared anew. */
 export async function defaultsOf(session: Session, name: TargetName): Promise<Map<string, string>> {
   const ddl = parseDdl(await definitionOf(session, name), name.schema);

@@ -14,7 +14,7 @@ import {
   withHash,
 } from '../mirror/target/dialect.js';
 import { isBytes, UnfitValue } from '../mirror/target/values.js';
-import { defaultsOf, describe, tables, triggers } from './describe.js';
+import { defaultsOf, describe, hidesTriggers, tables, triggers } from './describe.js';
 import { fitsRowLimit } from './row-size.js';
 import { defaultLiteral, deleteRows, insert, isIdentical, isSameValue, literal, update } from './statements.js';
 
@@ -74,6 +74,7 @@ export const mysqlDialect: Dialect = {
   describe,
   tables,
   triggers,
+  hidesTriggers,
   fitsRowLimit,
   isSameValue,
   defaultLiteral,

@@ -23,9 +23,10 @@ const KEYWORDS = [
   'partition',
   'column',
 ];
+const PADDING = 'PAD_CHAR_TO_FULL_LENGTH';
 const MODES = [
   ...['NO_BACKSLASH_ESCAPES', 'ANSI_QUOTES', 'REAL_AS_FLOAT', 'NO_ZERO_DATE', 'NO_ZERO_IN_DATE', 'ALLOW_INVALID_DATES'],
-  ...['NO_AUTO_VALUE_ON_ZERO', 'PAD_CHAR_TO_FULL_LENGTH', 'PIPES_AS_CONCAT', 'IGNORE_SPACE', 'ANSI', 'TRADITIONAL'],
+  ...['NO_AUTO_VALUE_ON_ZERO', PADDING, 'PIPES_AS_CONCAT', 'IGNORE_SPACE', 'ANSI', 'TRADITIONAL'],
 ];
 const SETTINGS: readonly Form[] = [
   [3, "time_zone = '{+00:00|-05:00|+05:45|+08:00}'"],
@@ -44,6 +45,7 @@ export class Session {
   /** Why the server refused the last statement that it did refuse. */
   lastRefusal?: string;
   private hasAnsiQuotes = false;
+  private modes: string[] = [];
   private serial = 0;
   private lastId = 3;
 
@@ -57,6 +59,7 @@ export class Session {
 
   /** Runs a statement exactly as it is given. Answers whether the server accepted it. */
   async run(text: string, directive?: Step['directive']): Promise<boolean> {
+    if (/^(?:INSERT|REPLACE|UPDATE|DELETE)\b/i.test(text)) await this.avoidPaddedVirtualColumns();
     const refusal = await this.player.play({ directive, text });
     this.lastRefusal = refusal ? `${text}: ${refusal}` : this.lastRefusal;
     return !refusal;
@@ -90,8 +93,28 @@ export class Session {
     const own = this.isMariaDb ? ['TIME_ROUND_FRACTIONAL', 'EMPTY_STRING_IS_NULL'] : ['TIME_TRUNCATE_FRACTIONAL'];
     const strictness = dice.pick([['STRICT_TRANS_TABLES'], ['STRICT_ALL_TABLES'], [], []]);
     const modes = [...strictness, ...dice.pickSome([...MODES, ...own], dice.below(3))];
-    if (await this.run(`SET sql_mode = '${modes}', foreign_key_checks = 1`))
+    if (await this.run(`SET sql_mode = '${modes}', foreign_key_checks = 1`)) {
       this.hasAnsiQuotes = /ANSI/.test(`${modes}`);
+      this.modes = modes;
+    }
+  }
+
+  /**
+   * Under PAD_CHAR_TO_FULL_LENGTH, a virtual column that reads a CHAR has another value than under any other mode. The
+   * source then has no one value that a mirror could equal, so no row is written in that mode while such a column exists.
+   */
+  private async avoidPaddedVirtualColumns(): Promise<void> {
+    if (!this.modes.includes(PADDING)) return;
+    const isAffected = (await this.player.source.tables()).some(({ columns }) =>
+      columns.some(
+        ({ extra, expression }) =>
+          /VIRTUAL/.test(extra) &&
+          columns.some(({ type, name }) => type === 'char' && expression?.includes(backticked(name))),
+      ),
+    );
+    if (!isAffected) return;
+    this.modes = this.modes.filter((mode) => mode !== PADDING);
+    await this.run(`SET sql_mode = '${this.modes}'`);
   }
 
   /** The rows that a table starts with have the ids 1 to 3. */

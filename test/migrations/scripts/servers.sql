@@ -55,3 +55,30 @@ insert into boxes values (2);
 rename table Crates to Passing, boxes to Crates, Passing to Boxes;
 @check;
 insert into crates values (3);
+
+== labels-in-the-binary-charset: follow
+create table crates (id int primary key, kind enum('new','货') character set binary);
+insert into crates values (1,'货');
+
+== statement-through-a-view-outside-tables: stop
+@sink {"tables":["yard.crates"]};
+create table crates (id int primary key);
+insert into crates values (1);
+create view shown as select * from crates;
+@log delete from shown;
+
+== statement-through-a-trigger-outside-tables: stop
+@sink {"tables":["yard.crates"]};
+create table crates (id int primary key);
+insert into crates values (1);
+create table calls (id int);
+create trigger tidies after insert on calls for each row delete from crates where id = new.id;
+@log insert into calls values (1);
+
+== statement-on-a-table-outside-tables: follow
+@sink {"tables":["yard.crates"]};
+create table crates (id int primary key);
+insert into crates values (1);
+create table calls (id int);
+@log insert into calls values (1);
+insert into crates values (2);

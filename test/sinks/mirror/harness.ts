@@ -33,7 +33,7 @@ export const ddl = (sql, database = 'shop', settings = undefined) => ({ op: 'ddl
  */
 export async function startMirror(
   server,
-  { tables = [], partitionCount = 1, url = server.url, projects, clock, workTables, ...options } = {},
+  { tables = [], partitionCount = 1, url = server.url, projects, clock, topic, workTables, ...options } = {},
 ) {
   await server.reset();
   const { createSink } = await SINK_TYPES[server.type].sink();
@@ -49,6 +49,7 @@ export async function startMirror(
     stagedFor: (name) => selection.stagedFor(name),
   });
   if (clock) context.clock = clock;
+  if (topic) context.topic = topic;
   const signal = new AbortController().signal;
   let position = 0;
   let offset = 0;

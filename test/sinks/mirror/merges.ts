@@ -195,6 +195,20 @@ export function mirrorMerges(server, capture) {
       ]);
     });
 
+    it('is dropped when the table of another topic has dropped it too', async () => {
+      const [a, b] = [await startMirror(server, { topic: 'a' }), await startMirror(server, { topic: 'b' })];
+      const [old, changed] = [table('orders', OLD), table('orders', NEW)];
+      await a.apply([insert(old, 1, 'n', 1)]);
+      await b.apply([insert(old, 2, 'n', 2)]);
+      await a.reopen();
+      await a.apply([ddl('ALTER TABLE orders DROP extra'), insert(changed, 3, 'new')]);
+      await b.apply([insert(old, 4, 'old', 4)]);
+      expect((await a.rows('shop.orders WHERE id > 2')).join(' ')).toBe('3,new, 4,old,4');
+      await b.apply([ddl('ALTER TABLE orders DROP extra')]);
+      await a.apply([insert(changed, 5, 'new')]);
+      expect(await columns()).toBe('id,note');
+    });
+
     it('is not followed without a key, since rows are then told apart by all their columns', async () => {
       const mirror = await startMirror(server, MERGING);
       await mirror.apply([0, 1].map((part) => insert(table(`orders_${part}`, OLD, null), 1, 'n', part)));

@@ -27,6 +27,11 @@ export function keyOf({ schema, name }: TargetName): string {
   return JSON.stringify([schema, name]);
 }
 
+/** Tells whether the mirror keeps this table for itself. */
+export function isOwnTable({ name }: TargetName): boolean {
+  return name.startsWith(OWN_PREFIX);
+}
+
 function foldedKeyOf(name: TargetName): string {
   return keyOf(name).toLowerCase();
 }
@@ -98,7 +103,7 @@ export class Catalog implements SinkTables {
       known.has(name) || (database === undefined && settings.namesDatabase(name));
     return targets.flatMap((target) => {
       const { name, database: shown } = settings.sourceOf(target, session.schema ?? metadata.schema) ?? {};
-      if (name === undefined || target.name.startsWith(OWN_PREFIX)) return [];
+      if (name === undefined || isOwnTable(target)) return [];
       const databases = shown === undefined ? [...known].filter((one) => settings.namesDatabase(one)) : [shown];
       return databases.filter(isKnown).map((one) => ({ database: one, name }));
     });

@@ -125,6 +125,8 @@ export interface Dialect {
   tables(session: Session): Promise<TargetName[]>;
   /** Returns the tables that have triggers. */
   triggers(session: Session): Promise<Pick<Target, 'schema' | 'name' | 'triggers'>[]>;
+  /** Tells whether the server hides all triggers from this user. */
+  hidesTriggers?(session: Session): Promise<boolean>;
   /** Returns the `server_id` of a server that could be the source, and what tells it from any other. */
   identify(session: Session): Promise<{ readonly id: number; readonly identity: string } | undefined>;
   /** This is the most bytes that the columns of one index may have together. */
