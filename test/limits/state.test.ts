@@ -8,7 +8,7 @@ import { DynamoStore } from '../../src/state/dynamodb.js';
 import { openStore } from '../../src/state/stores.js';
 import { incompressible } from '../state/contract.js';
 import { dynamoState } from '../support/dynamo.js';
-import { codes, startRig } from '../support/rig.js';
+import { codes, startRig, statuses } from '../support/rig.js';
 
 const signal = new AbortController().signal;
 const ITEM_BYTES = 400 * 1024;
@@ -62,7 +62,11 @@ it.each([
       for (let partition = 0; partition < partitions; partition++)
         for (const shard of ids) source.insert(1, { partition, shard });
     };
-    const run = async () => expect(codes(await call({ store: undefined }))).toEqual([]);
+    const run = async () => {
+      const report = await call({ store: undefined });
+      expect(codes(report)).toEqual([]);
+      if (statuses(report).includes('bounded')) await run();
+    };
     const store = await open(plan.state);
     const key = 'partition#test#changes#0';
     const name = `${shards} shards, ${sinks} sinks`;
@@ -90,6 +94,7 @@ it.each([
       false,
     );
     await run();
+    // This call would deliver again whatever the last one had failed to save.
     await run();
     for (let partition = 0; partition < partitions; partition++) {
       const written = source.ids((message) => message.partition === partition);
