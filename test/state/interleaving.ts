@@ -1,7 +1,7 @@
 // Runs writers and readers of one paged document, one store operation at a time, in an order that a seed decides.
 import assert from 'node:assert/strict';
 import { RelayError } from '../../src/core/errors.js';
-import { Dice } from '../../src/sandbox/dice.js';
+import { SeededRandom } from '../../src/sandbox/seeded-random.js';
 import { MemoryStore } from '../../src/state/memory.js';
 import { PagedStore } from '../../src/state/paged.js';
 
@@ -11,8 +11,8 @@ const MAX_STEPS = 20_000;
 const signal = new AbortController().signal;
 
 /** `length` letters that do not compress well. */
-export function noise(dice, length) {
-  return Array.from({ length }, () => String.fromCharCode(97 + dice.below(26))).join('');
+export function noise(random, length) {
+  return Array.from({ length }, () => String.fromCharCode(97 + random.below(26))).join('');
 }
 
 /** Throws at the first breach of the contract. `breakItems` can take a guarantee away from the store below. */
@@ -32,21 +32,21 @@ class Run {
   keys = new Set();
 
   constructor(seed, seen, breakItems) {
-    this.dice = new Dice(seed);
+    this.random = new SeededRandom(seed);
     this.items = breakItems(this.memory);
     this.count = (what) => {
       seen[what] = (seen[what] ?? 0) + 1;
     };
-    this.hasFaults = !this.dice.oneIn(3);
+    this.hasFaults = !this.random.oneIn(3);
   }
 
   async run() {
-    const { dice } = this;
-    for (let i = 2 + dice.below(3); i > 0; i--) this.start((client) => this.write(client, 3));
+    const { random } = this;
+    for (let i = 2 + random.below(3); i > 0; i--) this.start((client) => this.write(client, 3));
     for (let i = 0; i < 2; i++) this.start(async (client) => this.readOften(client));
     await this.settle();
     // Whatever the killed writers have left, one more writer succeeds at its first try.
-    const last = this.offer(this.history.length, noise(dice, 250));
+    const last = this.offer(this.history.length, noise(random, 250));
     const noWaiting = { after: () => assert.fail('a writer that is alone had to wait') };
     const store = new PagedStore(this.memory, PAGE_BYTES, noWaiting);
     const isWritten = await store.swap(KEY, this.history.length || undefined, last, signal);
@@ -64,22 +64,22 @@ class Run {
   }
 
   async settle() {
-    const { dice, events } = this;
+    const { random, events } = this;
     for (let step = 0; ; step++) {
       await new Promise(setImmediate);
       for (const { failure } of this.clients) if (failure) throw failure;
       if (events.length === 0) break;
       assert.ok(step < MAX_STEPS, 'the writers make no progress');
-      const client = dice.pick(this.clients);
-      if (dice.oneIn(25)) client.stalledUntil = step + dice.below(200);
-      if (this.hasFaults && !client.isKilled && !client.isDone && dice.oneIn(80)) {
+      const client = random.pick(this.clients);
+      if (random.oneIn(25)) client.stalledUntil = step + random.below(200);
+      if (this.hasFaults && !client.isKilled && !client.isDone && random.oneIn(80)) {
         // Its requests are on their way, and can still arrive.
         client.isKilled = true;
         this.count('a client was killed');
         this.start((next) => this.write(next, 1));
       }
       const ready = events.filter((event) => event.client.stalledUntil <= step);
-      const event = dice.pick(ready.length > 0 ? ready : events);
+      const event = random.pick(ready.length > 0 ? ready : events);
       events.splice(events.indexOf(event), 1);
       await event.happen();
     }
@@ -96,10 +96,10 @@ class Run {
           if (result === true) await this.audit();
           later(() => {
             if (client.isKilled) return;
-            if (!this.hasFaults || !this.dice.oneIn(40)) return resolve(result);
+            if (!this.hasFaults || !this.random.oneIn(40)) return resolve(result);
             client.lostReplies++;
             this.count('a reply was lost');
-            if (isWrite && this.dice.oneIn(2)) resolve(false);
+            if (isWrite && this.random.oneIn(2)) resolve(false);
             else reject(new RelayError('STATE_UNAVAILABLE', { message: 'No reply.', nextStep: '' }));
           });
         });
@@ -166,12 +166,12 @@ class Run {
   }
 
   async write(client, times) {
-    const { dice, history } = this;
+    const { random, history } = this;
     for (let i = 0; i < times; i++) {
       const version = await this.read(client);
       if (version === undefined) continue;
       // Of every five values, one is stored as it is and one is a long repeat, which compresses well.
-      const text = [() => 'small', () => 'r'.repeat(200)][dice.below(5)]?.() ?? noise(dice, 60 + dice.below(250));
+      const text = [() => 'small', () => 'r'.repeat(200)][random.below(5)]?.() ?? noise(random, 60 + random.below(250));
       const value = this.offer(version, text);
       const { lostReplies } = client;
       const answer = await client.store.swap(KEY, version || undefined, value, signal).catch((error) => {

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { systemClock } from '../../src/core/clock.js';
 import { relaySlot } from '../../src/relay/checkpoint/documents.js';
-import { Dice } from '../../src/sandbox/dice.js';
+import { SeededRandom } from '../../src/sandbox/seeded-random.js';
 import { DynamoStore } from '../../src/state/dynamodb.js';
 import { MemoryStore } from '../../src/state/memory.js';
 import { PagedStore } from '../../src/state/paged.js';
@@ -88,7 +88,7 @@ describe('writers and readers in any order', () => {
 });
 
 describe('the stored items', () => {
-  const large = { format: 1, topics: {}, text: noise(new Dice(1), 200_000) };
+  const large = { format: 1, topics: {}, text: noise(new SeededRandom(1), 200_000) };
 
   it('hold a document of 64 KiB as it is, with one operation for a write or a read', async () => {
     const { store, items, operations } = watched();
@@ -188,7 +188,7 @@ describe('the stored items', () => {
 
   it('may be a plain document of nearly 400 KB', async () => {
     const state = await dynamoState();
-    const value = { format: 1, text: noise(new Dice(2), 409_000) };
+    const value = { format: 1, text: noise(new SeededRandom(2), 409_000) };
     await new DynamoStore(state).swap('k', undefined, value, signal);
     const store = await openStore(state);
     expect(await store.read('k', signal)).toEqual({ version: 1, value });
