@@ -17,7 +17,7 @@ export interface Encoded<Payload> {
 }
 
 export interface Entry<Payload> extends Encoded<Payload> {
-  /** See `messageKey`. */
+  /** This is the `messageKey` of the entry's message. */
   readonly id: string;
   /** This is the index of the entry's change in the batch. */
   readonly change: number;

@@ -5,9 +5,9 @@ import type { RegexNode } from './tree.js';
 const MAX_STEPS = 250_000;
 
 interface Cost {
-  /** In how many ways the node can match at one position. The rest of the pattern is tried once for each way. */
+  /** The node can match in this many ways at one position. The rest of the pattern is tried once for each way. */
   readonly ways: number;
-  /** How many steps it takes to try all those ways. */
+  /** Trying all those ways takes this many steps. */
   readonly steps: number;
 }
 

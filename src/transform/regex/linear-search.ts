@@ -40,7 +40,7 @@ export class LinearSearch {
   find(from: number): Match | undefined {
     const { program, text, slots } = this;
     slots.fill(UNSET);
-    for (let index = from; index <= text.length; index++) {
+    for (let index = this.nextStart(from); index <= text.length; index = this.nextStart(index + 1)) {
       if (!this.run(program.start, index, false)) continue;
       const groups = Array.from({ length: program.groupCount }, (_, group) =>
         slots[2 * group] === UNSET ? undefined : text.slice(slots[2 * group], slots[2 * group + 1]),
@@ -48,6 +48,14 @@ export class LinearSearch {
       return { index, groups };
     }
     return undefined;
+  }
+
+  /** The runtime's engine skips the positions where no match can begin, which is much faster than trying each. */
+  private nextStart(from: number): number {
+    const { firstCharacter } = this.program;
+    if (!firstCharacter) return from;
+    firstCharacter.lastIndex = isInsidePair(this.text, from) ? from + 1 : from;
+    return firstCharacter.exec(this.text)?.index ?? Infinity;
   }
 
   private run(start: number, from: number, isLookAround: boolean): boolean {

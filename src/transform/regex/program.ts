@@ -5,6 +5,7 @@ import { groupsOf, nodesOf, type RegexNode } from './tree.js';
 export type Instruction =
   | {
       readonly op: 'character';
+      readonly source: string;
       readonly accepts: (codePoint: number) => boolean;
       readonly isBackward: boolean;
       readonly next: number;
@@ -24,6 +25,8 @@ export interface Program {
   readonly start: number;
   /** Includes group 0, which is the whole match. */
   readonly groupCount: number;
+  /** Finds the next character with which a match can begin. It is undefined if a match can be empty. */
+  readonly firstCharacter: RegExp | undefined;
 }
 
 /** A counted repetition is written out in full, so a short pattern can have a long program. */
@@ -47,7 +50,7 @@ export function compileProgram(tree: RegexNode, flags: string): Program | undefi
       case 'character': {
         const accepts = tests.get(node.source) ?? characterTest(node.source, flags);
         tests.set(node.source, accepts);
-        return add({ op: 'character', accepts, isBackward, next });
+        return add({ op: 'character', source: node.source, accepts, isBackward, next });
       }
       case 'anchor':
         return add({ op: 'anchor', sticky: new RegExp(node.source, `${flags}y`), next });
@@ -102,7 +105,21 @@ export function compileProgram(tree: RegexNode, flags: string): Program | undefi
   }
 
   const start = emit({ kind: 'group', index: 0, body: tree }, MATCH, false);
-  return { instructions, start, groupCount: groupsOf(tree).length + 1 };
+  const firstCharacter = firstCharacterOf(instructions, start, flags);
+  return { instructions, start, groupCount: groupsOf(tree).length + 1, firstCharacter };
+}
+
+function firstCharacterOf(instructions: readonly Instruction[], start: number, flags: string): RegExp | undefined {
+  const sources = new Set<string>();
+  const reached = new Set([start]);
+  for (const index of reached) {
+    const instruction = instructions[index] as Instruction;
+    if (instruction.op === 'match') return undefined;
+    if (instruction.op === 'character') sources.add(instruction.source);
+    else reached.add(instruction.next);
+    if (instruction.op === 'branch') reached.add(instruction.other);
+  }
+  return new RegExp([...sources].join('|'), `${flags}g`);
 }
 
 function expandedSize(node: RegexNode): number {

@@ -3,7 +3,7 @@
 export type RegexNode =
   /** Matches one code point: a literal, an escape or a class. */
   | { readonly kind: 'character'; readonly source: string }
-  /** One of `^`, `$`, `\b` and `\B`. */
+  /** An anchor is `^`, `$`, `\b` or `\B`. */
   | { readonly kind: 'anchor'; readonly source: string }
   | { readonly kind: 'backReference' }
   | { readonly kind: 'sequence' | 'choice'; readonly items: readonly RegexNode[] }

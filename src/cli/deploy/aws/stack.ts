@@ -15,7 +15,7 @@ export interface AwsFlags {
 
 type Resources = Record<string, object>;
 
-/** Lambda sets these itself. */
+/** Lambda sets these variables itself. */
 const OWN_VARIABLE = /^AWS_(?:REGION|DEFAULT_REGION|LAMBDA_\w+)$/;
 
 /** Writes `stack.json`, which holds the parts of `serverless.yml` that follow from the plan. */
