@@ -3,7 +3,13 @@ import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { systemClock, withTimeout } from '../core/clock.js';
 import { RelayError, reasonOf } from '../core/errors.js';
 import { own } from '../core/json.js';
-import type { SecretReference } from './secrets.js';
+
+export interface SecretReference {
+  readonly service: 'ssm' | 'secretsmanager';
+  readonly id: string;
+  /** If the secret is a JSON object, this names the member to use. */
+  readonly member: string | undefined;
+}
 
 const TIMEOUT_MS = 5000;
 

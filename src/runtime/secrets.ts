@@ -1,14 +1,8 @@
 import { configError } from '../core/errors.js';
 import { own } from '../core/json.js';
 import { variablesIn } from '../core/plan.js';
+import type { SecretReference } from './aws-secrets.js';
 import { type Environment, fillVariables } from './variables.js';
-
-export interface SecretReference {
-  readonly service: 'ssm' | 'secretsmanager';
-  readonly id: string;
-  /** If the secret is a JSON object, this names the member to use. */
-  readonly member: string | undefined;
-}
 
 /** Secrets are cached this long, so a warm function rarely fetches one but still sees a new value soon. */
 const KEEP_MS = 300_000;

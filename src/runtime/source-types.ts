@@ -2,7 +2,7 @@ import type { TableName } from '../core/change.js';
 import { type Clock, withTimeout } from '../core/clock.js';
 import type { SourceTable, TableSource } from '../core/table-source.js';
 import { named } from '../schema/names.js';
-import type { SinkContext } from '../sinks/catalog.js';
+import type { SinkContext } from '../sinks/context.js';
 
 const ASK_MS = 2000;
 const KEEP_MS = 30_000;

@@ -3,7 +3,7 @@ import { configError, RelayError, reasonOf } from '../../core/errors.js';
 import type { Sink, WriteResult } from '../../core/sink.js';
 import { COUNT, parseNumber } from '../../core/values.js';
 import { nativeText } from '../../outputs/native.js';
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import { isTimeoutError } from '../timeouts.js';
 import type { CustomSink, CustomWriteResult } from './api.js';
 import { loadModule } from './load.js';

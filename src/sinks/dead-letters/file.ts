@@ -3,8 +3,8 @@ import { createReadStream } from 'node:fs';
 import { type FileHandle, mkdir, open } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { RelayError, reasonOf } from '../../core/errors.js';
-import type { SinkContext } from '../catalog.js';
-import type { DeadLetters } from './stores.js';
+import type { SinkContext } from '../context.js';
+import type { DeadLetters } from './store.js';
 
 const NEWLINE = 0x0a;
 

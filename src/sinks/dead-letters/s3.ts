@@ -1,9 +1,9 @@
 import { DeleteObjectCommand, GetObjectCommand, ListObjectsV2Command } from '@aws-sdk/client-s3';
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import { Bucket } from '../s3/bucket.js';
 import { safeName } from '../s3/names.js';
 import type { BucketOptions } from '../s3/options.js';
-import type { DeadLetters } from './stores.js';
+import type { DeadLetters } from './store.js';
 
 /** Stores each letter as one object. */
 export function openBucket(options: BucketOptions, context: SinkContext): DeadLetters {

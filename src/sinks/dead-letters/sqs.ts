@@ -9,10 +9,10 @@ import {
 import { inParallel } from '../aws/connection.js';
 import { tooLarge } from '../aws/faults.js';
 import { digest } from '../aws/text.js';
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import type { QueueOptions } from '../sqs/options.js';
 import { attribute, escapeJson, MAX_MESSAGE_BYTES, openQueue, throwIfTooLarge } from '../sqs/queue.js';
-import type { DeadLetters } from './stores.js';
+import type { DeadLetters } from './store.js';
 
 const HIDDEN_SECONDS = 900;
 

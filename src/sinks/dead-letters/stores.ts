@@ -1,19 +1,6 @@
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import type { DeadLetterOptions } from './options.js';
-
-interface StoredLetter {
-  readonly letter: string;
-  remove(): Promise<void>;
-}
-
-/** Keeps the changes that a sink has permanently refused. Writing the same `id` again is harmless. */
-export interface DeadLetters {
-  /** `id` is ASCII and safe as a file name; `letter` is one line of JSON. Throws as a sink's `write` does. */
-  put(id: string, letter: string, signal: AbortSignal): Promise<void>;
-  /** A letter stays stored until it is removed. A letter that was put twice may be listed twice. */
-  letters(signal: AbortSignal): AsyncIterable<StoredLetter>;
-  close(): Promise<void>;
-}
+import type { DeadLetters } from './store.js';
 
 /** This does not connect yet. Errors name `context.key` as the path of the store's settings. */
 export async function openDeadLetters(options: DeadLetterOptions, context: SinkContext): Promise<DeadLetters> {

@@ -12,7 +12,7 @@ import { EntrySink } from '../aws/entry-sink.js';
 import { denied, faultOfEntry, refused, tooLarge } from '../aws/faults.js';
 import { locationOf, regionOfArn } from '../aws/settings.js';
 import { asJsonObject } from '../aws/text.js';
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import type { EventBridgeOptions } from './options.js';
 import { checkBus, checkSource } from './settings.js';
 

@@ -4,7 +4,7 @@ import type { Batch, Sink } from '../../core/sink.js';
 import type { Database } from '../../database/database.js';
 import type { Engine, Login } from '../../database/url.js';
 import { perTable } from '../../outputs/json-parts.js';
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import { MirrorSink } from '../mirror/sink.js';
 import type { Dialect } from '../mirror/target/dialect.js';
 import { jdbcDialect } from './dialect.js';

@@ -2,7 +2,7 @@ import type { ProducerOptions } from '../../broker/producer.js';
 import { configError } from '../../core/errors.js';
 import type { Sink } from '../../core/sink.js';
 import { checkCertificate, isLoopback, parseAddresses } from '../../core/values.js';
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import { flinkEncodingOf } from './flink-records.js';
 import type { KafkaOptions } from './options.js';
 import { encodingOf } from './records.js';

@@ -10,7 +10,7 @@ import { EntrySink } from '../aws/entry-sink.js';
 import { denied, faultOfEntry, unavailable } from '../aws/faults.js';
 import { locationOf, regionOfArn } from '../aws/settings.js';
 import { digest } from '../aws/text.js';
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import type { KinesisOptions } from './options.js';
 import { checkStream } from './settings.js';
 

@@ -1,7 +1,7 @@
 import { configError, RelayError, reasonOf } from '../../core/errors.js';
 import type { Sink } from '../../core/sink.js';
 import { flinkOutput, OUTPUTS } from '../../outputs/output.js';
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import { bodyWriter } from '../lines.js';
 import type { LogOptions } from './options.js';
 

@@ -3,7 +3,7 @@ import { digest } from '../../core/digest.js';
 import { matches, parseTablePattern, type TablePattern } from '../../core/table-pattern.js';
 import { workTableOf } from '../../core/work-tables.js';
 import type { SourceHints } from '../../schema/effects.js';
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import { type Into, parseInto, parseZone } from './option-values.js';
 import type { MirrorOptions } from './options.js';
 import type { TargetName } from './target/dialect.js';

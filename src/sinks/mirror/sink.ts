@@ -3,7 +3,7 @@ import { RelayError, reasonOf } from '../../core/errors.js';
 import type { Acceptance, Batch, Ledger, LedgerRow, Mirror, Proofs, Sink, WriteResult } from '../../core/sink.js';
 import type { Database, Session } from '../../database/database.js';
 import { Unproven } from '../../schema/states.js';
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import { Halt, sinkFault } from './faults.js';
 import { refuseAnyTriggers, refuseOwnServer, refuseOwnSource } from './guards.js';
 import { History } from './history.js';

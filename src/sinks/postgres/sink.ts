@@ -1,7 +1,7 @@
 import type { Sink } from '../../core/sink.js';
 import { openPostgres } from '../../database/postgres.js';
 import { parseDatabaseUrl } from '../../database/url.js';
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import type { MirrorOptions } from '../mirror/options.js';
 import { MirrorSink } from '../mirror/sink.js';
 import { postgresDialect } from './dialect.js';

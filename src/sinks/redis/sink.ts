@@ -2,7 +2,7 @@ import { configError, RelayError } from '../../core/errors.js';
 import type { Batch, Sink, WriteResult } from '../../core/sink.js';
 import { COUNT, parseNumber } from '../../core/values.js';
 import { OUTPUTS } from '../../outputs/output.js';
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import { type Command, RedisConnection } from './connection.js';
 import type { RedisOptions } from './options.js';
 import { parseRedisUrl } from './settings.js';

@@ -6,7 +6,7 @@ import { bareHost } from '../../core/values.js';
 import { Connection } from '../aws/connection.js';
 import { denied } from '../aws/faults.js';
 import { locationOf } from '../aws/settings.js';
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import type { BucketOptions } from './options.js';
 import { checkBucket, parsePrefix } from './settings.js';
 

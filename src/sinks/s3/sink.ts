@@ -3,7 +3,7 @@ import type { Holding, Sink } from '../../core/sink.js';
 import { OUTPUTS } from '../../outputs/output.js';
 import { inParallel } from '../aws/connection.js';
 import { asJsonObject } from '../aws/text.js';
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import { Bucket } from './bucket.js';
 import { folderOfChange } from './names.js';
 import type { S3Options } from './options.js';

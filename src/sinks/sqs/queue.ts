@@ -2,7 +2,7 @@ import { type MessageAttributeValue, SQSClient } from '@aws-sdk/client-sqs';
 import { Connection } from '../aws/connection.js';
 import { type Destination, tooLarge } from '../aws/faults.js';
 import { locationOf } from '../aws/settings.js';
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import type { QueueOptions } from './options.js';
 import { parseQueue } from './settings.js';
 

@@ -10,7 +10,7 @@ import { OUTPUTS } from '../../outputs/output.js';
 import { EntrySink } from '../aws/entry-sink.js';
 import { type Destination, faultOfEntry, refused, tooLarge } from '../aws/faults.js';
 import { digest } from '../aws/text.js';
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import type { SqsOptions } from './options.js';
 import { attribute, escapeJson, isAboutSize, MAX_MESSAGE_BYTES, openQueue, throwIfTooLarge } from './queue.js';
 

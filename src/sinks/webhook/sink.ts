@@ -6,7 +6,7 @@ import { RelayError, reasonOf } from '../../core/errors.js';
 import type { Batch, Sink, WriteResult } from '../../core/sink.js';
 import { COUNT, parseNumber, SECONDS } from '../../core/values.js';
 import { OUTPUTS } from '../../outputs/output.js';
-import type { SinkContext } from '../catalog.js';
+import type { SinkContext } from '../context.js';
 import { type Body, bodyWriter } from '../lines.js';
 import { isTimeoutError } from '../timeouts.js';
 import type { WebhookOptions } from './options.js';

@@ -1,0 +1,45 @@
+import type { Cell, TableName } from '../core/change.js';
+import type { Clock } from '../core/clock.js';
+import type { Logger } from '../core/log.js';
+import type { Shaping } from '../core/shaping.js';
+import type { SourceTable } from '../core/table-source.js';
+import type { TableStatus } from '../core/table-state.js';
+
+/** The relay gives this to a sink when it creates it. */
+export interface SinkContext {
+  /** This is the sink's path in the configuration, such as `sinks.orders`. Errors name it. */
+  readonly key: string;
+  /** The names of the relay, the sink and the topic together identify this stream. */
+  readonly relay: string;
+  readonly name: string;
+  readonly topic: string;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  /** These are the sink's `tables`. `selects` tells whether they select a table. */
+  readonly patterns?: readonly string[];
+  readonly selects?: (table: TableName) => boolean;
+  /** Returns the table as the source declares it now, or undefined if that is unknown. It needs `backfill.url`. */
+  readonly describeSource?: (table: TableName) => Promise<SourceTable | undefined>;
+  /** Returns text that identifies the source's server, or undefined if that is unknown. It needs `backfill.url`. */
+  readonly identifySource?: () => Promise<string | undefined>;
+  /**
+   * Tells whether the source has a row with one of these lists of values, if that is known. It needs `backfill.url`.
+   */
+  readonly sourceHas?: (
+    table: TableName,
+    columns: readonly string[],
+    values: readonly (readonly Cell[])[],
+  ) => Promise<boolean | undefined>;
+  readonly acceptsCascades?: boolean;
+  /** Tells whether a table's `select` lists its columns without `*`, so that a new column never reaches the sink. */
+  readonly projects?: (table: TableName) => boolean;
+  /**
+   * Returns the selected table that this unselected one may soon replace. A mirror gets its rows under that table's
+   * route and masks, and must keep them private.
+   */
+  readonly stagedFor?: (table: TableName) => TableName | undefined;
+  readonly shaping?: Shaping;
+  /** Saves the list of tables that are not `following`, for `status`. */
+  readonly reportTables?: (tables: readonly TableStatus[]) => Promise<void>;
+  readonly stdout: NodeJS.WritableStream;
+}
