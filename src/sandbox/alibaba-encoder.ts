@@ -33,14 +33,14 @@ export class AlibabaEncoder implements Encoder {
   private readonly shapes = new WeakMap<SourceTable, Shape>();
   private readonly pool = new BufferPool();
   private id = 0;
-  private transactionStart: number | undefined;
+  private transactionStart: string | undefined;
 
   encode(events: readonly SourceEvent[]): NewRecord[] {
     return events.flatMap((event) => {
-      if (event.kind === 'begin') this.transactionStart = event.position;
+      if (event.kind === 'begin') this.transactionStart = positionOf(event);
       const operation = (event.kind === 'rows' ? event.op : event.kind).toUpperCase();
       const records = this.contentsOf(event).map((content) => this.record(event, operation, content));
-      if (event.kind === 'commit') this.transactionStart = undefined;
+      if (event.kind === 'commit' || event.kind === 'rollback') this.transactionStart = undefined;
       return records;
     });
   }
@@ -74,14 +74,14 @@ export class AlibabaEncoder implements Encoder {
   }
 
   private record(event: SourceEvent, operation: string, content: Content): NewRecord {
-    const { time, position, serverId = SERVER.id, serverVersion = SERVER.version } = event;
+    const { time, serverId = SERVER.id, serverVersion = SERVER.version } = event;
     const timestamp = time * 1000 + READER_LAG_MS;
     const datum = encodeIntoScratch({
       version: 0,
       id: ++this.id,
       sourceTimestamp: time,
-      sourcePosition: `${position}@${SERVER.binlogNumber}`,
-      safeSourcePosition: `${this.transactionStart ?? position}@${SERVER.binlogNumber}`,
+      sourcePosition: positionOf(event),
+      safeSourcePosition: this.transactionStart ?? positionOf(event),
       // Every record seen from a real MySQL source has 0 here.
       sourceTxid: '0',
       source: { sourceType: 'MySQL', version: serverVersion },
@@ -96,6 +96,10 @@ export class AlibabaEncoder implements Encoder {
     });
     return { timestamp, headers: {}, value: this.pool.copy(datum) };
   }
+}
+
+function positionOf({ position, file = SERVER.binlogNumber }: SourceEvent): string {
+  return `${position}@${file}`;
 }
 
 function sessionTags({

@@ -37,14 +37,18 @@ export interface RowsBody {
 export type EventBody =
   | RowsBody
   | { readonly kind: 'ddl'; readonly database: string; readonly sql: string }
-  | { readonly kind: 'begin' | 'commit' | 'heartbeat' };
+  | { readonly kind: 'begin' | 'commit' | 'rollback' | 'heartbeat' }
+  /** Tencent adds one about every ten seconds. Alibaba has a record of this name too, but it tells a reader nothing. */
+  | { readonly kind: 'checkpoint'; readonly omitsPosition?: boolean };
 
 /** Describes what a source database logged, before either vendor has encoded it. */
 export type SourceEvent = EventBody & {
   /** The unit is Unix seconds. */
   readonly time: number;
-  /** This is an offset in the binlog, which increases with each event. */
+  /** This is an offset in the binlog file, which increases with each event of that file. */
   readonly position: number;
+  /** This is the number of the binlog file. The default is 1. */
+  readonly file?: number;
   readonly transaction?: number;
   /** The default is the sandbox's own server id. */
   readonly serverId?: number;

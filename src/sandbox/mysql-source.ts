@@ -1,6 +1,6 @@
 // Describes the imaginary MySQL server that both encoders read.
 import iconv from 'iconv-lite';
-import type { ColumnType } from '../core/change.js';
+import { type ColumnType, pad } from '../core/change.js';
 import { typeOfDeclaration } from '../core/declared-type.js';
 import type { SourceColumn } from './events.js';
 
@@ -9,9 +9,13 @@ export const SERVER = {
   id: 3_735_928_559,
   version: '8.0.28',
   binlogNumber: 1,
-  binlogFile: 'mysql-bin.000001',
+  binlogFile: binlogFileOf(1),
 } as const;
 const SERVER_UUID = '5a4db0c5-0000-4000-8000-000000000001';
+
+export function binlogFileOf(number: number): string {
+  return `mysql-bin.${pad(number, 6)}`;
+}
 
 export function gtidOf(transaction: number | undefined): string | undefined {
   return transaction === undefined ? undefined : `${SERVER_UUID}:${transaction}`;

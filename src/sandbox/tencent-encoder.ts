@@ -2,7 +2,7 @@ import { tencent } from '#proto/tencent.generated.js';
 import { own } from '../core/json.js';
 import { BufferPool } from './buffer-pool.js';
 import type { Encoder, NewRecord, Row, RowsBody, SourceEvent, SourceTable } from './events.js';
-import { gtidOf, SERVER } from './mysql-source.js';
+import { binlogFileOf, gtidOf, SERVER } from './mysql-source.js';
 import { tencentCellWriter } from './tencent-cells.js';
 
 const { DmlType, MessageType, SourceType } = tencent;
@@ -12,7 +12,9 @@ const MESSAGE_TYPES = {
   ddl: MessageType.DDL,
   begin: MessageType.BEGIN,
   commit: MessageType.COMMIT,
+  rollback: MessageType.ROLLBACK,
   heartbeat: MessageType.HEARTBEAT,
+  checkpoint: MessageType.CHECKPOINT,
 } as const;
 /** The vendor does not document its fragment size. This one fits Kafka's default limit. */
 const DEFAULT_FRAGMENT_BYTES = 1_000_000;
@@ -50,13 +52,15 @@ export class TencentEncoder implements Encoder {
 
   private entry(event: SourceEvent): tencent.Entry.$Properties {
     const table = event.kind === 'rows' ? event.table : undefined;
+    const { position } = event;
+    const fileName = binlogFileOf(event.file ?? SERVER.binlogNumber);
     const header = {
       sourceType: SourceType.MYSQL,
       messageType: MESSAGE_TYPES[event.kind],
       timestamp: event.time,
       serverId: event.serverId ?? SERVER.id,
-      fileName: SERVER.binlogFile,
-      position: event.position,
+      // A checkpoint is not in the binlog, so a reader cannot count on a position in its header.
+      ...(event.kind !== 'checkpoint' && { fileName, position }),
       gtid: gtidOf(event.transaction),
       schemaName: table?.database,
       tableName: table?.name,
@@ -69,6 +73,10 @@ export class TencentEncoder implements Encoder {
         return { header, event: { ddlEvent: { schemaName: event.database, sql: Buffer.from(event.sql) } } };
       case 'heartbeat':
         return { header, event: { heartbeatEvent: { epoch: event.time } } };
+      case 'checkpoint': {
+        const checkpointEvent = event.omitsPosition ? {} : { fileName: Buffer.from(fileName), position };
+        return { header, event: { checkpointEvent } };
+      }
       default:
         return { header, event: {} };
     }
