@@ -1,4 +1,5 @@
 // What the commands that work on the state alone have in common. None needs the broker or a sink.
+
 import { createInterface } from 'node:readline/promises';
 import { loadPlan } from '../config/load.js';
 import { isoSeconds, systemClock } from '../core/clock.js';
@@ -8,6 +9,7 @@ import { own } from '../core/json.js';
 import type { Plan } from '../core/plan.js';
 import type { PartitionDocument, SinkState, StateHome } from '../relay/checkpoint/documents.js';
 import { readPartitions } from '../relay/operations/operator.js';
+import type { ChangeOffset } from '../relay/position/cursor.js';
 import { sourceTime } from '../relay/position/cursor.js';
 import { locateCertificates } from '../runtime/certificate-paths.js';
 import { fillSettings } from '../runtime/secrets.js';
@@ -74,8 +76,11 @@ export function describePlace({ position }: SinkState): string {
   const cursor = position?.cursor;
   if (!cursor) return 'its start';
   const time = sourceTime(cursor);
-  const change = cursor.index > 0 ? `, change ${cursor.index + 1}` : '';
-  return `offset ${cursor.offset}${change}${time === undefined ? '' : ` (${isoSeconds(time)})`}`;
+  return `${describeOffset(cursor)}${time === undefined ? '' : ` (${isoSeconds(time)})`}`;
+}
+
+export function describeOffset({ offset, index }: ChangeOffset): string {
+  return `offset ${offset}${index > 0 ? `, change ${index + 1}` : ''}`;
 }
 
 export async function confirm({ yes }: TargetFlags): Promise<boolean> {

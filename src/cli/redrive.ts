@@ -2,7 +2,7 @@ import { loadPlan } from '../config/load.js';
 import { configError } from '../core/errors.js';
 import { type Redriven, redriveLetters, rereadLetters } from '../relay/operations/redrive.js';
 import type { DeadLetter, Relay, Route } from '../relay/relay.js';
-import { closeRelay } from '../relay/run-call.js';
+import { closeRelay } from '../relay/relay.js';
 import { confirm, type TargetFlags } from './operator.js';
 import { wireSinks } from './source-session.js';
 import { count, Exit, stopSignal, tell } from './terminal.js';

@@ -1,7 +1,8 @@
 import { configError } from '../core/errors.js';
 import type { SinkState } from '../relay/checkpoint/documents.js';
-import { readSkipped, requestMove } from '../relay/operations/operator.js';
-import { confirm, describePlace, operate, type TargetFlags } from './operator.js';
+import { readSkipped } from '../relay/checkpoint/skipped.js';
+import { requestMove } from '../relay/operations/operator.js';
+import { confirm, describeOffset, describePlace, operate, type TargetFlags } from './operator.js';
 import { Exit, tell } from './terminal.js';
 
 /** The halts that stand at one message. Skipping would not get past any other. */
@@ -23,12 +24,15 @@ export function skip(path: string, flags: TargetFlags & { message?: boolean }): 
     for (const { partition, sink, state } of halted) {
       const what = whatOf(state);
       const effect = what === 'nothing' ? 'accepts the table as it is, and goes on' : `gives up the ${what}`;
-      tell(`partition ${partition} → ${sink}: ${effect} at ${describePlace(state)}\n  ${state.problem?.message}`);
+      tell(
+        `partition ${partition} → ${sink}: ${effect} at ${state.haltedAt ? describeOffset(state.haltedAt) : describePlace(state)}\n  ${state.problem?.message}`,
+      );
     }
     if (!(await confirm(flags))) return Exit.DONE;
     for (const { partition, sink, state } of halted) {
       const { offset = 0, index = 0 } = state.position?.cursor ?? {};
-      await requestMove(home, partition, [sink], { skip: whatOf(state), offset, index, epoch: state.position?.epoch });
+      const { epoch } = state.position ?? {};
+      await requestMove(home, partition, [sink], { skip: whatOf(state), offset, index, epoch, at: state.haltedAt });
     }
     const isSaved = halted.some(({ state }) => whatOf(state) !== 'nothing');
     tell(

@@ -1,4 +1,5 @@
 // Holds what the commands that read the source database have in common. None of them needs the broker.
+
 import { loadPlan } from '../config/load.js';
 import { withTimeout } from '../core/clock.js';
 import { configError } from '../core/errors.js';
@@ -7,7 +8,7 @@ import { parseTablePattern } from '../core/table-pattern.js';
 import type { SourceTable } from '../core/table-source.js';
 import { readFirstTopic } from '../relay/checkpoint/succession.js';
 import type { Backfill, Relay, Route } from '../relay/relay.js';
-import { closeRelay } from '../relay/run-call.js';
+import { closeRelay } from '../relay/relay.js';
 import { wireRelay } from '../runtime/wire.js';
 import { TableSelection } from '../transform/table-selection.js';
 import type { TargetFlags } from './operator.js';

@@ -2,7 +2,8 @@ import { sleep } from '../core/clock.js';
 import { completeCommands } from '../core/commands.js';
 import { describeProblem, type Problem } from '../core/errors.js';
 import { type BackfillReport, readJobs, reportJob } from '../relay/backfill/jobs.js';
-import { healthSlot } from '../relay/checkpoint/documents.js';
+import { healthDocument } from '../relay/checkpoint/documents.js';
+import { isLeased } from '../relay/checkpoint/lease-fields.js';
 import { type Health, healthOf, SILENT_AFTER_SECONDS } from '../relay/operations/health.js';
 import { readPaused } from '../relay/operations/operator.js';
 import { aimedAt } from '../relay/operations/report.js';
@@ -53,7 +54,7 @@ export function status(path: string, { json, watch }: { json?: boolean; watch?: 
 }
 
 async function read({ plan, home, cursors }: Operator, path: string): Promise<Status> {
-  const problem = (await healthSlot(home).read())?.document.problem;
+  const problem = (await healthDocument(home).read())?.document.problem;
   // A relay whose first call failed has no cursors, and that failure is the news.
   const [stored, paused] = await Promise.all([
     cursors().catch((error) => (problem ? [] : Promise.reject(error))),
@@ -74,7 +75,7 @@ async function read({ plan, home, cursors }: Operator, path: string): Promise<St
     problem,
     cursors: stored.map(({ partition, sink, state, document }) => {
       const endedAt = document?.lastCall?.endedAt;
-      const isRunning = (document?.lease?.until ?? 0) > now;
+      const isRunning = isLeased(document, sink, now);
       const health = healthOf(state, paused.includes(sink), document?.log, now, isRunning ? now : endedAt);
       const isAbandoned = !isRunning && now - (endedAt ?? 0) > SILENT_AFTER_SECONDS * 1000 && !health.problem;
       const move = document?.requests?.find((request) => request.sink === sink)?.move ?? state.move;

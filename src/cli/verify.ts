@@ -6,6 +6,7 @@ import { own } from '../core/json.js';
 import { type Request, requestLoads } from '../relay/backfill/jobs.js';
 import { namedKey, nameOf } from '../relay/backfill/tables.js';
 import { Verifier } from '../relay/backfill/verify.js';
+import { isLeased } from '../relay/checkpoint/lease-fields.js';
 import { readPartitions } from '../relay/operations/operator.js';
 import { sourceTime } from '../relay/position/cursor.js';
 import type { Route } from '../relay/relay.js';
@@ -93,7 +94,7 @@ class StreamWatcher {
       const seen = cursors.map((cursor) => cursor?.offset).join();
       if (seen !== offsets) [offsets, movedAt] = [seen, now];
       const lookedAt = documents.map((document) =>
-        (document?.lease?.until ?? 0) > now ? now : (document?.lastCall?.endedAt ?? 0),
+        isLeased(document, route.name, now) ? now : (document?.lastCall?.endedAt ?? 0),
       );
       if (states.every((state) => state?.isCaughtUp) && Math.min(...lookedAt) > movedAt + STILL_MS) return;
 

@@ -1,3 +1,5 @@
+import { setMaxListeners } from 'node:events';
+
 export interface Clock {
   /** Returns Unix milliseconds. It must be the wall clock, because leases are compared between machines. */
   now(): number;
@@ -54,4 +56,15 @@ export async function withTimeout<T>(
 
 export function isoSeconds(unixSeconds: number): string {
   return `${new Date(unixSeconds * 1000).toISOString().slice(0, -5)}Z`;
+}
+
+/** Returns a signal that aborts with the first of `signals`. Any number of listeners may wait on it. */
+export function anySignal(signals: readonly AbortSignal[]): AbortSignal {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  for (const signal of signals) {
+    if (signal.aborted) controller.abort();
+    else signal.addEventListener('abort', () => controller.abort());
+  }
+  return controller.signal;
 }

@@ -2,25 +2,36 @@ import type { Cell, Change, RowChange, Table, TableName } from './change.js';
 import type { RelayError } from './errors.js';
 import type { Json } from './json.js';
 
-/** Changes of one partition, in order. */
+/** Changes in order: those of one partition, or with `order: source` those of all partitions merged. */
 export interface Batch {
+  /** A merged batch has the number of the topic's first partition. Each change has its own in `origin`. */
   readonly partition: number;
-  /** How many the topic has. There is no order between them. */
+  /** How many partitions write to the sink with no order between them. It is 1 for a merged batch. */
   readonly partitionCount: number;
-  /** How many shards have been seen in the partition. There is no order between them either. */
+  /** How many shards have been seen. There is no order between them either. */
   readonly shardCount?: number;
   readonly changes: readonly Change[];
-  /** For `changeSequence`. */
+  /**
+   * The counts of changes after which a transaction of the source has ended, in rising order. Loaded rows come without
+   * this, and then any count will do.
+   */
+  readonly boundaries?: readonly number[];
+  /** The last write left a transaction open, and these changes go on with it. If it has been lost, the write must fail. */
+  readonly continues?: boolean;
+  /** It goes into `changeSequence`. */
   readonly epoch: number;
-  /** Tables that will be loaded afresh, so a mirror may take whatever columns their rows have. */
+  /** These tables will be loaded afresh, so a mirror may take whatever columns their rows have. */
   readonly reloading?: readonly TableName[];
-  /** Given to a sink with a ledger. */
-  readonly receipt?: {
-    /** What the ledger's row must still hold; null if there must be none. */
-    readonly token: string | null;
-    /** The row to store with the first `count` changes. */
-    after(count: number): LedgerRow;
-  };
+  /** A sink with a ledger stores these rows with the changes. The first is that of `partition`. */
+  readonly cursors?: readonly CursorUpdate[];
+}
+
+export interface CursorUpdate {
+  readonly partition: number;
+  /** What the row must still hold. It is null if there must be no row. */
+  readonly token: string | null;
+  /** The row to store with the first `count` changes. */
+  after(count: number): LedgerRow;
 }
 
 export interface WriteResult {
@@ -36,6 +47,11 @@ export interface WriteResult {
   readonly error?: RelayError;
   /** The change just after the durable ones is the one refused. Otherwise the relay halves the batch to find it. */
   readonly isNextRefused?: boolean;
+  /**
+   * The open transaction has been rolled back, so the relay must offer it again from its start. Without an error, the
+   * sink has done something meanwhile that lets the next attempt get further.
+   */
+  readonly isRolledBack?: boolean;
   /** The error may end once the other partitions have been read further. */
   readonly awaitsOthers?: boolean;
   /** The error ends if this table is loaded afresh. */
@@ -62,6 +78,7 @@ export interface Sink {
   /** What needs a person but does not stop the sink. Undefined until the sink has looked, in this call. */
   readonly warnings?: readonly string[];
   readonly holding?: Holding;
+  readonly transactions?: Transactional;
   readonly ledger?: Ledger;
   readonly mirror?: Mirror;
   readonly proofs?: Proofs;
@@ -111,6 +128,21 @@ export interface Holding {
   isFull(partition: number): boolean;
   /** Stores all that is held for the partition. If it throws, it still holds it and can be called again. */
   flush(partition: number, signal: AbortSignal): Promise<void>;
+}
+
+/**
+ * For a sink with a ledger whose readers must see only whole transactions of the source.
+ *
+ * `write` takes changes up to one of the batch's `boundaries` if it can reach any, and commits them with the cursor rows.
+ * Otherwise it takes a part of the first transaction, commits nothing, and stays open for the partition's next `write`.
+ * A batch with no changes and the boundary 0 commits what is open.
+ *
+ * While it is open, a SINK_REFUSED undoes only the write that failed, and `noteLoss` joins the open transaction. After any
+ * other error the relay calls `rollBack`.
+ */
+export interface Transactional {
+  /** It never throws. If the destination does not answer, it cuts the connection. */
+  rollBack(partition: number): Promise<void>;
 }
 
 export interface LedgerRow {

@@ -2,38 +2,24 @@ import { setMaxListeners } from 'node:events';
 import type { GroupOffset } from '../core/broker.js';
 import { sleep } from '../core/clock.js';
 import { toRelayError } from '../core/errors.js';
-import type { Job } from './backfill/jobs.js';
 import { type Deadlines, deadlinesOf } from './deadlines.js';
-import { Share } from './delivery/limits.js';
-import type { SinkReport } from './operations/report.js';
-import { readSizes } from './reading/read-sizes.js';
-import type { CallOptions, Relay, Route } from './relay.js';
+import type { CallOptions, Relay } from './relay.js';
 
 /** How long the broker or the store may keep failing before the call gives up on it. */
-const PATIENCE_MS = 5000;
+const RETRY_MS = 5000;
 
-/** What the partitions of one call share: its time, each sink's limits, and whether it may end. */
+/** What all the tasks of one call share: its deadlines, and the decision when it may end. */
 export class Call {
   readonly startedAt: number;
   readonly deadlines: Deadlines;
-  /** Tells this call's leases from every other's. */
+  /** It tells this call's leases from those of every other call. */
   readonly id: string;
-  sizes = readSizes(1, 0);
-  partitionCount = 1;
-  /** The sinks that an operator has paused. */
-  paused: readonly string[] = [];
-  /** For each partition, how its sinks stand at this moment. */
-  readonly progress = new Map<number, () => SinkReport[]>();
-  /** Backfills, by sink. */
-  jobs = new Map<string, Job>();
-  private chosenCount = 1;
-  /** It ends at a new failure, which would otherwise go unreported until the time bound. */
-  lingers: boolean;
+  private lingers: boolean;
+  /** How many tasks have not yet caught up. */
+  private busyCount = 0;
+  private readonly listeners = new Set<() => void>();
   private readonly aborter = new AbortController();
-  private poller = new AbortController();
   private readonly cancelTimer: () => void;
-  private readonly shares = new Map<Route, Share>();
-  private readonly busyPartitions = new Set<number>();
 
   constructor(
     readonly relay: Relay,
@@ -45,16 +31,16 @@ export class Call {
     this.deadlines = deadlinesOf(this.startedAt, limits.seconds, options.deadline);
     this.id = this.newToken();
     this.cancelTimer = clock.after(this.deadlines.abort - this.startedAt, () => this.aborter.abort());
-    // Each connection and wait of each partition listens.
+    // Every connection and every wait of every partition listens to these.
     setMaxListeners(0, this.aborter.signal, ...(options.stop ? [options.stop] : []));
   }
 
-  /** Aborts when fetches and deliveries must be cut off. */
+  /** It aborts when fetches and writes must be cut off. */
   get signal(): AbortSignal {
     return this.aborter.signal;
   }
 
-  /** Asks the clock too, since a process that was frozen can wake before its timers fire. */
+  /** It asks the clock too, since a process that was frozen can wake before its timers fire. */
   get isOver(): boolean {
     return this.signal.aborted || this.now >= this.deadlines.abort || this.isStopped;
   }
@@ -71,37 +57,40 @@ export class Call {
     return this.relay.clock.now();
   }
 
-  /** While any sink is still working, those that have caught up keep reading: it must hold back only itself. */
+  get isLingering(): boolean {
+    return this.lingers;
+  }
+
+  /** While one sink is still working, those that have caught up keep reading, so that it holds back only itself. */
   get keepsPolling(): boolean {
-    return !this.isPastBound && (this.lingers || this.busyPartitions.size > 0);
+    return !this.isPastBound && (this.lingers || this.busyCount > 0);
   }
 
-  /** Aborts when the last partition has caught up. */
-  get caughtUp(): AbortSignal {
-    return this.poller.signal;
+  /** A new failure would otherwise go unreported until the time bound. */
+  stopLingering(): void {
+    this.lingers = false;
+    this.notify();
   }
 
-  /** `partitions` are this call's, of `total` in the topic. */
-  expect(partitions: readonly number[], total: number): void {
-    for (const partition of partitions) this.busyPartitions.add(partition);
-    if (this.poller.signal.aborted) this.poller = new AbortController();
-    setMaxListeners(0, this.poller.signal);
-    this.partitionCount = total;
-    this.chosenCount = partitions.length;
-    this.sizes = readSizes(partitions.length, Math.max(...this.relay.routes.map(({ sink }) => sink.batchSize)));
+  /** Keeps the call polling until the returned function is called. Calling that again does nothing. */
+  beginWork(): () => void {
+    let isDone = false;
+    this.busyCount++;
+    return () => {
+      if (isDone) return;
+      isDone = true;
+      if (--this.busyCount === 0) this.notify();
+    };
   }
 
-  markCaughtUp(partition: number): void {
-    this.busyPartitions.delete(partition);
-    if (this.busyPartitions.size === 0 && !this.lingers) this.poller.abort();
+  /** The listener runs when something changes that a waiting task may care about. Returns a function that removes it. */
+  listen(listener: () => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
   }
 
-  shareOf(route: Route): Share {
-    // Calls that run side by side each get their partitions' part of the rate.
-    const rate = route.rate && (route.rate * this.chosenCount) / this.partitionCount;
-    const share = this.shares.get(route) ?? new Share(this.relay.limits.changes, rate, this.partitionCount);
-    this.shares.set(route, share);
-    return share;
+  notify(): void {
+    for (const listener of this.listeners) listener();
   }
 
   newToken(): string {
@@ -114,17 +103,17 @@ export class Call {
     return group === undefined ? undefined : broker.committed(group, partition, this.signal);
   }
 
-  /** Waits, but not beyond the time bound or a stop. */
+  /** Waits, but not beyond the deadline or a stop. */
   pause(ms: number, deadline = this.deadlines.bound): Promise<void> {
     return sleep(this.relay.clock, Math.min(ms, deadline - this.now), this.options.stop);
   }
 
-  /** From 100 ms, doubling to 1.6 s, with jitter. */
+  /** The wait doubles from 100 ms to 1.6 s, with jitter. */
   backoff(failures: number): number {
     return 100 * 2 ** Math.min(failures, 4) * (0.75 + this.relay.random() / 2);
   }
 
-  /** Repeats `work` while it fails in a way that may pass. It calls `progressed` to earn the full patience again. */
+  /** Repeats work on the broker or the store while its errors are transient. `progressed` starts the time limit again. */
   async retrying<T>(work: (progressed: () => void) => Promise<T>, until = this.deadlines.abort): Promise<T> {
     let failures = 0;
     let since = this.now;
@@ -137,7 +126,7 @@ export class Call {
         return await work(progressed);
       } catch (error) {
         const wait = this.backoff(failures++);
-        if (toRelayError(error).kind !== 'transient' || this.now + wait >= Math.min(since + PATIENCE_MS, until)) {
+        if (toRelayError(error).kind !== 'transient' || this.now + wait >= Math.min(since + RETRY_MS, until)) {
           throw error;
         }
         await sleep(this.relay.clock, wait);

@@ -2,15 +2,16 @@ import type { Broker, KafkaRecord } from '../core/broker.js';
 import type { Change, Table, TableName } from '../core/change.js';
 import type { Clock } from '../core/clock.js';
 import type { Problem } from '../core/errors.js';
+import { reasonOf } from '../core/errors.js';
 import type { Format } from '../core/format.js';
 import type { Logger } from '../core/log.js';
+import type { Order } from '../core/plan.js';
 import type { Shaping } from '../core/shaping.js';
 import type { Sink } from '../core/sink.js';
 import type { Start } from '../core/start.js';
 import type { Store } from '../core/store.js';
 import type { TableSource } from '../core/table-source.js';
 import type { TableSelection } from '../transform/table-selection.js';
-import type { SinkReport } from './operations/report.js';
 
 export interface DeadLetter {
   readonly change: Change;
@@ -97,6 +98,9 @@ export interface Route {
   readonly rate?: number;
   /** The sink that must have passed each change first. */
   readonly after?: string;
+  /** By default a sink that stores its own cursors gets the source's order, and any other each partition's. */
+  readonly order?: Order;
+  readonly commitMarks?: boolean;
   readonly deadLetters?: DeadLetters;
   /** Sees each record that the cursor passes, and the one that halts it. */
   readonly onRecords?: (partition: number, records: readonly KafkaRecord[]) => void;
@@ -140,6 +144,20 @@ export interface CallOptions {
   readonly chooses?: (partition: number) => boolean;
   /** Wait for a lease that will end while this call still has time, unless another call is waiting for it. */
   readonly waitsForLease?: boolean;
-  /** Is given a way to see how the call is going, for as long as it runs. */
-  readonly watch?: (progress: () => readonly SinkReport[]) => void;
+}
+
+/** The topics of `source.topics` come from different databases, so they have no common order. */
+export function hasTopicSet({ moreTopics = [] }: Relay): boolean {
+  return moreTopics.length > 0;
+}
+
+export async function closeRelay({ routes, store, backfill, logger }: Relay): Promise<void> {
+  await Promise.all([store.close(), backfill?.source.close()]);
+  await Promise.all(
+    routes.map(({ name, sink, deadLetters }) =>
+      Promise.all([sink.close(), deadLetters?.close()]).catch((error) =>
+        logger.warn(`Sink "${name}" did not close cleanly: ${reasonOf(error)}.`),
+      ),
+    ),
+  );
 }

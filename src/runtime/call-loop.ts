@@ -9,7 +9,7 @@ const FAILING_PAUSE_MS = 5000;
 /** A call that took longer than this was busy, or has waited for changes itself. */
 const LONG_CALL_MS = 5000;
 
-export interface LoopOptions extends CallOptions {
+export interface LoopOptions extends RunOptions {
   readonly stop: AbortSignal;
   /** The loop waits this long after a call in which every sink failed. */
   readonly failingPauseMs?: number;
@@ -31,7 +31,8 @@ export async function* callRepeatedly(
     yield { report, hasFailedToStart: isFirst && report.partitions.every(({ lease }) => lease === 'none') };
 
     const sinks = sinkReports(report);
-    const isFailing = report.problems.length > 0 && sinks.every(({ problem }) => problem);
+    const isFailing =
+      report.problems.length > 0 && sinks.every(({ status }) => status === 'failing' || status === 'halted');
     const hasMore =
       sinks.some(({ status }) => status === 'bounded') || (report.durationMs > LONG_CALL_MS && !isFailing);
     if (!hasMore) await sleep(relay.clock, isFailing ? failingPauseMs : IDLE_PAUSE_MS, options.stop);

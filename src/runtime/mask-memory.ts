@@ -1,7 +1,7 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import type { Change } from '../core/change.js';
 import type { Facts, RenameTracker } from '../masks/rename-tracker.js';
-import { FORMAT, Slot, type StateHome, type Stored } from '../relay/checkpoint/documents.js';
+import { DocumentKey, FORMAT, type StateHome, type Stored } from '../relay/checkpoint/documents.js';
 import type { MaskMemory } from '../relay/relay.js';
 
 /** `facts` is gzipped JSON in base64, so that thousands of similar tables fit into one DynamoDB item. */
@@ -9,7 +9,7 @@ type MasksDocument = { readonly format: number; readonly facts: string };
 
 /** Saves what a sink's masks have learnt in the state store. Concurrent calls add to one document. */
 export class StoredMaskMemory implements MaskMemory {
-  private readonly slot: Slot<MasksDocument>;
+  private readonly slot: DocumentKey<MasksDocument>;
   /** This was the follower's version when everything that it knew was last saved. */
   private savedVersion = 0;
   /** This is the document that was read last. */
@@ -23,7 +23,7 @@ export class StoredMaskMemory implements MaskMemory {
     home: StateHome,
     sink: string,
   ) {
-    this.slot = new Slot(
+    this.slot = new DocumentKey(
       home,
       `masks#${home.name}#${sink}`,
       (document) => this.isMerged(document) || unpack(document.facts) !== undefined,

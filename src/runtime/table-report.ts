@@ -1,6 +1,6 @@
 // A sink keeps its tables' states in its destination. This copy in the state store lets `status` show them.
 import type { TableStatus } from '../core/table-state.js';
-import { FORMAT, Slot, type StateHome } from '../relay/checkpoint/documents.js';
+import { DocumentKey, FORMAT, type StateHome } from '../relay/checkpoint/documents.js';
 
 /** Tables with the same state and reason share a group, since one seek can affect thousands. */
 type Group = Omit<TableStatus, 'table'> & { readonly tables: readonly (readonly [string, string])[] };
@@ -15,8 +15,8 @@ type ReportDocument = {
 /** This is well under DynamoDB's limit of 400 KB per item. */
 const MAX_BYTES = 300_000;
 
-function slotOf(home: StateHome, sink: string): Slot<ReportDocument> {
-  return new Slot(home, `tables#${home.name}#${sink}`, ({ groups }) => Array.isArray(groups));
+function slotOf(home: StateHome, sink: string): DocumentKey<ReportDocument> {
+  return new DocumentKey(home, `tables#${home.name}#${sink}`, ({ groups }) => Array.isArray(groups));
 }
 
 export async function saveTableReport(home: StateHome, sink: string, list: readonly TableStatus[]): Promise<void> {

@@ -158,7 +158,7 @@ async function wireRoute(
   home: StateHome,
   { sinkTypes }: Surroundings,
 ): Promise<Route> {
-  const { name, type, start, rate, after, deadLetters, options } = plan;
+  const { name, type, start, rate, after, order, commitMarks, deadLetters, options } = plan;
   const { key } = shared;
   const module = own(sinkTypes, type) ?? (await own(SINK_TYPES, type)?.sink());
   if (!module) {
@@ -191,6 +191,8 @@ async function wireRoute(
     start: start === undefined ? undefined : parseStart(start, `${key}.start`),
     rate: rate === undefined ? undefined : parseNumber(rate, `${key}.rate`, RATE),
     after,
+    order,
+    commitMarks,
     deadLetters: deadLetters && (await wireDeadLetters(deadLetters, context, masking)),
   };
 }

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { systemClock } from '../../src/core/clock.js';
-import { relaySlot } from '../../src/relay/checkpoint/documents.js';
+import { relayDocument } from '../../src/relay/checkpoint/documents.js';
 import { SeededRandom } from '../../src/sandbox/seeded-random.js';
 import { DynamoStore } from '../../src/state/dynamodb.js';
 import { MemoryStore } from '../../src/state/memory.js';
@@ -180,7 +180,7 @@ describe('the stored items', () => {
   ])('of a %s document are refused as newer by a reader that cannot unpack them', async (_, value) => {
     const { store, items } = watched();
     await store.swap('relay#test', undefined, value, signal);
-    await expect(relaySlot({ name: 'test', store: items, clock: systemClock }).read()).rejects.toMatchObject({
+    await expect(relayDocument({ name: 'test', store: items, clock: systemClock }).read()).rejects.toMatchObject({
       code: 'STATE_UNREADABLE',
       message: expect.stringContaining('newer than this dts-relay'),
     });

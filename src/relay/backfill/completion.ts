@@ -1,19 +1,34 @@
 import type { Cell, Change, RowChange, Table } from '../../core/change.js';
 import { keyCells, keyId, type TableSource } from '../../core/table-source.js';
+import type { TableSelection } from '../../transform/table-selection.js';
 import { MARGIN_SECONDS } from '../position/watermarks.js';
+import type { Chunk } from '../reading/reader.js';
 import type { Job } from './jobs.js';
 
 /**
  * An update that carries only some columns is right only on top of the row as it was. Around a load, the mirror may lack
  * that row or hold a newer one, so such updates are given the source's present row in place of their own image.
  */
-export function needsCompleting(change: Change, job: Job): change is RowChange {
+function needsCompleting(change: Change, job: Job): change is RowChange {
   if (change.op !== 'update' || !change.table.key || !change.after?.includes(undefined)) return false;
   return job.endedAt === undefined || change.origin.time <= job.endedAt / 1000 + MARGIN_SECONDS;
 }
 
+/** Returns the changes that replace a chunk's partial updates. */
+export function completePartialUpdates(
+  source: TableSource,
+  { records }: Chunk,
+  { job, tables, signal }: { readonly job: Job; readonly tables: TableSelection; readonly signal: AbortSignal },
+): Promise<Map<Change, Change | null>> {
+  const partial = records
+    .flatMap(({ message }) => message?.changes ?? [])
+    .filter((change) => needsCompleting(change, job))
+    .filter((change) => tables.selects(change));
+  return complete(source, partial, signal);
+}
+
 /** Null stands for a change that is no longer needed: its row is gone, and a later change says so. */
-export async function complete(
+async function complete(
   source: TableSource,
   changes: readonly RowChange[],
   signal: AbortSignal,

@@ -1,8 +1,10 @@
 // A stored format, like those of documents.ts.
+
 import type { Cell, TableName } from '../../core/change.js';
 import type { Problem } from '../../core/errors.js';
 import { own } from '../../core/json.js';
-import { FORMAT, Slot, type StateHome } from '../checkpoint/documents.js';
+import type { BatchLimit } from '../checkpoint/documents.js';
+import { DocumentKey, FORMAT, type StateHome } from '../checkpoint/documents.js';
 
 /** One table to load. */
 export type Task = TableName & {
@@ -38,6 +40,7 @@ export type Job = {
   readonly readyAt?: number;
   /** When it last had its turn. */
   readonly triedAt?: number;
+  readonly batch?: BatchLimit;
   readonly isPaused?: boolean;
   readonly problem?: Problem;
 };
@@ -49,15 +52,15 @@ type BackfillDocument = { readonly format: number; readonly jobs: Readonly<Recor
 /** Keys are kept in one item of the state. A longer list becomes a load of the whole table. */
 const MAX_KEY_CHARACTERS = 50_000;
 
-function slotOf(home: StateHome): Slot<BackfillDocument> {
-  return new Slot(home, `backfill#${home.name}`, ({ jobs }) =>
+function jobsDocument(home: StateHome): DocumentKey<BackfillDocument> {
+  return new DocumentKey(home, `backfill#${home.name}`, ({ jobs }) =>
     Object.values(jobs ?? [{}]).every(({ tasks }) => Array.isArray(tasks)),
   );
 }
 
 /** By sink. */
 export async function readJobs(home: StateHome): Promise<Map<string, Job>> {
-  return new Map(Object.entries((await slotOf(home).read())?.document.jobs ?? {}));
+  return new Map(Object.entries((await jobsDocument(home).read())?.document.jobs ?? {}));
 }
 
 /** Calls and operators both write here without a lease, so `change` may be run again on what another has written. */
@@ -66,11 +69,11 @@ export async function changeJob(
   sink: string,
   change: (job: Job | undefined) => Job | undefined,
 ): Promise<Job | undefined> {
-  const slot = slotOf(home);
+  const key = jobsDocument(home);
   for (;;) {
-    const stored = await slot.read();
+    const stored = await key.read();
     const job = change(own(stored?.document.jobs, sink));
-    if (!job || (await slot.swap(stored?.version, { format: FORMAT, jobs: { ...stored?.document.jobs, [sink]: job } })))
+    if (!job || (await key.swap(stored?.version, { format: FORMAT, jobs: { ...stored?.document.jobs, [sink]: job } })))
       return job;
   }
 }
@@ -84,14 +87,15 @@ export function requestLoads(
   settings: Partial<Job> = {},
 ): Promise<Job | undefined> {
   return changeJob(home, sink, (job) => {
-    const isSame = (a: TableName, b: TableName): boolean => a.database === b.database && a.name === b.name;
+    const idOf = ({ database, name }: TableName): string => `${database}\0${name}`;
     const earlier = job?.tasks ?? [];
     let room = MAX_KEY_CHARACTERS - JSON.stringify(earlier.map(({ keys }) => keys)).length;
     const tasks = requests.map(({ database, name, estimate, keys }, i): Task => {
       room -= JSON.stringify(keys ?? []).length;
       return { database, name, estimate, keys: room >= 0 ? keys : undefined, id: `${id}.${i}`, rows: 0 };
     });
-    const kept = earlier.filter((task) => !tasks.some((other) => !other.keys && isSame(task, other)));
+    const whole = new Set(tasks.filter(({ keys }) => !keys).map(idOf));
+    const kept = earlier.filter((task) => !whole.has(idOf(task)));
     const going =
       earlier.length > 0 && job ? job : { rows: 0, removed: 0, serial: job?.serial ?? 0, startedAt: home.clock.now() };
     return { ...going, ...settings, problem: undefined, tasks: [...kept, ...tasks] };

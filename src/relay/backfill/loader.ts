@@ -2,12 +2,14 @@ import type { Cell, Change } from '../../core/change.js';
 import { RelayError } from '../../core/errors.js';
 import { own } from '../../core/json.js';
 import { keyCells, type SourceTable } from '../../core/table-source.js';
-import type { LedgerKeeper } from '../checkpoint/cursor-row.js';
-import { Courier, type Queue } from '../courier.js';
-import type { Cursor } from '../position/cursor.js';
-import type { Backfill } from '../relay.js';
-import type { Track } from '../track.js';
+import type { Call } from '../call.js';
+import type { BatchWriter } from '../delivery/batch-writer.js';
+import type { SinkPartition } from '../delivery/sink-partition.js';
+import type { SinkRun } from '../delivery/sink-run.js';
+import { Stop } from '../delivery/stop.js';
+import type { Backfill, Route } from '../relay.js';
 import type { Job, Task } from './jobs.js';
+import type { LoadedRowPlace } from './sequence.js';
 import { loadedChanges, nameOf, refusalOf, type Stamp, surplusAmong } from './tables.js';
 
 const CHUNK_CHARACTERS = 1024 * 1024;
@@ -16,25 +18,34 @@ const PRUNE_KEYS = 2000;
 /** How long the stream gets to bring the DDL that explains a loaded row's columns. */
 const DDL_WAIT_MS = 5000;
 
-/** Works on one sink's job, a chunk at a time. The caller holds every lease, so the sink's cursors stand still. */
+export interface LoaderParts {
+  readonly backfill: Backfill;
+  readonly writer: BatchWriter;
+  /** Its cursor row shows the sink that no other call has moved on meanwhile. */
+  readonly first: SinkPartition;
+  readonly place: LoadedRowPlace;
+}
+
+/** Works on one sink's job, a chunk at a time, while the sink's cursors stand still. */
 export class Loader {
+  delivered = 0;
   /** Nothing more can be done until the stream has been read again. */
-  isStalled = false;
+  needsStream = false;
   private size = 100;
   private table: SourceTable | undefined;
-  private readonly courier: Courier;
-  private readonly queue: Queue;
+  private readonly route: Route;
+  private readonly backfill: Backfill;
+  private readonly signal: AbortSignal;
 
   constructor(
-    private readonly track: Track,
-    private readonly backfill: Backfill,
-    private readonly ledger: LedgerKeeper | undefined,
+    private readonly call: Call,
+    private readonly run: SinkRun,
+    private readonly parts: LoaderParts,
     public job: Job,
   ) {
-    const cursor = track.position.cursor as Cursor;
-    const pending: Change[] = [];
-    this.queue = { cursor, pending, cursorAfter: () => cursor, accept: (count) => void pending.splice(0, count) };
-    this.courier = new Courier(track, ledger, () => this.acceptsNewColumns());
+    this.route = run.route;
+    this.backfill = parts.backfill;
+    this.signal = parts.first.partition.signal;
   }
 
   /** Does one chunk of the first task. */
@@ -49,17 +60,11 @@ export class Loader {
     else await this.load(table, task.after);
   }
 
-  /** Answers whether all that `job` counts has reached the sink for good. */
-  async finish(): Promise<boolean> {
-    await this.courier.flush(this.queue);
-    return !this.courier.hasLostHeld;
-  }
-
   private async describe(task: Task): Promise<SourceTable> {
-    const { track, backfill } = this;
+    const { backfill } = this;
     if (this.table && nameOf(this.table) === nameOf(task)) return this.table;
-    this.table = await backfill.source.describe(task, track.signal);
-    const refusal = this.table && refusalOf(this.table, track.route, backfill);
+    this.table = await backfill.source.describe(task, this.signal);
+    const refusal = this.table && refusalOf(this.table, this.route, backfill);
     if (this.table && !refusal) return this.table;
     throw (
       refusal ??
@@ -76,9 +81,9 @@ export class Loader {
   }
 
   private get stamp(): Stamp {
-    const { call, partition } = this.track;
-    const offset = Math.max(0, this.queue.cursor.offset - 1);
-    return { format: call.relay.format.name, partition, offset, timestamp: call.now, serial: this.job.serial };
+    const { call, parts, job } = this;
+    const { partition, offset } = parts.place;
+    return { format: call.relay.format.name, partition, offset, timestamp: call.now, serial: job.serial };
   }
 
   private limit(most: number): number {
@@ -87,14 +92,13 @@ export class Loader {
 
   private countRead(rows: number): void {
     const { rate, readyAt = 0 } = this.job;
-    if (rate)
-      this.job = { ...this.job, readyAt: Math.ceil(Math.max(readyAt, this.track.call.now) + (rows * 1000) / rate) };
+    if (rate) this.job = { ...this.job, readyAt: Math.ceil(Math.max(readyAt, this.call.now) + (rows * 1000) / rate) };
   }
 
   private async load(table: SourceTable, after: readonly Cell[] | undefined): Promise<void> {
-    if (!after) this.change({ startedAt: this.track.call.now });
+    if (!after) this.change({ startedAt: this.call.now });
     const limit = this.limit(this.size);
-    const rows = await this.backfill.source.chunk(table, after, limit, this.track.signal);
+    const rows = await this.backfill.source.chunk(table, after, limit, this.signal);
     this.countRead(rows.length);
     const characters = rows.reduce(
       (sum, row) => row.reduce<number>((total, cell) => total + 16 + (typeof cell === 'string' ? cell.length : 0), sum),
@@ -102,66 +106,97 @@ export class Loader {
     );
     this.size = Math.ceil(Math.min(MAX_CHUNK_ROWS, 8 * limit, (CHUNK_CHARACTERS * (rows.length || 1)) / characters));
 
-    const done = await this.deliver(table, rows);
-    const last = rows[done - 1];
-    if (last) this.change({ after: keyCells(table, last), differsSince: undefined });
-    if (done === rows.length && rows.length < limit)
-      this.change(this.track.route.sink.mirror ? { pruning: {} } : 'done');
+    const done = await this.deliver(table, rows, (count) => {
+      const last = rows[count - 1];
+      if (last) this.change({ after: keyCells(table, last), differsSince: undefined });
+    });
+    if (done && rows.length < limit) this.change(this.route.sink.mirror ? { pruning: {} } : 'done');
   }
 
-  /** Returns how many of the rows, from the first, are dealt with. */
-  private async deliver(table: SourceTable, rows: readonly Cell[][]): Promise<number> {
-    const { track, queue } = this;
-    const changes = loadedChanges(track.route, table, rows, this.stamp);
-    queue.pending.splice(0, queue.pending.length, ...changes.filter((change) => change !== undefined));
-    while (queue.pending.length > 0 && !track.isFinished && !this.isStalled) {
-      await this.courier.deliver(queue, queue.pending.length);
-      this.isStalled ||= this.ledger?.isDue(false) === true;
+  /** Answers whether the sink has all the rows. Even if it throws, `noteDone` is told how many, from the first, it has. */
+  private async deliver(
+    table: SourceTable,
+    rows: readonly Cell[][],
+    noteDone?: (count: number) => void,
+  ): Promise<boolean> {
+    const changes = loadedChanges(this.route, table, rows, this.stamp);
+    let pending = changes.filter((change) => change !== undefined);
+    this.job = { ...this.job, serial: this.job.serial + rows.length };
+    try {
+      while (pending.length > 0 && !this.needsStream) pending = pending.slice(await this.write(pending));
+      return pending.length === 0;
+    } finally {
+      const done = pending[0] ? changes.indexOf(pending[0]) : rows.length;
+      this.job = { ...this.job, rows: this.job.rows + done };
+      this.change({ rows: (this.job.tasks[0]?.rows ?? 0) + done });
+      noteDone?.(done);
     }
-    const [next] = queue.pending;
-    const done = next ? changes.indexOf(next as never) : rows.length;
-    this.job = { ...this.job, rows: this.job.rows + done, serial: this.job.serial + rows.length };
-    this.change({ rows: (this.job.tasks[0]?.rows ?? 0) + done });
-    return done;
+  }
+
+  /** Returns how many of the changes are dealt with. */
+  private async write(items: readonly Change[]): Promise<number> {
+    const { writer, first, place } = this.parts;
+    const { checkpoint, cursorRow: row, number: partition } = first;
+    const { position, state } = checkpoint;
+    const outcome = await writer.write({
+      partition,
+      partitionCount: this.run.settings.isMerged ? 1 : this.run.settings.partitionCount,
+      shardCount: position.cursor?.marks.length,
+      epoch: place.epoch,
+      items,
+      cursors: row ? [{ row, after: () => ({ position, ordering: state.ordering }) }] : [],
+    });
+    if (outcome.kind === 'deadLetter') return 1;
+    if (outcome.kind === 'limit') throw new Stop();
+    if (outcome.kind === 'taken') {
+      this.delivered += outcome.count;
+      checkpoint.noteDelivery();
+      await writer.flush({ ifFull: true });
+      return outcome.count;
+    }
+    if (outcome.kind === 'rewind') this.needsStream = true;
+    else if (!outcome.staleTable || writer.isReloading(outcome.staleTable)) throw new Stop({ error: outcome.error });
+    else if (this.acceptsNewColumns()) writer.noteReloading(outcome.staleTable);
+    return 0;
   }
 
   /** The mirror has other columns than the rows. Either DDL is on its way, or the table must be loaded from its start. */
   private acceptsNewColumns(): boolean {
-    const { call } = this.track;
+    const { call } = this;
     const { differsSince = call.now, rows } = this.job.tasks[0] as Task;
     const hasWaited = call.now - differsSince >= DDL_WAIT_MS;
     const isAtStart = rows === 0 && !this.job.tasks[0]?.keys;
     if (hasWaited && isAtStart) return true;
     this.change(hasWaited ? { differsSince, after: undefined, keys: undefined, rows: 0 } : { differsSince });
     this.job = { ...this.job, readyAt: call.now + (hasWaited ? 0 : 1000) };
-    this.isStalled = true;
+    this.needsStream = true;
     return false;
   }
 
   private async reload(table: SourceTable, named: NonNullable<Task['keys']>): Promise<void> {
-    const { track, backfill } = this;
+    const { backfill } = this;
     const some = named.slice(0, this.limit(this.size));
     const keys = some.map((key) => table.key?.map((index) => own(key, table.columns[index]?.name ?? '')) ?? []);
     // The key has changed since, or the sink knows its columns by other names.
     if (keys.flat().includes(undefined)) return this.change({ keys: undefined });
 
-    const rows = await backfill.source.rows(table, keys, track.signal);
+    const rows = await backfill.source.rows(table, keys, this.signal);
     this.countRead(keys.length);
-    if ((await this.deliver(table, rows)) < rows.length || this.isStalled) return;
+    if (!(await this.deliver(table, rows))) return;
     await this.removeSurplus(table, keys);
     this.change(named.length > some.length ? { keys: named.slice(some.length), rows: 0 } : 'done');
   }
 
   /** The source is asked about the mirror's keys, since the two may sort them differently. */
   private async prune(table: SourceTable, after: readonly string[] | undefined): Promise<void> {
-    const { track, backfill } = this;
-    const page = await track.route.sink.mirror?.keys(table, after, this.limit(PRUNE_KEYS), track.signal);
+    const { backfill } = this;
+    const page = await this.route.sink.mirror?.keys(table, after, this.limit(PRUNE_KEYS), this.signal);
     if (page && 'why' in page)
-      track.call.relay.logger.warn(
-        `Rows that ${nameOf(table)} no longer has are not removed from sink "${track.route.name}": ${page.why}.`,
+      this.call.relay.logger.warn(
+        `Rows that ${nameOf(table)} no longer has are not removed from sink "${this.route.name}": ${page.why}.`,
       );
     if (!page || 'why' in page || page.keys.length === 0) {
-      await track.route.sink.proofs?.noteLoad(table, this.job.tasks[0]?.startedAt ?? 0, track.signal);
+      await this.route.sink.proofs?.noteLoad(table, this.job.tasks[0]?.startedAt ?? 0, this.signal);
       return this.change('done');
     }
 
@@ -173,7 +208,8 @@ export class Loader {
 
   /** Of these keys, removes from a mirror those that it should not have. */
   private async removeSurplus(table: SourceTable, candidates: readonly Cell[][]): Promise<void> {
-    const { route, partition, state, signal, call } = this.track;
+    const { route, signal, call } = this;
+    const { partition, state } = this.parts.first.checkpoint;
     const surplus = await surplusAmong(route, this.backfill, table, candidates, this.stamp, signal);
     const keys = surplus.map((i) => candidates[i] as Cell[]);
     if (keys.length === 0 || !route.sink.mirror) return;

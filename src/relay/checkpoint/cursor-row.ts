@@ -1,119 +1,134 @@
 import { RelayError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
-import { type Ledger, LedgerMoved, type LedgerRow } from '../../core/sink.js';
-import type { Placement, Position } from '../position/locate.js';
-import type { Track } from '../track.js';
+import { type Acceptance, type Ledger, LedgerMoved, type LedgerRow } from '../../core/sink.js';
+import type { Call } from '../call.js';
+import type { Position } from '../position/position.js';
+import type { Progress } from './documents.js';
+import { CLOCK_ERROR_MS } from './lease-fields.js';
+import type { OrderingState } from './ordering-state.js';
+import type { SinkCheckpoint } from './sink-checkpoint.js';
 
 /** An idle call leaves the target alone, but a restored backup must be noticed well before retention passes it. */
 const RECHECK_MS = 600_000;
 
+type StoredInRow = Position & { readonly ordering?: OrderingState };
+
 /**
- * Keeps the state in step with the cursor row of a sink that has one. While their tokens match the state wins, since
- * heartbeats move only the state. Otherwise the row wins: a crash before the save, lost state, or a restored backup.
+ * Keeps a checkpoint in step with the cursor row that a SQL sink stores in its target. While their tokens match, the
+ * checkpoint counts, since heartbeats move only the checkpoint. Otherwise the row counts: there has been a crash before
+ * a save, the state was lost, or a backup was restored.
  */
-export class LedgerKeeper {
+export class CursorRow {
   /** What the row is known to hold, in this call. */
   private token: string | null | undefined;
-  private isSuspect: boolean;
+  private isInDoubt: boolean;
 
   constructor(
-    private readonly track: Track,
-    private readonly ledger: Ledger,
+    private readonly call: Call,
+    private readonly checkpoint: SinkCheckpoint,
+    private readonly table: Ledger,
+    private readonly signal: AbortSignal,
   ) {
-    const { token, move, problem } = track.state;
-    // After a halt, the state may only be behind the row.
-    this.isSuspect = token === undefined || move !== undefined || problem !== undefined || this.isEdited;
+    const { token, move, problem } = checkpoint.state;
+    // After a halt, the checkpoint may only be behind the row.
+    this.isInDoubt = token === undefined || move !== undefined || problem !== undefined || this.isEdited;
+  }
+
+  get partition(): number {
+    return this.checkpoint.partition;
+  }
+
+  /** What the row must still hold for a write to go through. It is null if there must be no row. */
+  get expectedToken(): string | null {
+    return this.checkpoint.state.token ?? null;
+  }
+
+  /** The row must be read before anything else is done. */
+  get mustBeRead(): boolean {
+    return this.isInDoubt;
+  }
+
+  /** The row has been read or written in this call. */
+  get isKnown(): boolean {
+    return this.token !== undefined;
+  }
+
+  /** A write checks the token by itself, so only an idle sink needs to ask this. */
+  get isOverdue(): boolean {
+    const ageMs = this.call.now - (this.checkpoint.state.tokenSeenAt ?? 0);
+    return ageMs > RECHECK_MS || ageMs < -CLOCK_ERROR_MS;
   }
 
   /** The sink's settings are not those under which its cursor last moved. */
   private get isEdited(): boolean {
-    const { route, state } = this.track;
+    const { route, state } = this.checkpoint;
     return route.sink.proofs?.settings !== state.settings;
   }
 
-  /** A write checks the token by itself, so otherwise only an idle lane needs to look. */
-  isDue(isIdle: boolean): boolean {
-    const { state, share, call } = this.track;
-    const isStale = share.isContacted || call.now - (state.tokenSeenAt ?? 0) > RECHECK_MS;
-    return this.isSuspect || (isIdle && this.token === undefined && isStale);
+  doubt(): void {
+    this.isInDoubt = true;
   }
 
-  suspect(): void {
-    this.isSuspect = true;
-  }
-
-  /** Reads the row. If it wins, `onOverruled` runs in the same tick, before the old cursor can be saved again. */
-  async consult(onOverruled: () => void): Promise<void> {
-    const { track } = this;
-    const row = await this.ledger.read(track.partition, track.signal);
-    const { token, move } = track.state;
+  /** Reads the row, and answers whether it has replaced the checkpoint's position. */
+  async read(): Promise<boolean> {
+    const { checkpoint } = this;
+    const row = await this.table.read(checkpoint.partition, this.signal);
+    const { token, move } = checkpoint.state;
     this.token = row?.token ?? null;
-    if (!row && token && !(move && 'seek' in move)) throw vanished(track.partition);
-    if (!move) await this.review();
-    this.isSuspect = false;
-    if (!row && token) return;
-    this.saw(this.token);
-    if (!row || row.token === token) return;
-    track.update({ position: row.position as Position });
-    onOverruled();
+    if (!row && token && !(move && 'seek' in move)) throw vanished(checkpoint.partition);
+    if (!move) await this.reviewSettings();
+    this.isInDoubt = false;
+    if (!row && token) return false;
+    this.noteToken(this.token);
+    if (!row || row.token === token) return false;
+    const { ordering, ...position } = row.position as unknown as StoredInRow;
+    checkpoint.update({ position, ordering });
+    return true;
   }
 
-  /** A quiet sink writes nothing, so only this tells its destination that a table's changes now pass it by. */
-  private async review(): Promise<void> {
-    const { route, partition, signal, state, call } = this.track;
-    const { proofs } = route.sink;
-    if (!(this.isSuspect || call.now - (state.tokenSeenAt ?? 0) > RECHECK_MS)) return;
-    await proofs?.review(partition, this.isEdited && state.settings !== undefined, signal);
-    this.track.update({ settings: proofs?.settings });
-  }
-
-  /** For a write that will leave the sink at the position that `after` gives. */
-  receipt(after: (count: number) => Position): {
-    token: string | null;
-    after(count: number): LedgerRow;
-    tokenAfter(count: number): string;
-  } {
-    const { call, state } = this.track;
-    const prefix = call.newToken();
-    const tokenAfter = (count: number): string => `${prefix}.${count}`;
-    return {
-      token: state.token ?? null,
-      after: (count) => ({ token: tokenAfter(count), position: after(count) as Json }),
-      tokenAfter,
-    };
-  }
-
-  /** Stores a position that no write has led to. Answers false if the row must be consulted first. */
-  async record({ position, acceptance }: Placement): Promise<boolean> {
-    const { call, lease, partition, signal, state } = this.track;
-    const row = { token: call.newToken(), position: position as Json };
-    for (let expected = this.token ?? null; ; expected = (await this.ledger.read(partition, signal))?.token ?? null) {
-      // For a seek any token will do, so only the lease keeps this from undoing a later call's work. A save shows that we have it.
+  /** Stores a position that no write has led to. Answers false if the row must be read first. */
+  async replace(progress: Progress, acceptance: Acceptance | undefined): Promise<boolean> {
+    const { checkpoint, table, signal } = this;
+    const { lease, partition, state, route } = checkpoint;
+    const row = rowOf(this.call.newToken(), progress);
+    for (let expected = this.token ?? null; ; expected = (await table.read(partition, signal))?.token ?? null) {
+      // A seek accepts any token, so only the lease keeps it from undoing a later call's work. A save proves the lease.
       await lease.save();
       if (lease.ended.aborted) throw lease.error ?? leaseLost();
       try {
-        await this.ledger.replace(partition, expected, row, signal, acceptance);
-        this.saw(row.token);
+        await table.replace(partition, expected, row, signal, acceptance);
+        this.noteToken(row.token);
         // The destination has reviewed the present settings, so the next call must compare with those.
-        if (acceptance || this.isEdited)
-          this.track.update({ settings: acceptance && this.track.route.sink.proofs?.settings });
+        if (acceptance || this.isEdited) checkpoint.update({ settings: acceptance && route.sink.proofs?.settings });
         return true;
       } catch (error) {
         if (!(error instanceof LedgerMoved)) throw error;
       }
       // A skip counts from where the row stood. If a backup has been restored since, it would pass all that was undone.
       if (state.move && 'skip' in state.move) {
-        this.suspect();
+        this.doubt();
         return false;
       }
     }
   }
 
-  saw(token: string | null): void {
+  noteToken(token: string | null): void {
     this.token = token;
-    this.track.share.isContacted = true;
-    this.track.update({ token, tokenSeenAt: this.track.call.now });
+    this.checkpoint.update({ token, tokenSeenAt: this.call.now });
   }
+
+  /** An idle sink writes nothing, so only this tells its destination that an edit now leaves a table's changes out. */
+  private async reviewSettings(): Promise<void> {
+    const { route, partition, state } = this.checkpoint;
+    const { proofs } = route.sink;
+    if (!this.isInDoubt && !this.isOverdue) return;
+    await proofs?.review(partition, this.isEdited && state.settings !== undefined, this.signal);
+    this.checkpoint.update({ settings: proofs?.settings });
+  }
+}
+
+export function rowOf(token: string, { position, ordering }: Progress): LedgerRow {
+  return { token, position: { ...position, ordering } as Json };
 }
 
 function leaseLost(): RelayError {

@@ -1,13 +1,14 @@
 // The stored formats. Users' stores hold them, so a change needs a new FORMAT and a migration.
+
 import { type Clock, withTimeout } from '../../core/clock.js';
 import { type ErrorCode, type Problem, RelayError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
-import type { Start } from '../../core/start.js';
 import type { Store } from '../../core/store.js';
-import type { Cursor } from '../position/cursor.js';
-import type { Position } from '../position/locate.js';
-import type { PinnedStart } from '../position/start.js';
+import type { ChangeOffset, Cursor } from '../position/cursor.js';
+import type { Move } from '../position/moves.js';
+import type { PinnedStart, Position } from '../position/position.js';
 import type { Alert } from '../relay.js';
+import type { OrderingState } from './ordering-state.js';
 
 export const FORMAT = 1;
 
@@ -23,23 +24,18 @@ export type RelayDocument = {
   readonly paused?: readonly string[];
 };
 
-/** What an operator has asked for. A skip names the place that they saw, and lapses if the cursor has left it. */
-export type Move =
-  | { readonly seek: Start }
-  | {
-      /** `nothing` only accepts the tables that the sink has halted on. */
-      readonly skip: 'change' | 'message' | 'nothing';
-      readonly offset: number;
-      readonly index: number;
-      /** In another epoch, the offset is another place. */
-      readonly epoch?: number;
-      /** What the sink had halted with, when a call took the request up. */
-      readonly cause?: ErrorCode;
-    };
+/** How far a sink has come in one partition. */
+export type Progress = { readonly position: Position; readonly ordering?: OrderingState };
 
 export type SinkState = {
   /** Missing until a sink's own `start` has been looked up. */
   readonly position?: Position;
+  readonly ordering?: OrderingState;
+  /**
+   * A merged sink without cursor rows also keeps here how far it had come in the other partitions. Partitions are saved
+   * one by one, and after a crash the sink must go on from one moment in all of them.
+   */
+  readonly others?: Readonly<Record<string, Progress>>;
   /** Not yet carried out. Until it is, the position stays as it was. */
   readonly move?: Move;
   /** For a sink with a ledger: the token that its row held when last seen, null if it had none, and when that was. */
@@ -63,6 +59,14 @@ export type SinkState = {
   readonly warnings?: readonly string[];
   /** What ended its last call. */
   readonly problem?: Problem;
+  /** The change that the problem is about, if it lies beyond the cursor. */
+  readonly haltedAt?: ChangeOffset;
+  /** A merged sink stops in every partition at once. The others have this, and `waiting` says where the problem is. */
+  readonly stoppedBy?: ErrorCode;
+  /** Writes have timed out, so batches have at most this `size`. The last one was cut off after `timeoutMs`. */
+  readonly batch?: BatchLimit;
+  /** A call could not finish the transaction at the cursor. The next call has tried, or applies it in parts. */
+  readonly longTransaction?: 'retried' | 'split';
   /** The destination asked to be left alone until then, in Unix milliseconds. */
   readonly retryAt?: number;
   /** When its `rate` allows the next write. */
@@ -72,6 +76,8 @@ export type SinkState = {
   /** It has left the configuration. Its position is kept in case it returns. */
   readonly retired?: true;
 };
+
+export type BatchLimit = { readonly size: number; readonly timeoutMs: number };
 
 export type LogFacts = {
   readonly cluster: string | null;
@@ -97,18 +103,32 @@ export type SkippedMessage = { readonly offset: number; readonly checksum: numbe
 /** One part of a skipped message's capture. */
 type SkippedDocument = { readonly format: number; readonly text: string };
 
-export type PartitionDocument = {
+export type StoredLease = {
+  readonly owner: string;
+  readonly until: number;
+  /** How long it was to last. It shows whether `until` was set by a clock that is far ahead. */
+  readonly lengthMs?: number;
+  /** Without this, it covers every sink. */
+  readonly sinks?: readonly string[];
+};
+
+export type LeaseFields = {
+  readonly lease?: StoredLease;
+  /** A call has found the lease taken, so its holder must look at the log once more. */
+  readonly isWoken?: true;
+  /** The call that is waiting for the lease. */
+  readonly waiter?: string;
+};
+
+export type PartitionDocument = LeaseFields & {
   readonly format: number;
-  readonly lease?: { readonly owner: string; readonly until: number };
+  /** The lease of the sinks that need every partition in one call. */
+  readonly topic?: LeaseFields;
   readonly lastCall?: { readonly owner: string; readonly endedAt: number };
   readonly sinks: Readonly<Record<string, SinkState>>;
   /** The log as the last call saw it. */
   readonly log?: LogFacts;
   // The rest is written without the lease, and cleared by the next call to take it.
-  /** A call has found the lease taken, so whoever has it must look at the log once more. */
-  readonly isWoken?: true;
-  /** The call that is waiting for the lease. */
-  readonly waiter?: string;
   readonly requests?: readonly { readonly sink: string; readonly move: Move }[];
   /** By sink, the former destination that an operator has let go on. */
   readonly claims?: Readonly<Record<string, string>>;
@@ -122,7 +142,7 @@ export interface Stored<Document> {
 const STORE_TIMEOUT_MS = 4000;
 
 /** One key of the store, with a time limit on each operation. */
-export class Slot<Document extends { readonly format: number }> {
+export class DocumentKey<Document extends { readonly format: number }> {
   constructor(
     private readonly home: { readonly store: Store; readonly clock: Clock },
     private readonly key: string,
@@ -163,30 +183,30 @@ export interface StateHome {
   readonly clock: Clock;
 }
 
-export function relaySlot(home: StateHome): Slot<RelayDocument> {
-  return new Slot(home, `relay#${home.name}`, ({ topics }) => isObject(topics));
+export function relayDocument(home: StateHome): DocumentKey<RelayDocument> {
+  return new DocumentKey(home, `relay#${home.name}`, ({ topics }) => isObject(topics));
 }
 
-export function healthSlot(home: StateHome): Slot<HealthDocument> {
-  return new Slot(home, `health#${home.name}`, ({ alerts }) => Array.isArray(alerts));
+export function healthDocument(home: StateHome): DocumentKey<HealthDocument> {
+  return new DocumentKey(home, `health#${home.name}`, ({ alerts }) => Array.isArray(alerts));
 }
 
-export function partitionSlot(home: StateHome, partition: number): Slot<PartitionDocument> {
-  return new Slot(
+export function partitionDocument(home: StateHome, partition: number): DocumentKey<PartitionDocument> {
+  return new DocumentKey(
     home,
     `partition#${home.name}#${home.topic}#${partition}`,
     ({ sinks }) => isObject(sinks) && Object.values(sinks).every(isWholeSinkState),
   );
 }
 
-export function skippedSlot(
+export function skippedDocument(
   home: StateHome,
   partition: number,
   message: SkippedMessage,
   part: number,
-): Slot<SkippedDocument> {
+): DocumentKey<SkippedDocument> {
   const key = `skipped#${home.name}#${home.topic}#${partition}#${message.offset}#${message.checksum}#${part}`;
-  return new Slot(home, key, ({ text }) => typeof text === 'string');
+  return new DocumentKey(home, key, ({ text }) => typeof text === 'string');
 }
 
 function isWholeSinkState(state: SinkState): boolean {

@@ -1,102 +1,73 @@
 import { type RelayError, toRelayError } from '../../core/errors.js';
 import { own } from '../../core/json.js';
 import type { Call } from '../call.js';
-import {
-  FORMAT,
-  type LogFacts,
-  type PartitionDocument,
-  partitionSlot,
-  type SinkState,
-  type Slot,
-  type Stored,
-} from './documents.js';
+import type { DocumentKey, LogFacts, PartitionDocument, SinkState, Stored } from './documents.js';
+import { covers, fieldsOf, SCOPES, type Scope, withFields } from './lease-fields.js';
 
-/** The most that a crash can cause to be repeated, and what keeps the store's bill small. */
+/** A crash repeats at most this much work. Saving more often would raise the store's bill. */
 const SAVE_EVERY_MS = 1000;
-const WAITING_POLL_MS = 250;
-/** A call waits for a lease only if it will have this long to use it. */
-const USEFUL_MS = 1000;
 
-type LeaseAttempt = { readonly lease: Lease } | { readonly lease?: undefined; readonly held: PartitionDocument };
-
-/** The right to read one partition until the call's end. Every save is conditional on still having it. */
+/** The right to run some sinks in one partition until the call's end. Every save is conditional on still having it. */
 export class Lease {
-  private readonly ender = new AbortController();
-  private saving: Promise<void> = Promise.resolve();
-  private cancelSave: (() => void) | undefined;
-  /** Another call has taken over, so nothing more of ours counts. */
+  /** Another call has taken over, so nothing more that this one does is saved. */
   isLost = false;
   /** Why the last save failed. */
   error: RelayError | undefined;
+  /** It is saved with the next update. */
+  log: LogFacts | undefined;
+  private readonly scopes: readonly Scope[];
+  private readonly states: Map<string, SinkState>;
+  private readonly ender = new AbortController();
+  private saving: Promise<void> = Promise.resolve();
+  private cancelSave: (() => void) | undefined;
+  private releasedAt: number | undefined;
 
-  private constructor(
+  constructor(
     private readonly call: Call,
-    private readonly slot: Slot<PartitionDocument>,
-    private version: number,
-    private document: PartitionDocument,
-  ) {}
+    private readonly key: DocumentKey<PartitionDocument>,
+    /** The document as it was last read or written. */
+    private stored: Stored<PartitionDocument>,
+  ) {
+    const { document } = stored;
+    this.log = document.log;
+    this.scopes = SCOPES.filter((scope) => fieldsOf(document, scope).lease?.owner === call.id);
+    const isOurs = (sink: string): boolean =>
+      this.scopes.some((scope) => covers(fieldsOf(document, scope).lease, sink));
+    this.states = new Map(Object.entries(document.sinks).filter(([sink]) => isOurs(sink)));
+  }
 
-  static async take(
-    call: Call,
-    partition: number,
-    prepare: (document: PartitionDocument | undefined) => PartitionDocument['sinks'],
-  ): Promise<LeaseAttempt> {
-    const slot = partitionSlot(call.relay, partition);
-    const lease = { owner: call.id, until: Math.ceil(call.deadlines.end) };
-    return call.retrying(async () => {
-      for (;;) {
-        const stored = await slot.read();
-        const holder = stored?.document.lease;
-        // Ours already, if the reply to our write was lost.
-        if (stored && holder?.owner === call.id)
-          return { lease: new Lease(call, slot, stored.version, stored.document) };
-        if (stored && holder && holder.until > call.now) {
-          const next = await queueBehind(call, slot, stored, holder.until);
-          if (next === 'leave') return { held: stored.document };
-          continue;
-        }
-        const { lastCall, log } = stored?.document ?? {};
-        const document = { format: FORMAT, lease, lastCall, log, sinks: prepare(stored?.document) };
-        if (await slot.swap(stored?.version, document)) {
-          return { lease: new Lease(call, slot, (stored?.version ?? 0) + 1, document) };
-        }
-      }
+  /** Another call came, and left because this one had the lease. The changes that it came for may be unread. */
+  get wasWoken(): boolean {
+    return this.scopes.some((scope) => {
+      const { isWoken, waiter } = fieldsOf(this.stored.document, scope);
+      return isWoken === true && waiter === undefined;
     });
   }
 
-  /** Another call came, and left because we had the lease. What it came for may be unread. */
-  get wasWoken(): boolean {
-    return this.document.isWoken === true && this.document.waiter === undefined;
-  }
-
-  get log(): LogFacts | undefined {
-    return this.document.log;
-  }
-
-  /** Is saved with the next update. */
-  set log(log: LogFacts | undefined) {
-    this.document = { ...this.document, log };
-  }
-
-  /** Aborts once progress can no longer be saved. */
+  /** It aborts once progress can no longer be saved. */
   get ended(): AbortSignal {
     return this.ender.signal;
   }
 
-  stateOf(sink: string): SinkState {
-    return own(this.document.sinks, sink) ?? {};
+  covers(sink: string): boolean {
+    return this.states.has(sink);
   }
 
-  /** Is saved within a second. */
+  /** For a sink that another call runs, this is what was last read. */
+  stateOf(sink: string): SinkState {
+    return this.states.get(sink) ?? own(this.stored.document.sinks, sink) ?? {};
+  }
+
+  /** The change is saved within a second. */
   update(sink: string, changes: SinkState): void {
     const before = this.stateOf(sink);
     const after = { ...before, ...changes };
-    this.document = { ...this.document, sinks: { ...this.document.sinks, [sink]: after } };
+    this.states.set(sink, after);
     if (this.cancelSave || JSON.stringify(before) === JSON.stringify(after)) return;
     this.cancelSave = this.call.relay.clock.after(SAVE_EVERY_MS, () => void this.save());
   }
 
-  /** Never throws: a failure shows in `ended`, `isLost` and `error`. */
+  /** It never throws. A failure shows in `ended`, `isLost` and `error`. */
   save(): Promise<void> {
     this.cancelSave?.();
     this.cancelSave = undefined;
@@ -115,44 +86,39 @@ export class Lease {
 
   async release(): Promise<void> {
     await this.saving;
-    this.document = { ...this.document, lease: undefined, lastCall: { owner: this.call.id, endedAt: this.call.now } };
+    this.releasedAt = this.call.now;
     await this.save();
   }
 
   private async write(): Promise<void> {
-    while (!(await this.slot.swap(this.version, this.document))) {
-      if (!this.adopt(await this.slot.read())) return;
+    const { id } = this.call;
+    for (;;) {
+      const { version } = this.stored;
+      const document = this.withOwnChanges(this.stored.document);
+      if (await this.key.swap(version, document)) {
+        this.stored = { version: version + 1, document };
+        return;
+      }
+      // The version has moved: by a write of ours whose reply was lost, by an operator, or by another call.
+      const stored = await this.key.read();
+      if (!stored || this.scopes.some((scope) => fieldsOf(stored.document, scope).lease?.owner !== id)) {
+        this.isLost = stored?.document.lastCall?.owner !== id;
+        return;
+      }
+      this.stored = stored;
     }
-    this.version++;
   }
 
-  /** The version moved: by a write of ours whose reply was lost, a seek, or another call. Answers whether to retry. */
-  private adopt(stored: Stored<PartitionDocument> | undefined): boolean {
-    if (stored?.document.lease?.owner !== this.call.id) {
-      this.isLost = stored?.document.lastCall?.owner !== this.call.id;
-      return false;
-    }
-    this.version = stored.version;
-    const { requests, claims, isWoken, waiter } = stored.document;
-    this.document = { ...this.document, requests, claims, isWoken, waiter };
-    return true;
+  private withOwnChanges(stored: PartitionDocument): PartitionDocument {
+    const { releasedAt, log } = this;
+    let document: PartitionDocument = {
+      ...stored,
+      log,
+      sinks: { ...stored.sinks, ...Object.fromEntries(this.states) },
+    };
+    if (releasedAt === undefined) return document;
+    for (const scope of this.scopes)
+      document = withFields(document, scope, { ...fieldsOf(stored, scope), lease: undefined });
+    return { ...document, lastCall: { owner: this.call.id, endedAt: releasedAt } };
   }
-}
-
-/** Makes sure that someone looks at the log after this moment: this call, once the lease ends, or the one that has it. */
-async function queueBehind(
-  call: Call,
-  slot: Slot<PartitionDocument>,
-  { version, document }: Stored<PartitionDocument>,
-  until: number,
-): Promise<'look again' | 'leave'> {
-  const { waiter = call.id } = document;
-  if (waiter !== call.id) return 'leave';
-  const waits = call.options.waitsForLease === true && until + USEFUL_MS < call.deadlines.bound && !call.isPastBound;
-  const isNoted = document.isWoken && waits === (document.waiter !== undefined);
-  if (!isNoted && !(await slot.swap(version, { ...document, isWoken: true, waiter: waits ? call.id : undefined })))
-    return 'look again';
-  if (!waits) return 'leave';
-  await call.pause(WAITING_POLL_MS);
-  return 'look again';
 }

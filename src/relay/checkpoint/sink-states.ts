@@ -1,6 +1,6 @@
 import { own } from '../../core/json.js';
-import { type Position, slowest } from '../position/locate.js';
-import type { PinnedStart } from '../position/start.js';
+import { slowest } from '../position/locate.js';
+import type { PinnedStart, Position } from '../position/position.js';
 import type { Route } from '../relay.js';
 import { givenTo, isFormer } from './destinations.js';
 import type { PartitionDocument, SinkState } from './documents.js';

@@ -1,20 +1,22 @@
 // A new subscription has a new topic, in which the stored offsets mean nothing. Its cursors are copied from the topic
 // that was read last and marked as that topic's. A call then finds their places as it does after a failover.
+
 import { own } from '../../core/json.js';
 import type { Call } from '../call.js';
 import { type Cursor, cursorAt, sourceTime } from '../position/cursor.js';
-import type { Position } from '../position/locate.js';
-import { MARGIN_SECONDS, type Mark } from '../position/watermarks.js';
+import type { Position } from '../position/position.js';
+import { MARGIN_SECONDS, type Watermark } from '../position/watermarks.js';
 import {
   FORMAT,
   type PartitionDocument,
-  partitionSlot,
+  partitionDocument,
   type RelayDocument,
-  relaySlot,
+  relayDocument,
   type SinkState,
   type StateHome,
   type Stored,
 } from './documents.js';
+import { fieldsOf, SCOPES } from './lease-fields.js';
 import { reconcile } from './sink-states.js';
 
 type Sinks = PartitionDocument['sinks'];
@@ -36,7 +38,7 @@ export async function predecessorOf(
 
 async function lastRead(home: StateHome, topics: RelayDocument['topics']): Promise<string | undefined> {
   const ends = Object.keys(topics).map(async (topic) => {
-    const stored = await partitionSlot({ ...home, topic }, 0).read();
+    const stored = await partitionDocument({ ...home, topic }, 0).read();
     return { topic, endedAt: stored?.document.lastCall?.endedAt ?? 0 };
   });
   return (await Promise.all(ends)).sort((a, b) => b.endedAt - a.endedAt)[0]?.topic;
@@ -50,7 +52,7 @@ export function firstTopicOf(document: RelayDocument | undefined, topic: string)
 
 /** The same for a command that makes no call, and so may come before the first call that reads a new topic. */
 export async function readFirstTopic(home: StateHome): Promise<string> {
-  const document = (await relaySlot(home).read())?.document;
+  const document = (await relayDocument(home).read())?.document;
   if (!document || own(document.topics, home.topic)) return firstTopicOf(document, home.topic);
   return document.succession?.topics[0] ?? (await lastRead(home, document.topics)) ?? home.topic;
 }
@@ -61,31 +63,33 @@ export async function readFirstTopic(home: StateHome): Promise<string> {
  */
 export async function takeOver(
   call: Call,
-  { version, document: roster }: Stored<RelayDocument>,
+  { version, document: known }: Stored<RelayDocument>,
   topics: { readonly before: readonly string[]; readonly present: readonly string[] },
   partitions: readonly number[],
 ): Promise<boolean> {
   const { relay } = call;
   const { before, present } = topics;
   const [topic = ''] = before;
-  const starts = Object.entries(own(roster.topics, topic) ?? {});
+  const starts = Object.entries(own(known.topics, topic) ?? {});
   const old = await Promise.all(
     starts.map(async ([number, start]) => {
-      const document = (await partitionSlot({ ...relay, topic }, Number(number)).read())?.document;
+      const document = (await partitionDocument({ ...relay, topic }, Number(number)).read())?.document;
       const from = before[Number(number)] ?? topic;
       const isReplaced = from !== (present[Number(number)] ?? relay.topic);
       const sinks = reconcile(document, relay.routes, start);
-      return { lease: document?.lease, sinks: isReplaced ? mapped(sinks, (state) => foreign(state, from)) : sinks };
+      const leases = SCOPES.flatMap((scope) => fieldsOf(document, scope).lease ?? []);
+      return { leases, sinks: isReplaced ? mapped(sinks, (state) => foreign(state, from)) : sinks };
     }),
   );
-  const targets = await Promise.all(partitions.map((partition) => partitionSlot(relay, partition).read()));
-  // Another call begins to read only after it has changed the roster, so each swap below fails if it has begun.
-  if ((await relaySlot(relay).read())?.version !== version) return false;
+  const targets = await Promise.all(partitions.map((partition) => partitionDocument(relay, partition).read()));
+  // Another call begins to read only after it has changed the relay's document, so each swap below fails if it has begun.
+  if ((await relayDocument(relay).read())?.version !== version) return false;
 
   const sharesTopics = before.some((name) => present.includes(name));
   const areAligned = present.length > 1 ? standWithinMargin : standTogether;
   // A call of the old deployment may still be delivering.
-  const [lease] = old.flatMap((source) => source.lease ?? []).sort((a, b) => b.until - a.until);
+  const [longest] = old.flatMap(({ leases }) => leases).sort((a, b) => b.until - a.until);
+  const lease = longest && { ...longest, sinks: undefined };
   const swaps = partitions.map((partition, i) => {
     const earlier = targets[i]?.document;
     if (sharesTopics && !old[partition]) return true;
@@ -100,7 +104,7 @@ export async function takeOver(
       return { ...state, ...ledger, position: isAligned ? state.position : slowestOf(all, topic) };
     });
     const document = { format: FORMAT, lease, sinks, requests: topic === relay.topic ? undefined : earlier?.requests };
-    return partitionSlot(relay, partition).swap(targets[i]?.version, document);
+    return partitionDocument(relay, partition).swap(targets[i]?.version, document);
   });
   return (await Promise.all(swaps)).every(Boolean);
 }
@@ -119,7 +123,14 @@ function foreign(state: SinkState, topic: string): SinkState {
   });
   const position = state.position && marked(state.position);
   const unstudied = state.unstudied && { cluster: null, offset: 0 };
-  return { ...state, position, unstudied, problem: undefined, isCaughtUp: undefined, skipped: undefined };
+  const dropped = {
+    problem: undefined,
+    haltedAt: undefined,
+    isCaughtUp: undefined,
+    skipped: undefined,
+    others: undefined,
+  };
+  return { ...state, position, unstudied, ...dropped };
 }
 
 function timeOf({ position }: SinkState): number | undefined {
@@ -149,7 +160,7 @@ function standWithinMargin(states: readonly SinkState[]): boolean {
   return Math.max(...times) - Math.min(...times) <= MARGIN_SECONDS;
 }
 
-function endsWithHeartbeat({ hasHeartbeats, time, last }: Mark): boolean {
+function endsWithHeartbeat({ hasHeartbeats, time, last }: Watermark): boolean {
   return hasHeartbeats === true && (!last || (!last.isNext && (last.loggedAt ?? last.time) < time));
 }
 
@@ -161,7 +172,7 @@ function slowestOf(states: readonly SinkState[], topic: string): Position | unde
   const time = Math.min(...times);
   const cursors = positions.flatMap(({ cursor }): Cursor[] => (cursor ? [cursor] : []));
   const shards = new Set(cursors.flatMap(({ marks }) => marks.map(({ shard }) => shard)));
-  const marks = [...shards].map((shard): Mark => ({ shard, time, hasHeartbeats: true }));
+  const marks = [...shards].map((shard): Watermark => ({ shard, time, hasHeartbeats: true }));
   const cursor = { ...cursorAt(null, 0), topic: cursors[0]?.topic ?? topic, marks, emptyAt: time };
   const since = positions.every((position) => position.since !== undefined) ? time : undefined;
   return { epoch: Math.max(...positions.map(({ epoch }) => epoch)), since, cursor };

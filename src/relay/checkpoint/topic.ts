@@ -2,12 +2,13 @@ import { RelayError } from '../../core/errors.js';
 import { own } from '../../core/json.js';
 import type { Call } from '../call.js';
 import { ownCommit } from '../position/group-gap.js';
-import { type PinnedStart, pinStart } from '../position/start.js';
+import type { PinnedStart } from '../position/position.js';
+import { pinStart } from '../position/start.js';
 import type { Relay } from '../relay.js';
-import { FORMAT, relaySlot } from './documents.js';
+import { FORMAT, relayDocument } from './documents.js';
 import { firstTopicOf, predecessorOf, takeOver } from './succession.js';
 
-export interface Roster {
+export interface Topic {
   /** Each partition that the broker has, with its start; null where that is its earliest offset. */
   readonly starts: ReadonlyMap<number, PinnedStart | null>;
   /** Partitions that were read before and that the broker no longer lists. */
@@ -16,23 +17,23 @@ export interface Roster {
 }
 
 /** Records the topic's partitions. On the relay's first call, fixes `start` for all of them at once. */
-export async function loadRoster(call: Call): Promise<Roster> {
+export async function loadTopic(call: Call): Promise<Topic> {
   const { broker, topic } = call.relay;
-  const slot = relaySlot(call.relay);
+  const key = relayDocument(call.relay);
   const [listing, reading] = await Promise.allSettled([
     call.retrying(() => broker.partitions(call.signal)),
-    call.retrying(() => slot.read()),
+    call.retrying(() => key.read()),
   ]);
   if (listing.status === 'rejected') throw listing.reason;
   if (reading.status === 'rejected') throw reading.reason;
   const partitions = listing.value;
 
-  for (let stored = reading.value; ; stored = await call.retrying(() => slot.read())) {
+  for (let stored = reading.value; ; stored = await call.retrying(() => key.read())) {
     const members = membersOf(call.relay, stored?.document.members);
     const present = members ?? [topic];
-    const roster = stored;
-    const before = roster && (await call.retrying(() => predecessorOf(call.relay, roster.document, present)));
-    if (before && !(await call.retrying(() => takeOver(call, roster, { before, present }, partitions)))) continue;
+    const earlier = stored;
+    const before = earlier && (await call.retrying(() => predecessorOf(call.relay, earlier.document, present)));
+    if (before && !(await call.retrying(() => takeOver(call, earlier, { before, present }, partitions)))) continue;
 
     const known = own(stored?.document.topics, topic) ?? {};
     const added = partitions.filter((partition) => !(partition in known));
@@ -48,7 +49,7 @@ export async function loadRoster(call: Call): Promise<Roster> {
         : succession,
       topics: { ...stored?.document.topics, [topic]: all },
     };
-    if ((before || added.length > 0) && !(await call.retrying(() => slot.swap(stored?.version, document)))) continue;
+    if ((before || added.length > 0) && !(await call.retrying(() => key.swap(stored?.version, document)))) continue;
     call.relay.useFirstTopic?.(firstTopicOf(document, topic));
     return {
       paused: stored?.document.paused ?? [],
@@ -86,9 +87,9 @@ function pinAll(call: Call, partitions: readonly number[]): Promise<PinnedStart[
   const pin = async (partition: number): Promise<PinnedStart> => {
     const log = await broker.open(partition, call.signal);
     try {
-      const stream = { log, format, logger };
-      const pinned = await pinStart(call, stream, start);
-      return start.at === 'group' ? pinned : { ...pinned, committed: await ownCommit(call, stream) };
+      const connection = { log, format, logger };
+      const pinned = await pinStart(call, connection, start);
+      return start.at === 'group' ? pinned : { ...pinned, committed: await ownCommit(call, connection) };
     } finally {
       log.close();
     }

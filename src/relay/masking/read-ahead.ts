@@ -1,14 +1,16 @@
 import { setMaxListeners } from 'node:events';
 import type { Change, Table } from '../../core/change.js';
 import { withTimeout } from '../../core/clock.js';
+import { reasonOf } from '../../core/errors.js';
 import { own } from '../../core/json.js';
 import type { Call } from '../call.js';
-import { partitionSlot } from '../checkpoint/documents.js';
-import { readFrom, type Step } from '../position/cursor.js';
+import { partitionDocument } from '../checkpoint/documents.js';
 import { MARGIN_SECONDS } from '../position/watermarks.js';
-import { type Chunk, isAtEnd } from '../reading/reader.js';
+import { readSizes } from '../reading/read-sizes.js';
+import type { DecodedRecord } from '../reading/reader.js';
+import { type Chunk, isAtEnd, readFrom } from '../reading/reader.js';
 import { scan } from '../reading/scan.js';
-import type { MaskMemory, Route } from '../relay.js';
+import type { MaskMemory } from '../relay.js';
 
 /** The vendor may write to another partition this much later than to the one at hand. */
 const GRACE_MS = 1000;
@@ -23,7 +25,7 @@ interface Progress {
  * Shows the stream to one sink's masks, for one call. Partitions have no order, so a row can come before the DDL that
  * gave its table or column a new name. For an unfamiliar change the other partitions are therefore read first.
  */
-export class Scout {
+export class MaskReadAhead {
   private readonly progress = new Map<number, Progress>();
   /** For each partition, the highest source time that was read ahead. */
   private readonly times = new Map<number, number>();
@@ -39,15 +41,16 @@ export class Scout {
     private readonly call: Call,
     private readonly sink: string,
     private readonly memory: MaskMemory,
+    private readonly partitionCount: number,
   ) {}
 
   /** Once this answers true, the chunk may be delivered and a cursor may pass it. False means that time ran out. */
   async study(partition: number, cluster: string | null, chunk: Chunk): Promise<boolean> {
-    const { call, memory } = this;
-    const landmarks = landmarksOf(chunk.steps);
-    if (call.partitionCount > 1 && landmarks.some((change) => memory.isUnfamiliar(change))) {
-      const time = highestTime(chunk.steps);
-      const writtenAt = Math.max((time + 1) * 1000, chunk.steps.at(-1)?.record.timestamp ?? 0);
+    const { memory } = this;
+    const landmarks = landmarksOf(chunk.records);
+    if (this.partitionCount > 1 && landmarks.some((change) => memory.isUnfamiliar(change))) {
+      const time = highestTime(chunk.records);
+      const writtenAt = Math.max((time + 1) * 1000, chunk.records.at(-1)?.record.timestamp ?? 0);
       const turn = await this.turnOf(partition, chunk, writtenAt);
       if (!(await this.readAhead(time + MARGIN_SECONDS, turn, partition))) return false;
       memory.learn(landmarks, this.takeFound(time));
@@ -59,12 +62,28 @@ export class Scout {
     return true;
   }
 
-  /** For a load, whose rows have the names that the source has now. */
-  async studyAll(): Promise<boolean> {
-    if (!(await this.readAhead(Number.POSITIVE_INFINITY, ++this.turn))) return false;
-    this.memory.learn([], this.takeFound(Number.POSITIVE_INFINITY));
-    await this.memory.save();
-    return true;
+  /**
+   * Loaded rows have the names that the source has now, so the masks must first have seen the log to its end. Answers
+   * whether they have. If not, the load is left to a later call.
+   */
+  async readToEnd(): Promise<boolean> {
+    const { call, memory } = this;
+    try {
+      if (call.isPastBound || !(await call.retrying(() => this.readAhead(Number.POSITIVE_INFINITY, ++this.turn))))
+        return false;
+      memory.learn([], this.takeFound(Number.POSITIVE_INFINITY));
+      await this.save();
+      return true;
+    } catch (error) {
+      call.relay.logger.warn(
+        `The backfill of sink "${this.sink}" waits, since its masks need the stream: ${reasonOf(error)}.`,
+      );
+      return false;
+    }
+  }
+
+  save(): Promise<void> {
+    return this.call.retrying(() => this.memory.save());
   }
 
   /** The turn from which a look at another partition's end has seen all that was written before the chunk. */
@@ -78,12 +97,12 @@ export class Scout {
     return this.turn;
   }
 
-  /** Takes at most half of the time that is left, since the partition's other sinks wait meanwhile. */
+  /** It takes at most half of the time that is left, so that what has been read can still be delivered. */
   private async readAhead(time: number, turn: number, except?: number): Promise<boolean> {
     const { call } = this;
     const deadline = (call.now + call.deadlines.abort) / 2;
     const reading = this.reading.then(async () => {
-      const open = Array.from({ length: call.partitionCount }, (_, partition) => partition).filter(
+      const open = Array.from({ length: this.partitionCount }, (_, partition) => partition).filter(
         (partition) =>
           partition !== except &&
           (this.times.get(partition) ?? 0) <= time &&
@@ -112,7 +131,7 @@ export class Scout {
 
   private async recall(partition: number): Promise<void> {
     if (this.progress.has(partition)) return;
-    const stored = await partitionSlot(this.call.relay, partition).read();
+    const stored = await partitionDocument(this.call.relay, partition).read();
     const { position, unstudied } = own(stored?.document.sinks, this.sink) ?? {};
     const seen = unstudied ?? position?.cursor;
     // The offsets of a topic that has been replaced say nothing of this one.
@@ -132,13 +151,13 @@ export class Scout {
       };
       // The partition's own reader may get further meanwhile, and then reading goes on from there.
       for (let from = known(); from < end; from = Math.max(from, known())) {
-        for await (const chunk of scan({ log, format, logger }, from, call.sizes.chunk)) {
+        for await (const chunk of scan({ log, format, logger }, from, readSizes(this.partitionCount, 0).chunk)) {
           signal.throwIfAborted();
           call.options.stop?.throwIfAborted();
-          for (const change of landmarksOf(chunk.steps)) this.found.push(change);
+          for (const change of landmarksOf(chunk.records)) this.found.push(change);
           this.advance(partition, { cluster: log.cluster, offset: readFrom(chunk.to) });
-          this.times.set(partition, Math.max(this.times.get(partition) ?? 0, highestTime(chunk.steps)));
-          if (highestTime(chunk.steps) > time) return;
+          this.times.set(partition, Math.max(this.times.get(partition) ?? 0, highestTime(chunk.records)));
+          if (highestTime(chunk.records) > time) return;
           from = isAtEnd(chunk) ? end : chunk.to.offset;
           if (from >= end || known() > from) break;
         }
@@ -163,22 +182,11 @@ export class Scout {
   }
 }
 
-const scouts = new WeakMap<Call, Map<string, Scout>>();
-
-/** The partitions of a call share one scout for each sink, so that none is read ahead twice. */
-export function scoutOf(call: Call, { name, masks }: Route): Scout | undefined {
-  if (!masks) return undefined;
-  const ofCall = scouts.get(call) ?? new Map<string, Scout>();
-  scouts.set(call, ofCall);
-  if (!ofCall.has(name)) ofCall.set(name, new Scout(call, name, masks));
-  return ofCall.get(name);
-}
-
 /** The changes that masks can learn from: each statement, and each table's first row after it. */
-function landmarksOf(steps: readonly Step[]): Change[] {
+function landmarksOf(records: readonly DecodedRecord[]): Change[] {
   const landmarks: Change[] = [];
   const tables = new Set<Table>();
-  for (const { message } of steps) {
+  for (const { message } of records) {
     for (const change of message?.changes ?? []) {
       if (change.op === 'ddl') tables.clear();
       else if (tables.has(change.table)) continue;
@@ -189,6 +197,6 @@ function landmarksOf(steps: readonly Step[]): Change[] {
   return landmarks;
 }
 
-function highestTime(steps: readonly Step[]): number {
-  return steps.reduce((time, { message }) => Math.max(time, message?.time ?? 0), 0);
+function highestTime(records: readonly DecodedRecord[]): number {
+  return records.reduce((time, { message }) => Math.max(time, message?.time ?? 0), 0);
 }

@@ -1,7 +1,7 @@
 import { withTimeout } from '../../core/clock.js';
 import { faultKind, type Problem, reasonOf } from '../../core/errors.js';
 import type { Call } from '../call.js';
-import { FORMAT, type HealthDocument, healthSlot } from '../checkpoint/documents.js';
+import { FORMAT, type HealthDocument, healthDocument } from '../checkpoint/documents.js';
 import type { Alert, Alerts } from '../relay.js';
 import type { Report, SinkReport } from './report.js';
 
@@ -24,7 +24,7 @@ function keyOf({ kind, partition, sink, message, refused }: Alert): string {
 export async function publishHealth(call: Call, report: Report, failure: Problem | undefined): Promise<void> {
   const { relay } = call;
   const { name, alerts, clock, logger } = relay;
-  const slot = healthSlot(relay);
+  const slot = healthDocument(relay);
   const timeLeft = (): number => call.deadlines.end - call.now - SAVE_MS;
   if (timeLeft() <= 0 || (call.isStopped && failure)) return;
   let canStore = !report.problems.some(({ code }) => code === 'STATE_UNAVAILABLE' || code === 'STATE_REFUSED');
@@ -90,7 +90,12 @@ function isJudged(alert: Alert, report: Report, { relay, now }: Call): boolean {
   if (sink !== undefined && !route) return !report.problems.some(({ code }) => code === 'DESTINATION_CHANGED_BACK');
   return (
     partition === undefined ||
-    report.partitions.some((other) => other.partition === partition && other.lease === 'held')
+    report.partitions.some(
+      (other) =>
+        other.partition === partition &&
+        other.lease === 'held' &&
+        (!route || other.sinks.some((own) => own.sink === sink)),
+    )
   );
 }
 

@@ -1,12 +1,12 @@
 import { isoSeconds, withTimeout } from '../../core/clock.js';
 import { completeCommands } from '../../core/commands.js';
 import { type Problem, RelayError, toRelayError } from '../../core/errors.js';
-import { FORMAT, relaySlot } from '../checkpoint/documents.js';
+import { FORMAT, relayDocument } from '../checkpoint/documents.js';
 import { readFirstTopic } from '../checkpoint/succession.js';
-import type { Stream } from '../reading/reader.js';
+import type { Connection } from '../reading/reader.js';
 import { PROBE_BYTES, scan } from '../reading/scan.js';
 import type { Relay, Route } from '../relay.js';
-import { closeRelay } from '../run-call.js';
+import { closeRelay } from '../relay.js';
 import { SILENT_AFTER_SECONDS } from './health.js';
 import { aimedAt } from './report.js';
 
@@ -109,13 +109,13 @@ function stageOf({ code, message }: Problem): number {
 }
 
 /** Decodes the newest messages, and says what they were. Throws if none can be decoded. */
-async function sample(stream: Stream, now: number, serverIds: Set<number>): Promise<string | undefined> {
-  const { earliest, end } = await stream.log.range();
+async function sample(connection: Connection, now: number, serverIds: Set<number>): Promise<string | undefined> {
+  const { earliest, end } = await connection.log.range();
   let [messages, newest] = [0, 0];
   let fault: RelayError | undefined;
-  for await (const { steps, to, halt } of scan(stream, Math.max(earliest, end - SAMPLE_OFFSETS), PROBE_BYTES)) {
+  for await (const { records, to, halt } of scan(connection, Math.max(earliest, end - SAMPLE_OFFSETS), PROBE_BYTES)) {
     fault ??= halt?.error;
-    for (const { message } of steps) {
+    for (const { message } of records) {
       if (message) messages++;
       if (message?.serverId !== undefined) serverIds.add(message.serverId);
       newest = Math.max(newest, message?.time ?? 0);
@@ -135,7 +135,7 @@ async function sample(stream: Stream, now: number, serverIds: Set<number>): Prom
 
 function examineState(relay: Relay): Promise<Check> {
   return check(relay, 'state', async (signal) => {
-    const stored = await relaySlot(relay).read();
+    const stored = await relayDocument(relay).read();
     relay.useFirstTopic?.(await readFirstTopic(relay));
     // Documents begin at version 1, so this needs the right to write and changes nothing.
     await relay.store.swap(`relay#${relay.name}`, 0, { format: FORMAT }, signal);

@@ -1,9 +1,7 @@
 import { isoSeconds } from '../../core/clock.js';
-import { faultKind, type Problem, toRelayError } from '../../core/errors.js';
+import { faultKind, type Problem } from '../../core/errors.js';
 import type { LogFacts, SinkState } from '../checkpoint/documents.js';
 import { sourceTime } from '../position/cursor.js';
-import type { Stream } from '../reading/reader.js';
-import { firstTimeOf, probe } from '../reading/scan.js';
 
 export interface Health {
   /**
@@ -32,20 +30,8 @@ export interface Health {
 export const SILENT_AFTER_SECONDS = 300;
 /** Both vendors' default. It is assumed until the log has been seen to shrink. */
 const RETENTION_SECONDS = 86_400;
-
-/** Learns where the log begins and ends. Its oldest message is read only when that has changed. */
-export async function survey(stream: Stream, known: LogFacts | undefined): Promise<LogFacts> {
-  const { cluster } = stream.log;
-  const { earliest, end } = await stream.log.range();
-  const isSameLog = known?.cluster === cluster && known.end <= end;
-  if (isSameLog && known.earliest === earliest && known.oldestTime !== undefined) return { ...known, end };
-  const [oldest] = await probe(stream, earliest).catch((error) => {
-    if (toRelayError(error).kind !== 'halt') throw error;
-    return [];
-  });
-  const isExpiring = isSameLog && (known.isExpiring === true || earliest > known.earliest);
-  return { cluster, earliest, end, oldestTime: oldest && firstTimeOf(oldest), isExpiring };
-}
+const SPLIT_WARNING =
+  'A transaction is too large for one call, so it is being applied in parts. Until it ends, readers see only a part of it. Longer calls would avoid that.';
 
 /** From stored state alone, so that a call and `status` say the same. `seenAt` is when that state was true. */
 export function healthOf(
@@ -55,7 +41,8 @@ export function healthOf(
   now: number,
   seenAt = now,
 ): Health {
-  const { position, waiting, warnings } = state;
+  const { position, waiting } = state;
+  const warnings = state.longTransaction === 'split' ? [...(state.warnings ?? []), SPLIT_WARNING] : state.warnings;
   const problem = state.refusal ?? state.problem;
   const cursor = position?.cursor;
   const time = position?.since ?? (cursor && sourceTime(cursor));
@@ -69,7 +56,8 @@ export function healthOf(
   let status: Health['status'] = isAtEnd ? 'caught-up' : 'bounded';
   if ((silenceSeconds ?? 0) > SILENT_AFTER_SECONDS) status = 'silent';
   if (waiting !== undefined) status = 'waiting';
-  if (problem) status = faultKind(problem.code) === 'halt' ? 'halted' : 'failing';
+  const code = problem?.code ?? state.stoppedBy;
+  if (code) status = faultKind(code) === 'halt' ? 'halted' : 'failing';
   if (isPaused) status = 'paused';
   return {
     status,

@@ -2,18 +2,16 @@ import { configError } from '../../core/errors.js';
 import { own } from '../../core/json.js';
 import {
   FORMAT,
-  type Move,
   type PartitionDocument,
-  partitionSlot,
-  relaySlot,
-  type SkippedMessage,
+  partitionDocument,
+  relayDocument,
   type StateHome,
-  skippedSlot,
 } from '../checkpoint/documents.js';
+import type { Move } from '../position/moves.js';
 
 /** Each partition that the relay has seen, with its stored state. Needs no broker. */
 export async function readPartitions(home: StateHome): Promise<Map<number, PartitionDocument | undefined>> {
-  const known = own((await relaySlot(home).read())?.document.topics, home.topic);
+  const known = own((await relayDocument(home).read())?.document.topics, home.topic);
   if (!known) {
     throw configError(
       `The state holds nothing for relay "${home.name}" and topic "${home.topic}".`,
@@ -21,7 +19,7 @@ export async function readPartitions(home: StateHome): Promise<Map<number, Parti
     );
   }
   const partitions = Object.keys(known).map(Number);
-  const documents = await Promise.all(partitions.map((partition) => partitionSlot(home, partition).read()));
+  const documents = await Promise.all(partitions.map((partition) => partitionDocument(home, partition).read()));
   return new Map(partitions.map((partition, i) => [partition, documents[i]?.document]));
 }
 
@@ -32,7 +30,7 @@ export async function requestMove(
   sinks: readonly string[],
   move: Move,
 ): Promise<void> {
-  const slot = partitionSlot(home, partition);
+  const slot = partitionDocument(home, partition);
   for (;;) {
     const stored = await slot.read();
     const document = stored?.document ?? { format: FORMAT, sinks: {} };
@@ -49,29 +47,20 @@ export async function requestClaim(
   sink: string,
   destination: string,
 ): Promise<void> {
-  const slot = partitionSlot(home, partition);
+  const slot = partitionDocument(home, partition);
   for (let stored = await slot.read(); stored; stored = await slot.read()) {
     const claims = { ...stored.document.claims, [sink]: destination };
     if (await slot.swap(stored.version, { ...stored.document, claims })) return;
   }
 }
 
-/** The capture that a skip saved. */
-export async function readSkipped(home: StateHome, partition: number, message: SkippedMessage): Promise<string> {
-  let capture = '';
-  for (let part = 0; part < message.parts; part++) {
-    capture += (await skippedSlot(home, partition, message, part).read())?.document.text ?? '';
-  }
-  return capture;
-}
-
 export async function readPaused(home: StateHome): Promise<readonly string[]> {
-  return (await relaySlot(home).read())?.document.paused ?? [];
+  return (await relayDocument(home).read())?.document.paused ?? [];
 }
 
 /** Calls that have already begun finish as they are. */
 export async function setPaused(home: StateHome, sinks: readonly string[], isPaused: boolean): Promise<void> {
-  const slot = relaySlot(home);
+  const slot = relayDocument(home);
   for (let stored = await slot.read(); stored; stored = await slot.read()) {
     const others = stored.document.paused?.filter((sink) => !sinks.includes(sink)) ?? [];
     if (await slot.swap(stored.version, { ...stored.document, paused: isPaused ? [...others, ...sinks] : others }))

@@ -1,7 +1,12 @@
 import { completeCommands } from '../../core/commands.js';
 import type { Problem } from '../../core/errors.js';
+import { RelayError } from '../../core/errors.js';
 import type { BackfillReport } from '../backfill/jobs.js';
-import type { Lane } from '../lane.js';
+import { reportJob } from '../backfill/jobs.js';
+import type { Loads } from '../backfill/loads.js';
+import type { Call } from '../call.js';
+import type { SinkPartition } from '../delivery/sink-partition.js';
+import type { Relay, Route } from '../relay.js';
 import { type Health, healthOf } from './health.js';
 
 export interface SinkReport extends Health {
@@ -34,31 +39,34 @@ export interface Report {
   readonly problems: readonly Problem[];
 }
 
-export function reportLane({ track, isCaughtUp }: Lane): SinkReport {
-  const { route, delivered, deadLetters, failovers, problem, waiting, state, isPaused, lease, call } = track;
-  const health = healthOf(
-    { ...state, isCaughtUp, waiting, problem, refusal: undefined },
-    isPaused,
-    lease.log,
-    call.now,
-  );
+export function reportSink({ now }: Call, { checkpoint, counts, isPaused, isRunning }: SinkPartition): SinkReport {
+  const { route, state, lease } = checkpoint;
+  const { delivered, deadLetters, failovers } = counts;
+  // What is stored about the sink's last call says nothing of a task that is still running, or of a paused sink.
+  const isOutdated = isRunning || isPaused;
+  const current = isOutdated
+    ? { position: state.position, warnings: state.warnings, longTransaction: state.longTransaction }
+    : state;
   return {
     sink: route.name,
     delivered,
     deadLetters: deadLetters || undefined,
     failovers: failovers || undefined,
-    ...health,
+    ...healthOf(current, isPaused, lease.log, now),
   };
 }
 
-/** The later report, with the counts of both. */
-export function addedUp(earlier: PartitionReport, later: PartitionReport): PartitionReport {
-  if (later.sinks.length === 0) return { ...later, sinks: earlier.sinks };
-  const sinks = later.sinks.map((sink, i) => {
+/** The later report of a partition that was read twice, with the counts of both. */
+export function addedUp(earlier: PartitionReport | undefined, later: PartitionReport): PartitionReport {
+  if (!earlier) return later;
+  if (later.lease === 'taken') return earlier;
+  const names = new Set([...earlier.sinks, ...later.sinks].map(({ sink }) => sink));
+  const sinks = [...names].map((name): SinkReport => {
+    const both = [...earlier.sinks, ...later.sinks].filter(({ sink }) => sink === name);
     const sum = (count: 'delivered' | 'deadLetters' | 'failovers'): number =>
-      (sink[count] ?? 0) + (earlier.sinks[i]?.[count] ?? 0);
+      both.reduce((total, report) => total + (report[count] ?? 0), 0);
     return {
-      ...sink,
+      ...(both.at(-1) as SinkReport),
       delivered: sum('delivered'),
       deadLetters: sum('deadLetters') || undefined,
       failovers: sum('failovers') || undefined,
@@ -67,13 +75,61 @@ export function addedUp(earlier: PartitionReport, later: PartitionReport): Parti
   return { ...later, sinks };
 }
 
+export function missingPartition({ topic }: Relay, partition: number): PartitionReport {
+  const error = new RelayError('PARTITION_MISSING', {
+    message: `Topic "${topic}" no longer has partition ${partition}, so its unread changes cannot be reached.`,
+    nextStep: 'If the subscription was rebuilt with fewer partitions, give the relay a new name and a start.',
+  });
+  return { partition, lease: 'none', sinks: [], problem: error.toJSON() };
+}
+
+export interface CallResults {
+  readonly partitions: readonly PartitionReport[];
+  /** How many partitions the topic has. */
+  readonly partitionCount: number;
+  readonly loads: Loads | undefined;
+  /** What ended the call as a whole. */
+  readonly failure: Problem | undefined;
+}
+
+export function buildReport({ relay, now, startedAt }: Call, results: CallResults): Report {
+  const { name, file, routes } = relay;
+  const { loads, failure, partitionCount } = results;
+  const partitions = results.partitions.toSorted((a, b) => a.partition - b.partition);
+  const backfills = [...(loads?.jobs ?? [])]
+    .filter(([sink, job]) => routes.some((route) => route.name === sink) && (job.endedAt ?? now) >= startedAt)
+    .map(([sink, job]) => reportJob(sink, { ...job, problem: job.problem && aimedAt(job.problem, file, [sink]) }, now));
+  // Only a call that has looked at a sink in every partition knows that a pattern has never matched.
+  const isKnown = (route: Route): boolean => {
+    const looks = partitions.filter(
+      ({ lease, sinks }) => lease !== 'held' || sinks.some(({ sink }) => sink === route.name),
+    );
+    return looks.length >= partitionCount && looks.some(({ lease }) => lease === 'held');
+  };
+  return {
+    relay: name,
+    durationMs: now - startedAt,
+    delivered: partitions
+      .flatMap(({ sinks }) => sinks)
+      .reduce((sum, { delivered }) => sum + delivered, loads?.delivered ?? 0),
+    backfills: backfills.length > 0 ? backfills : undefined,
+    partitions: partitions.map((partition) => withAimedProblems(partition, file)),
+    unmatched: routes
+      .filter(isKnown)
+      .flatMap(({ name: sink, tables }) => tables.unmatched.map((pattern) => ({ sink, pattern }))),
+    problems: failure
+      ? [failure]
+      : [...problemsOf(partitions, file), ...backfills.flatMap(({ problem }) => problem ?? [])],
+  };
+}
+
 /** Completes a suggested command, so that it runs as printed and moves no cursor but those that have the problem. */
 export function aimedAt(problem: Problem, file: string, sinks: readonly string[]): Problem {
   return { ...problem, nextStep: completeCommands(problem.nextStep, file, sinks) };
 }
 
 /** One for each distinct message, aimed at all the sinks that share it. */
-export function problemsOf(partitions: readonly PartitionReport[], file: string): Problem[] {
+function problemsOf(partitions: readonly PartitionReport[], file: string): Problem[] {
   const sinks = partitions.flatMap((partition) => partition.sinks);
   const all = [...partitions, ...sinks].flatMap(({ problem }) => problem ?? []);
   return [...new Map(all.map((problem) => [problem.message, problem])).values()].map((problem) => {
@@ -82,7 +138,7 @@ export function problemsOf(partitions: readonly PartitionReport[], file: string)
   });
 }
 
-export function withAimedProblems(partition: PartitionReport, file: string): PartitionReport {
+function withAimedProblems(partition: PartitionReport, file: string): PartitionReport {
   const aim = (sink: SinkReport): SinkReport => ({
     ...sink,
     warnings: sink.warnings?.map((warning) => completeCommands(warning, file, [sink.sink])),

@@ -1,32 +1,33 @@
-import type { KafkaRecord } from '../../core/broker.js';
 import type { Change } from '../../core/change.js';
-import type { Bookmark, Message } from '../../core/format.js';
-import { type Mark, MarkKeeper, type Proof, proofOf } from './watermarks.js';
+import type { Message } from '../../core/format.js';
+import type { DecodedRecord, ReadOffset } from '../reading/reader.js';
+import { type Proof, proofOf, type Watermark, WatermarkBuilder } from './watermarks.js';
 
-/** Between two records: `offset` is the next to read. */
-export type Place = { readonly offset: number; readonly bookmark?: Bookmark };
+/** The place before change `index` of the message that ends at `offset`. */
+export type ChangeOffset = ReadOffset & { readonly index: number };
 
-/** One record, and what the decoder made of it. */
-export interface Step {
-  readonly record: KafkaRecord;
-  readonly message: Message | undefined;
-  readonly before: Bookmark | undefined;
-  readonly after: Bookmark | undefined;
-}
+/** The same for one shard, which may be further on than the others. */
+export type ShardOffset = { readonly shard: string; readonly offset: number; readonly index: number };
 
-/** Before change `index` of the message that ends at `offset`. */
-export type ShardPoint = { readonly shard: string; readonly offset: number; readonly index: number };
+/** An operator has given up the changes `from` to `to`, or to the end, of the message that ends at `offset`. */
+export type SkippedChanges = { readonly offset: number; readonly from: number; readonly to?: number };
 
-export type Cursor = Place & {
+/** How far a sink has come in one partition. It is a stored format. */
+export type Cursor = ReadOffset & {
   readonly cluster: string | null;
   /** Set while the cursor is from a topic that this one has replaced. */
   readonly topic?: string;
   /** How many changes of the message that ends at `offset` are already done. */
   readonly index: number;
   readonly proof?: Proof;
-  readonly marks: readonly Mark[];
-  /** A new cluster can interleave shards differently, so some go on from further ahead than `offset`. */
-  readonly ahead?: readonly ShardPoint[];
+  readonly marks: readonly Watermark[];
+  /**
+   * These shards go on from further ahead than `offset`. That happens while another shard's changes are held back, and
+   * after a failover, since a new cluster can interleave shards differently.
+   */
+  readonly ahead?: readonly ShardOffset[];
+  /** These lie beyond the cursor, and are passed over when it gets there. */
+  readonly skips?: readonly SkippedChanges[];
   /** It stands at the log's beginning, and has yet to see a record. */
   readonly atEarliest?: true;
   /** Until it has marks: when the log was last seen to hold no message for it, in Unix seconds. */
@@ -40,20 +41,20 @@ export function cursorAt(cluster: string | null, offset: number): Cursor {
   return { cluster, offset, index: 0, marks: [] };
 }
 
-/** The oldest offset that is still needed: the head of an unfinished message, or else the place itself. */
-export function readFrom({ offset, bookmark }: Place): number {
-  return bookmark?.from ?? offset;
-}
-
 /** The source time up to which every shard has been read. */
 export function sourceTime({ marks }: Cursor): number | undefined {
   return marks.length > 0 ? Math.min(...marks.map((mark) => mark.time)) : undefined;
 }
 
-/** Whether the change lies behind the cursor. */
-export function hasPassed(cursor: Cursor, change: Change): boolean {
-  if (isBefore(change, cursor)) return true;
-  return cursor.ahead?.some((point) => point.shard === change.origin.shard && isBefore(change, point)) ?? false;
+/** Whether the cursor has passed the place before change `index` of a shard's message, and that change too. */
+export function hasPassed(cursor: Cursor, at: ShardOffset): boolean {
+  return isBefore(at, cursor) || (cursor.ahead?.some((own) => own.shard === at.shard && isBefore(at, own)) ?? false);
+}
+
+export function isSkipped({ skips }: Cursor, offset: number, index: number): boolean {
+  return (
+    skips?.some(({ from, to = Infinity, ...skip }) => skip.offset === offset && index >= from && index < to) ?? false
+  );
 }
 
 /** No change of a later record lies behind the cursor. */
@@ -61,17 +62,18 @@ export function lastPassedOffset({ offset, ahead = [] }: Cursor): number {
   return Math.max(offset, ...ahead.map((point) => point.offset));
 }
 
-function isBefore({ origin, index }: Change, point: { readonly offset: number; readonly index: number }): boolean {
-  return origin.offset < point.offset || (origin.offset === point.offset && index < point.index);
+export function isBefore(a: Omit<ShardOffset, 'shard'>, b: Omit<ShardOffset, 'shard'>): boolean {
+  return a.offset < b.offset || (a.offset === b.offset && a.index < b.index);
 }
 
 /** Moves the cursor over whole records, to `end`. */
-export function pass(cursor: Cursor, steps: readonly Step[], end: Place): Cursor {
+export function pass(cursor: Cursor, records: readonly DecodedRecord[], end: ReadOffset): Cursor {
   if (end.offset === cursor.offset) return cursor;
-  const telling = steps.findLast(({ record }) => (record.value?.length ?? 0) > MAX_FILLER_BYTES);
-  const witness = telling ?? (cursor.proof ? undefined : steps.at(-1));
+  const telling = records.findLast(({ record }) => (record.value?.length ?? 0) > MAX_FILLER_BYTES);
+  const witness = telling ?? (cursor.proof ? undefined : records.at(-1));
   const ahead = cursor.ahead?.filter(({ offset }) => offset >= end.offset);
-  const finished = marksAfter(cursor.marks, steps, cursor.ahead);
+  const skips = cursor.skips?.filter(({ offset }) => offset >= end.offset);
+  const finished = marksAfter(cursor.marks, records, cursor.ahead);
   return {
     cluster: cursor.cluster,
     offset: end.offset,
@@ -80,35 +82,65 @@ export function pass(cursor: Cursor, steps: readonly Step[], end: Place): Cursor
     proof: witness ? proofOf(witness.record) : cursor.proof,
     marks: finished,
     ahead: ahead?.length ? ahead : undefined,
-    atEarliest: steps.length > 0 ? undefined : cursor.atEarliest,
+    skips: skips?.length ? skips : undefined,
+    atEarliest: records.length > 0 ? undefined : cursor.atEarliest,
     emptyAt: finished.length > 0 ? undefined : cursor.emptyAt,
   };
 }
 
-function marksAfter(marks: readonly Mark[], steps: readonly Step[], ahead: Cursor['ahead']): Mark[] {
-  const keeper = new MarkKeeper(marks);
-  for (const { record, message } of steps) {
+function marksAfter(
+  marks: readonly Watermark[],
+  records: readonly DecodedRecord[],
+  ahead: Cursor['ahead'],
+): Watermark[] {
+  const keeper = new WatermarkBuilder(marks);
+  for (const { record, message } of records) {
     const isCounted = ahead?.some(({ shard, offset }) => shard === message?.shard && record.offset < offset);
     if (message && !isCounted) keeper.add(record, message);
   }
   return keeper.finish();
 }
 
-/** Moves the cursor over `steps`, and on to just before change `index` of `next`. */
-export function stopBefore(cursor: Cursor, steps: readonly Step[], next: Step, index: number): Cursor {
-  const passed = pass(cursor, steps, { offset: next.record.offset, bookmark: next.before });
-  const marks = new MarkKeeper(passed.marks);
+/** Moves the cursor over `records`, and on to just before change `index` of `next`. */
+export function stopBefore(
+  cursor: Cursor,
+  records: readonly DecodedRecord[],
+  next: DecodedRecord,
+  index: number,
+): Cursor {
+  const passed = pass(cursor, records, { offset: next.record.offset, bookmark: next.before });
+  const marks = new WatermarkBuilder(passed.marks);
   const [last, coming] = [next.message?.changes[index - 1], next.message?.changes[index]];
-  if (last)
-    marks.add(next.record, { shard: last.origin.shard, changes: [last], time: last.origin.time, heartbeat: undefined });
+  if (last) marks.add(next.record, messageOf(last));
   else if (coming) marks.expect(coming);
+  const finished = marks.finish();
   return {
     ...passed,
     index,
     bookmark: next.before,
     proof: index === 0 && passed.proof ? passed.proof : proofOf(next.record),
-    marks: marks.finish(),
+    marks: finished,
     atEarliest: undefined,
-    emptyAt: undefined,
+    emptyAt: finished.length > 0 ? undefined : passed.emptyAt,
   };
+}
+
+/** Moves single shards on to `ends`, which lie beyond the cursor. `records` must hold their records up to there. */
+export function passShards(cursor: Cursor, records: readonly DecodedRecord[], ends: readonly ShardOffset[]): Cursor {
+  const endOf = new Map(ends.map((end) => [end.shard, end]));
+  const starts = new Map(cursor.ahead?.map((start) => [start.shard, start]));
+  const marks = new WatermarkBuilder(cursor.marks);
+  for (const { record, message } of records) {
+    const end = message && endOf.get(message.shard);
+    if (!end || record.offset < Math.max(cursor.offset, starts.get(end.shard)?.offset ?? 0)) continue;
+    const last = record.offset === end.offset ? message.changes[end.index - 1] : undefined;
+    if (record.offset < end.offset) marks.add(record, message);
+    else if (last) marks.add(record, messageOf(last));
+  }
+  return { ...cursor, marks: marks.finish(), ahead: [...new Map([...starts, ...endOf]).values()] };
+}
+
+/** Stands for the part of a message that ends with this change. */
+function messageOf(last: Change): Message {
+  return { shard: last.origin.shard, changes: [last], time: last.origin.time, heartbeat: undefined };
 }

@@ -1,18 +1,20 @@
 // A relay that has lost its state looks like a new one, and would begin at `start` again. Only the offset that it
 // committed to its group shows that it has run before.
+
 import type { GroupOffset } from '../../core/broker.js';
 import { isoSeconds } from '../../core/clock.js';
 import { RelayError, toRelayError } from '../../core/errors.js';
 import type { Call } from '../call.js';
-import type { Stream } from '../reading/reader.js';
+import type { Connection } from '../reading/reader.js';
 import { isTimed, probe, scan } from '../reading/scan.js';
 import { sourceTime } from './cursor.js';
-import { cursorAfterHistory, isInRange, lookUp, type PinnedStart } from './start.js';
+import type { PinnedStart } from './position.js';
+import { cursorAfterHistory, isInRange, lookUp } from './start.js';
 import { offsetBefore } from './time-search.js';
 
 /** The group's offset, unless it is certain that this relay did not commit it. */
-export async function ownCommit(call: Call, stream: Stream): Promise<GroupOffset | undefined> {
-  const { format, log } = stream;
+export async function ownCommit(call: Call, connection: Connection): Promise<GroupOffset | undefined> {
+  const { format, log } = connection;
   if (!call.relay.commits) return undefined;
   const committed = await call.committed(log.partition).catch((error) => {
     // A login that may not read the group could not have committed to it.
@@ -24,23 +26,24 @@ export async function ownCommit(call: Call, stream: Stream): Promise<GroupOffset
   const range = await log.range();
   if (time === undefined || !isInRange(committed.offset, range)) return committed;
   // We commit the time that was reached before the offset. Alibaba's SDK commits the time of the record at it.
-  const reached = sourceTime(await cursorAfterHistory(stream, range, committed.offset)) ?? time;
-  const [next] = await probe(stream, committed.offset);
+  const reached = sourceTime(await cursorAfterHistory(connection, range, committed.offset)) ?? time;
+  const [next] = await probe(connection, committed.offset);
   return reached < time && next?.time === time ? undefined : committed;
 }
 
 /** Whether beginning at `start` would pass over a change that comes after the group's offset, or may do so. */
 export async function leavesGap(
   call: Call,
-  stream: Stream,
+  connection: Connection,
   committed: GroupOffset,
   start: PinnedStart,
 ): Promise<boolean> {
   try {
-    const { cursor, since } = await lookUp(stream, { at: 'group' }, async () => committed);
-    const from = since === undefined ? cursor?.offset : await offsetBefore(stream, await stream.log.range(), since);
-    for await (const { steps, halt, to } of scan(stream, from ?? 0)) {
-      for (const { record, message } of steps) {
+    const { cursor, since } = await lookUp(connection, { at: 'group' }, async () => committed);
+    const from =
+      since === undefined ? cursor?.offset : await offsetBefore(connection, await connection.log.range(), since);
+    for await (const { records, halt, to } of scan(connection, from ?? 0)) {
+      for (const { record, message } of records) {
         const isDelivered =
           start.since === undefined
             ? record.offset >= (start.cursor?.offset ?? 0)
@@ -60,7 +63,7 @@ export async function leavesGap(
 }
 
 export async function startBeyondGroup(
-  { log, format }: Stream,
+  { log, format }: Connection,
   { offset, metadata }: GroupOffset,
   { since, cursor }: PinnedStart,
 ): Promise<RelayError> {

@@ -1,8 +1,9 @@
 import type { Change } from '../../core/change.js';
 import type { Bookmark } from '../../core/format.js';
+import type { DecodedRecord } from '../reading/reader.js';
 import { firstTimeOf, isTimed } from '../reading/scan.js';
-import type { Cursor, Step } from './cursor.js';
-import { fingerprint, MARGIN_SECONDS, type Mark, markBefore, type Proof, proofOf } from './watermarks.js';
+import type { Cursor } from './cursor.js';
+import { fingerprint, MARGIN_SECONDS, type Proof, proofOf, type Watermark, watermarkBefore } from './watermarks.js';
 
 /** How far one shard may lag behind the others before we stop expecting it. */
 export const SHARD_LAG_SECONDS = 3600;
@@ -16,7 +17,7 @@ type Point = {
   readonly proof: Proof;
   readonly bookmark?: Bookmark;
   /** For a shard that goes on from here without a match. */
-  readonly mark?: Mark;
+  readonly mark?: Watermark;
 };
 
 /** What a search of the new log has learnt about one shard. */
@@ -42,14 +43,14 @@ export class Overlap {
   readonly findings: Finding[];
 
   constructor(
-    private readonly marks: readonly Mark[],
+    private readonly marks: readonly Watermark[],
     findings: readonly Finding[],
     private readonly rules: OverlapRules,
   ) {
     this.findings = findings.map((finding) => ({ ...finding }));
   }
 
-  add({ record, message, before }: Step): void {
+  add({ record, message, before }: DecodedRecord): void {
     if (!isTimed(message)) return;
     const { shard, time, heartbeat } = message;
     const pointAt = (index: number): Point => ({
@@ -59,7 +60,7 @@ export class Overlap {
       proof: proofOf(record),
       bookmark: before,
     });
-    const fallback = (): Point => ({ ...pointAt(0), mark: markBefore(message) });
+    const fallback = (): Point => ({ ...pointAt(0), mark: watermarkBefore(message) });
     const mark = this.marks.find((candidate) => candidate.shard === shard);
     let finding = this.findingOf(shard);
     const isFirst = !finding;
@@ -97,7 +98,7 @@ export class Overlap {
   }
 
   /** A shard whose place the log, if it ends here, has not reached yet. */
-  get awaited(): Mark | undefined {
+  get awaited(): Watermark | undefined {
     if (this.rules.mayBeExpired && this.findings.length === 0) return undefined;
     return this.marks.find((mark) => {
       const finding = this.findingOf(mark.shard);
@@ -144,20 +145,20 @@ export class Overlap {
   }
 
   /** Whether no unread change can come before this heartbeat. A change's own time proves nothing: it may be far older. */
-  private isBefore({ time, first }: Mark, heartbeat: number, { highest }: Finding): boolean {
+  private isBefore({ time, first }: Watermark, heartbeat: number, { highest }: Finding): boolean {
     if (this.rules.mayBeExpired) return heartbeat < time - MARGIN_SECONDS && highest < time;
     return (heartbeat < time && highest < time) || (first !== undefined && heartbeat <= first && highest <= first);
   }
 }
 
 /** How far the old log was seen to go. A change that is yet to be read can lie beyond the mark, or be dated at will. */
-function horizonOf({ time, last }: Mark): number {
+function horizonOf({ time, last }: Watermark): number {
   const next = last?.isNext ? (last.loggedAt ?? last.time) : time;
   return next > time && next < time + SHARD_LAG_SECONDS ? next : time;
 }
 
 /** Where the old log had lost heartbeats, the last change was dated ahead of the mark, and rightly so. */
-function searchEndOf(mark: Mark): number {
+function searchEndOf(mark: Watermark): number {
   const dated = mark.last?.time ?? 0;
   return Math.max(horizonOf(mark), dated < mark.time + SHARD_LAG_SECONDS ? dated : 0) + MARGIN_SECONDS;
 }
@@ -166,6 +167,6 @@ function isSettled({ match, later }: Finding): boolean {
   return match !== undefined || later >= LATER_MESSAGES;
 }
 
-function isLastRead({ last }: Mark, change: Change): boolean {
+function isLastRead({ last }: Watermark, change: Change): boolean {
   return change.origin.time === last?.time && fingerprint(change) === last.fingerprint;
 }

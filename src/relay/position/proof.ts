@@ -1,16 +1,17 @@
 import type { OffsetRange, PartitionLog } from '../../core/broker.js';
+import { readFrom } from '../reading/reader.js';
 import { recordFrom } from '../reading/records.js';
-import { type Cursor, readFrom } from './cursor.js';
+import type { Cursor } from './cursor.js';
 import { type Proof, proofOf } from './watermarks.js';
 
 /**
  * `below` is ambiguous: retention has passed the cursor, or another log with higher offsets has taken this one's
  * place under the same cluster id. `expired` is certainly the first.
  */
-export type Standing = 'proven' | 'expired' | 'below' | 'replaced';
+export type CursorCheck = 'proven' | 'expired' | 'below' | 'replaced';
 
 /** Whether the cursor's offsets still mean what they did when it was saved. */
-export async function standingOf(cursor: Cursor, log: PartitionLog, range: OffsetRange): Promise<Standing> {
+export async function checkCursor(cursor: Cursor, log: PartitionLog, range: OffsetRange): Promise<CursorCheck> {
   if (cursor.topic !== undefined || cursor.cluster !== log.cluster || cursor.offset > range.end) return 'replaced';
   const proofs = new Map<number, Proof>();
   for (const { proof } of [cursor, ...cursor.marks]) {

@@ -1,24 +1,26 @@
 import type { OffsetRange } from '../../core/broker.js';
 import { isoSeconds } from '../../core/clock.js';
 import { RelayError } from '../../core/errors.js';
-import type { Stream } from '../reading/reader.js';
+import type { Connection, DecodedRecord } from '../reading/reader.js';
 import { beginningOf, firstTimeOf, isTimed, probe, scan } from '../reading/scan.js';
-import { type Cursor, pass, type Step, stopBefore } from './cursor.js';
+import { type Cursor, pass, stopBefore } from './cursor.js';
 import { MARGIN_SECONDS } from './watermarks.js';
 
 /**
  * An offset before which everything is older than `time`, or else the earliest. Brokers index time in different units,
  * or by their own clock, or not at all, so their answer only says where to begin stepping back.
  */
-export async function offsetBefore(stream: Stream, range: OffsetRange, time: number): Promise<number> {
-  const [oldest] = await probe(stream, range.earliest);
+export async function offsetBefore(connection: Connection, range: OffsetRange, time: number): Promise<number> {
+  const [oldest] = await probe(connection, range.earliest);
   if (!oldest || oldest.time >= time) return range.earliest;
 
-  const answers = await Promise.all(stream.format.timeIndexKeys(time).map((key) => stream.log.offsetForTime(key)));
+  const answers = await Promise.all(
+    connection.format.timeIndexKeys(time).map((key) => connection.log.offsetForTime(key)),
+  );
   const hints = answers.filter((offset) => offset !== undefined);
   const anchor = Math.min(hints.length > 0 ? Math.max(...hints) : range.end, range.end);
   for (let back = 0; anchor - back > range.earliest; back = back * 4 + 16) {
-    for (const message of await probe(stream, anchor - back)) {
+    for (const message of await probe(connection, anchor - back)) {
       if (message.time >= time) break;
       // A long transaction is logged well after its changes' times. Without an index, only a heartbeat tells.
       if (hints.length > 0 || message.heartbeat !== undefined) return anchor - back;
@@ -29,23 +31,23 @@ export async function offsetBefore(stream: Stream, range: OffsetRange, time: num
 
 /** Throws, or only warns and answers false, if the log's oldest message is from after `time`. */
 export async function checkRetained(
-  stream: Stream,
+  connection: Connection,
   range: OffsetRange,
   time: number,
   onlyWarn = false,
 ): Promise<boolean> {
-  const [oldest] = await probe(stream, range.earliest);
+  const [oldest] = await probe(connection, range.earliest);
   if (!oldest) return true;
   if (firstTimeOf(oldest) <= time) {
     // That may be a long transaction, which was logged well after its time.
-    const beginning = onlyWarn ? undefined : await beginningOf(stream, range.earliest);
+    const beginning = onlyWarn ? undefined : await beginningOf(connection, range.earliest);
     const latest = oldest.time > time ? time : time + MARGIN_SECONDS;
-    if (Number.isFinite(beginning) && (beginning as number) > latest) throw cutShort(stream, time);
+    if (Number.isFinite(beginning) && (beginning as number) > latest) throw cutShort(connection, time);
     return true;
   }
-  const message = `The start, ${isoSeconds(time)}, is before the oldest message of partition ${stream.log.partition}, from ${isoSeconds(firstTimeOf(oldest))}.`;
+  const message = `The start, ${isoSeconds(time)}, is before the oldest message of partition ${connection.log.partition}, from ${isoSeconds(firstTimeOf(oldest))}.`;
   if (onlyWarn) {
-    stream.logger.warn(`${message} Reading begins there.`);
+    connection.logger.warn(`${message} Reading begins there.`);
     return false;
   }
   throw new RelayError('START_OUT_OF_RANGE', {
@@ -56,27 +58,27 @@ export async function checkRetained(
 
 /** For a log that has lost its beginning. Throws if it may lack something from `time` on, and answers false if it is empty. */
 export async function checkComplete(
-  stream: Stream,
+  connection: Connection,
   range: OffsetRange,
   time: number,
   seen: Cursor | undefined,
 ): Promise<boolean> {
-  const beginning = await beginningOf(stream, range.earliest, seen?.marks);
+  const beginning = await beginningOf(connection, range.earliest, seen?.marks);
   if (beginning === undefined) return false;
   if (beginning < time) return true;
-  throw cutShort(stream, time);
+  throw cutShort(connection, time);
 }
 
-function cutShort(stream: Stream, time: number): RelayError {
+function cutShort(connection: Connection, time: number): RelayError {
   return new RelayError('START_OUT_OF_RANGE', {
-    message: `The start, ${isoSeconds(time)}, may be before the oldest message of partition ${stream.log.partition}, which has been cut short or replaced.`,
+    message: `The start, ${isoSeconds(time)}, may be before the oldest message of partition ${connection.log.partition}, which has been cut short or replaced.`,
     nextStep: 'Choose a later time, or earliest to take what is left.',
   });
 }
 
 /** Moves the cursor up to the first message from `time` or later. Until that is `found`, it can be called again. */
 export async function advanceToTime(
-  stream: Stream,
+  connection: Connection,
   from: Cursor,
   time: number,
   mustStop: () => boolean,
@@ -84,18 +86,18 @@ export async function advanceToTime(
   let cursor = from;
   /** Met since the last message that was too old, so it may hide one that is not. */
   let fault: RelayError | undefined;
-  const passOlder = (steps: readonly Step[]): void => {
-    const last = steps.at(-1);
+  const passOlder = (records: readonly DecodedRecord[]): void => {
+    const last = records.at(-1);
     if (!last) return;
-    cursor = pass(cursor, steps, { offset: last.record.offset + 1, bookmark: last.after });
+    cursor = pass(cursor, records, { offset: last.record.offset + 1, bookmark: last.after });
     fault = undefined;
   };
 
-  for await (const { steps, halt } of scan(stream, from.offset)) {
-    const next = steps.findIndex(({ message }) => isTimed(message) && message.time >= time);
-    const older = next === -1 ? steps : steps.slice(0, next);
+  for await (const { records, halt } of scan(connection, from.offset)) {
+    const next = records.findIndex(({ message }) => isTimed(message) && message.time >= time);
+    const older = next === -1 ? records : records.slice(0, next);
     passOlder(older.slice(0, older.findLastIndex(({ message }) => isTimed(message)) + 1));
-    const step = steps[next];
+    const step = records[next];
     if (step) {
       // A message can hold several events, of which only the later are wanted.
       const { changes = [], heartbeat = 0 } = step.message ?? {};

@@ -8,7 +8,7 @@ import type { Message } from '../../core/format.js';
 export type Proof = { readonly offset: number; readonly checksum: number; readonly timestamp?: number };
 
 /** How far a shard has been read, in terms that outlive a cluster switch. */
-export type Mark = {
+export type Watermark = {
   readonly shard: string;
   /** The highest source time that can be believed. */
   readonly time: number;
@@ -51,16 +51,16 @@ export function fingerprint(change: Change): string {
     .slice(0, 22);
 }
 
-function traceOf(change: Change, reached: number): NonNullable<Mark['last']> {
+function traceOf(change: Change, reached: number): NonNullable<Watermark['last']> {
   const { time } = change.origin;
   return { time, loggedAt: reached > time ? reached : undefined, fingerprint: fingerprint(change) };
 }
 
 /** For a shard that is about to be read from this message on. */
-export function markBefore(
+export function watermarkBefore(
   { shard, changes: [next], time, heartbeat }: Message & { readonly time: number },
   reached = 0,
-): Mark {
+): Watermark {
   if (!next)
     return heartbeat === undefined
       ? { shard, time }
@@ -70,13 +70,13 @@ export function markBefore(
 }
 
 /** Folds messages into marks, and takes only the fingerprints that remain at the end. */
-export class MarkKeeper {
+export class WatermarkBuilder {
   private readonly entries = new Map<
     string,
-    { mark: Mark; time: number; last?: Change; lastAt?: number; record?: KafkaRecord }
+    { mark: Watermark; time: number; last?: Change; lastAt?: number; record?: KafkaRecord }
   >();
 
-  constructor(marks: readonly Mark[]) {
+  constructor(marks: readonly Watermark[]) {
     for (const mark of marks) this.entries.set(mark.shard, { mark, time: mark.time });
   }
 
@@ -111,8 +111,8 @@ export class MarkKeeper {
     this.entries.set(shard, { ...entry, mark: { ...entry.mark, last } });
   }
 
-  finish(): Mark[] {
-    const marks = [...this.entries.values()].map(({ mark, time, last, lastAt = time, record }): Mark => {
+  finish(): Watermark[] {
+    const marks = [...this.entries.values()].map(({ mark, time, last, lastAt = time, record }): Watermark => {
       const read = last && { first: undefined, last: traceOf(last, lastAt) };
       return { ...mark, ...read, time, proof: record ? proofOf(record) : mark.proof };
     });

@@ -1,29 +1,54 @@
 import type { Fetched, KafkaRecord, PartitionLog, RecordBatch } from '../../core/broker.js';
+import type { Clock } from '../../core/clock.js';
 import { RelayError } from '../../core/errors.js';
+import type { Message } from '../../core/format.js';
 import { type Bookmark, type Decoder, type Format, type Headless, isHeadless } from '../../core/format.js';
 import type { Logger } from '../../core/log.js';
-import { type Place, readFrom, type Step } from '../position/cursor.js';
 import { CHUNK_BYTES, CHUNKS_IN_A_FETCH } from './read-sizes.js';
 import { backwards } from './records.js';
 
-/** One partition, over one connection. */
-export interface Stream {
+/** Where reading goes on: the offset of the next record, and the decoder's state before it. */
+export type ReadOffset = { readonly offset: number; readonly bookmark?: Bookmark };
+
+/** One record, what the decoder made of it, and the decoder's state before and after it. */
+export interface DecodedRecord {
+  readonly record: KafkaRecord;
+  readonly message: Message | undefined;
+  readonly before: Bookmark | undefined;
+  readonly after: Bookmark | undefined;
+}
+
+/** One connection to one partition. */
+export interface Connection {
   readonly log: PartitionLog;
   readonly format: Format;
   readonly logger: Logger;
 }
 
 export interface Chunk {
-  readonly from: Place;
-  readonly steps: readonly Step[];
-  readonly to: Place;
+  readonly from: ReadOffset;
+  readonly records: readonly DecodedRecord[];
+  readonly to: ReadOffset;
   /** Where the log ended when it was fetched. */
   readonly end: number;
+  /** When that fetch was sent, in Unix milliseconds. It is 0 unless the reader fetches ahead. */
+  readonly checkedAt: number;
   /** What halts every reader at `to`, and the record that did it, where there is one. */
   readonly halt?: { readonly error: RelayError; readonly record: KafkaRecord | undefined };
 }
 
-export function weightOf({ record }: Step): number {
+/** The oldest offset that is still needed: the first fragment of an unfinished message, or else the offset itself. */
+export function readFrom({ offset, bookmark }: ReadOffset): number {
+  return bookmark?.from ?? offset;
+}
+
+export function bytesOf(records: readonly DecodedRecord[]): number {
+  let bytes = 0;
+  for (const record of records) bytes += weightOf(record);
+  return bytes;
+}
+
+function weightOf({ record }: DecodedRecord): number {
   return (record.value?.length ?? 0) + 64;
 }
 
@@ -42,47 +67,58 @@ export class Reader {
   private batch: RecordBatch;
   private position = 0;
   private end = 0;
+  private checkedAt = 0;
   private current: KafkaRecord | undefined;
-  private ahead: { readonly offset: number; readonly fetching: Promise<Fetched> } | undefined;
+  private ahead: { readonly offset: number; readonly sentAt: number; readonly fetching: Promise<Fetched> } | undefined;
 
   constructor(
-    private readonly stream: Stream,
-    public place: Place,
+    private readonly connection: Connection,
+    public place: ReadOffset,
     private readonly chunkBytes = CHUNK_BYTES,
-    /** Set for a reader that goes on for long, and so fetches ahead. */
-    private readonly fetchBytes?: number,
+    /** A reader that goes on for long is given this, and then fetches ahead. */
+    private readonly fetchAhead?: { readonly fetchBytes: number; readonly clock: Clock },
   ) {
-    this.decoder = stream.format.createDecoder(stream.log.partition, place.bookmark);
+    this.decoder = connection.format.createDecoder(connection.log.partition, place.bookmark);
     this.batch = { records: [], next: readFrom(place) };
   }
 
   /** Always gets beyond `place` unless the log ends or halts there, however much must be read again first. */
   async next(): Promise<Chunk> {
     const from = this.place;
-    const steps: Step[] = [];
+    const records: DecodedRecord[] = [];
     try {
-      while (!(await this.decodeFetched(steps)) && this.place.offset === from.offset) {
+      while (!(await this.decodeFetched(records)) && this.place.offset === from.offset) {
         const { end, batches } = await this.fetch(this.batch.next);
         this.end = end;
         this.batches = batches;
         if (this.batch.next >= end) break;
       }
-      return { from, steps, to: this.place, end: this.end };
+      return { from, records, to: this.place, end: this.end, checkedAt: this.checkedAt };
     } catch (error) {
       if (!(error instanceof RelayError) || error.kind !== 'halt') throw error;
-      return { from, steps, to: this.place, end: this.end, halt: { error, record: this.current } };
+      return {
+        from,
+        records,
+        to: this.place,
+        end: this.end,
+        checkedAt: this.checkedAt,
+        halt: { error, record: this.current },
+      };
     }
   }
 
   /** Through a backlog, the next fetch is on its way while this one is decoded. */
   private async fetch(offset: number): Promise<Fetched> {
-    const { ahead, stream, fetchBytes } = this;
-    if (fetchBytes === undefined) return stream.log.fetch(offset, CHUNKS_IN_A_FETCH * this.chunkBytes);
+    const { connection, fetchAhead } = this;
+    if (!fetchAhead) return connection.log.fetch(offset, CHUNKS_IN_A_FETCH * this.chunkBytes);
+    const { fetchBytes, clock } = fetchAhead;
+    const ahead = this.ahead?.offset === offset ? this.ahead : undefined;
     this.ahead = undefined;
-    const fetched = await (ahead?.offset === offset ? ahead.fetching : stream.log.fetch(offset, fetchBytes));
+    this.checkedAt = ahead?.sentAt ?? clock.now();
+    const fetched = await (ahead?.fetching ?? connection.log.fetch(offset, fetchBytes));
     const { next = offset, end } = fetched;
     if (next > offset && next < end) {
-      this.ahead = { offset: next, fetching: stream.log.fetch(next, fetchBytes) };
+      this.ahead = { offset: next, sentAt: clock.now(), fetching: connection.log.fetch(next, fetchBytes) };
       // Its failure counts only if it comes to be needed.
       this.ahead.fetching.catch(() => {});
     }
@@ -90,7 +126,7 @@ export class Reader {
   }
 
   /** Answers whether the chunk is full. */
-  private async decodeFetched(steps: Step[]): Promise<boolean> {
+  private async decodeFetched(records: DecodedRecord[]): Promise<boolean> {
     for (let bytes = 0; bytes < this.chunkBytes; ) {
       const record = this.batch.records[this.position++];
       this.current = record;
@@ -111,7 +147,7 @@ export class Reader {
         }
         const step = { record, message, before: this.place.bookmark, after: this.decoder.bookmark() };
         this.place = { offset: record.offset + 1, bookmark: step.after };
-        steps.push(step);
+        records.push(step);
         bytes += weightOf(step);
       }
     }
@@ -120,7 +156,7 @@ export class Reader {
 
   /** Arranges to read the record again, after the head of its run or knowing that there is none. */
   private async stepBack(record: KafkaRecord, headless: Headless): Promise<void> {
-    const { log, format, logger } = this.stream;
+    const { log, format, logger } = this.connection;
     let head: number | undefined;
     for await (const earlier of backwards(log, record.offset)) {
       const verdict = headless.inspect(earlier);

@@ -1,7 +1,6 @@
 import type { RelayError } from '../../core/errors.js';
 import type { Message } from '../../core/format.js';
-import type { Mark } from '../position/watermarks.js';
-import { type Chunk, isAtEnd, Reader, type Stream } from './reader.js';
+import { type Chunk, type Connection, isAtEnd, Reader } from './reader.js';
 
 /** More in a row than this is not damage but the wrong format. */
 const MAX_FAULTS_IN_A_ROW = 8;
@@ -12,17 +11,17 @@ export const PROBE_BYTES = 32 * 1024;
 const silent = { info(): void {}, warn(): void {} };
 
 /**
- * Reads to the log's end in order to find a position, and steps over what cannot be read. That skips nothing: if the
+ * Reads to the log's end in order to find a position, and records over what cannot be read. That skips nothing: if the
  * fault lies after the position that is found, delivery meets it again and halts.
  */
-export async function* scan(stream: Stream, from: number, chunkBytes?: number): AsyncGenerator<Chunk> {
-  const quiet = { ...stream, logger: silent };
+export async function* scan(connection: Connection, from: number, chunkBytes?: number): AsyncGenerator<Chunk> {
+  const quiet = { ...connection, logger: silent };
   let start = from;
   let reader = new Reader(quiet, { offset: start }, chunkBytes);
   let faults: RelayError[] = [];
   for (;;) {
     const chunk = await reader.next();
-    if (chunk.steps.some((step) => step.message)) faults = [];
+    if (chunk.records.some((step) => step.message)) faults = [];
     if (chunk.halt) {
       // After a gap, the record itself is sound.
       const offset = chunk.halt.record?.offset ?? chunk.to.offset;
@@ -42,9 +41,9 @@ export function isTimed(message: Message | undefined): message is TimedMessage {
 }
 
 /** The first few messages from `offset` on that have a source time. None means that the log has none from there. */
-export async function probe(stream: Stream, offset: number): Promise<TimedMessage[]> {
-  for await (const { steps } of scan(stream, offset, PROBE_BYTES)) {
-    const messages = steps.map((step) => step.message).filter(isTimed);
+export async function probe(connection: Connection, offset: number): Promise<TimedMessage[]> {
+  for await (const { records } of scan(connection, offset, PROBE_BYTES)) {
+    const messages = records.map((step) => step.message).filter(isTimed);
     if (messages.length > 0) return messages;
   }
   return [];
@@ -55,14 +54,14 @@ export async function probe(stream: Stream, offset: number): Promise<TimedMessag
  * heartbeat tells, since a change can be dated long before its place: while a shard has none, that is infinitely late.
  */
 export async function beginningOf(
-  stream: Stream,
+  connection: Connection,
   earliest: number,
-  known: readonly Mark[] = [],
+  known: readonly { readonly shard: string }[] = [],
 ): Promise<number | undefined> {
   const firstBeats = new Map<string, number | undefined>(known.map(({ shard }) => [shard, undefined]));
   let count = 0;
-  for await (const { steps } of scan(stream, earliest, PROBE_BYTES)) {
-    for (const { shard, heartbeat } of steps.map((step) => step.message).filter(isTimed)) {
+  for await (const { records } of scan(connection, earliest, PROBE_BYTES)) {
+    for (const { shard, heartbeat } of records.map((step) => step.message).filter(isTimed)) {
       firstBeats.set(shard, firstBeats.get(shard) ?? heartbeat);
       count++;
     }

@@ -1,0 +1,53 @@
+// A stored format, like those of documents.ts. It lets `ordering/` go on from a cursor as if it had never stopped.
+import type { BinlogPosition } from '../../core/binlog.js';
+import type { CommitMark } from '../../core/change.js';
+
+/** What one sink keeps beside its cursor in one partition. */
+export type OrderingState = {
+  /** With merged partitions every partition has this, and the one with the highest `serial` counts. */
+  readonly transactions?: readonly StoredTransactions[];
+  /** Rises whenever the sink's cursors move. */
+  readonly serial?: number;
+  readonly merge?: readonly StoredMerge[];
+  /** With these, a change that is held back need not wait anew in each call. */
+  readonly sightings?: readonly Sighting[];
+};
+
+/** The partition reached offset `end` no later than `at`, in Unix milliseconds. */
+export type Sighting = { readonly end: number; readonly at: number };
+
+export type StoredCounts = Omit<CommitMark, 'op'>;
+
+export type StoredTransactions = {
+  readonly shard: string;
+  /** The cursor stands after the BEGIN of this transaction. */
+  readonly open?: { readonly id: string | null };
+  readonly highWater?: BinlogPosition;
+  readonly counts?: StoredCounts;
+};
+
+/** A position and a rank: at one position, a BEGIN comes before rows, and a COMMIT and a heartbeat after them. */
+export type MergeKey = BinlogPosition & { readonly rank: number };
+
+/** What the merge knows of a shard over all partitions. */
+export type MergedShard = {
+  /** Rises each time that binlog positions step back. */
+  readonly run: number;
+  /** The furthest event of this run that was released, and the furthest change that the sink got. */
+  readonly released?: MergeKey;
+  readonly lastChange?: MergeKey;
+  /** The latest DDL statements. The vendor may send each to every partition. */
+  readonly statements?: readonly string[];
+};
+
+/** How far one partition has come in a shard, in the present run. */
+export type PartitionProgress = {
+  /** Its last event other than a heartbeat, and the Kafka offset of that event. */
+  readonly last?: MergeKey;
+  readonly lastOffset?: number;
+  /** The fingerprint of that event's first row, which shows when the vendor repeats just that event. */
+  readonly lastRow?: string;
+  readonly heartbeat?: MergeKey;
+};
+
+export type StoredMerge = MergedShard & PartitionProgress & { readonly shard: string };

@@ -1,0 +1,77 @@
+// What a task's end means for the checkpoint of each of its partitions, and so for the report and `status`.
+import { withoutSourceCommands } from '../../core/commands.js';
+import { type Problem, RelayError } from '../../core/errors.js';
+import type { Call } from '../call.js';
+import { changedBack, isFormer } from '../checkpoint/destinations.js';
+import type { SinkState } from '../checkpoint/documents.js';
+import { CLOCK_ERROR_MS } from '../checkpoint/lease-fields.js';
+import type { ChangeOffset } from '../position/cursor.js';
+import { MAX_RETRY_AFTER_MS } from './retries.js';
+import type { SinkPartition } from './sink-partition.js';
+import type { StopReason } from './stop.js';
+
+export type Conclusion = Pick<SinkState, 'isCaughtUp' | 'waiting' | 'problem' | 'haltedAt' | 'stoppedBy' | 'retryAt'>;
+
+/** What the task found when it last had nothing to write. */
+export interface Rest {
+  readonly isCaughtUp: boolean;
+  readonly waiting?: string;
+  /** The wait is short, so the call goes on for it even if every other sink has caught up. */
+  readonly isBrief?: boolean;
+  /** By partition, why reading cannot begin there. */
+  readonly unstarted?: ReadonlyMap<number, string>;
+}
+
+export function conclusionOf(
+  call: Call,
+  own: SinkPartition,
+  rest: Rest,
+  stop: StopReason,
+  stoppedIn: number,
+): Conclusion {
+  const { error, retryAt, at } = stop;
+  if (!error) {
+    const waiting = stop.waiting ?? rest.unstarted?.get(own.number) ?? rest.waiting;
+    return { isCaughtUp: rest.isCaughtUp && waiting === undefined, waiting, retryAt };
+  }
+  if (own.number !== stoppedIn) {
+    const waiting = `Sink "${own.checkpoint.route.name}" keeps the source's order, and has stopped in partition ${stoppedIn}.`;
+    return { isCaughtUp: false, waiting, stoppedBy: error.code };
+  }
+  const { cursor } = own.checkpoint.position;
+  const isAtCursor = at?.offset === cursor?.offset && at?.index === cursor?.index;
+  const problem = problemOf(call, stop.isFromSink ? withPlace(error, own, at) : error, own.number);
+  return { isCaughtUp: false, problem, haltedAt: isAtCursor ? undefined : at, retryAt };
+}
+
+export function problemOf({ relay }: Call, error: RelayError, partition: number): Problem {
+  const nextStep = error.nextStep.replaceAll('--partition N', `--partition ${partition}`);
+  return { ...error.toJSON(), nextStep: relay.backfill ? nextStep : withoutSourceCommands(nextStep) };
+}
+
+/** Adds to a destination's error which sink has stopped, and where. */
+export function withPlace(error: RelayError, { checkpoint, number }: SinkPartition, at?: ChangeOffset): RelayError {
+  const place = at ?? checkpoint.position.cursor;
+  const where = place ? `at offset ${place.offset}${place.index > 0 ? `, change ${place.index + 1},` : ''} of` : 'in';
+  const wayPast = ` Or give that change up: "dts-relay skip --partition ${number}" saves it and goes on.`;
+  return new RelayError(error.code, {
+    message: `Sink "${checkpoint.route.name}" stopped ${where} partition ${number}. ${error.message}`,
+    nextStep: error.nextStep + (error.code === 'SINK_REFUSED' ? wayPast : ''),
+    keepsChange: error.keepsChange,
+  });
+}
+
+/** The cursor belongs to another destination, so nothing that is stored about the sink may change. */
+export function refusalOf({ checkpoint: { state, route } }: SinkPartition): Problem | undefined {
+  return isFormer(state, route.destination) ? changedBack(route).toJSON() : undefined;
+}
+
+/** The destination has asked to be left alone, and that time has not passed. */
+export function isBackingOff({ now }: Call, { checkpoint: { state } }: SinkPartition): boolean {
+  return state.problem !== undefined && isAhead(state.retryAt, now);
+}
+
+/** A time further ahead than any wait was stored by a call whose clock was wrong. */
+export function isAhead(time: number | undefined, now: number): time is number {
+  return time !== undefined && time > now && time <= now + MAX_RETRY_AFTER_MS + CLOCK_ERROR_MS;
+}

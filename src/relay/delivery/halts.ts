@@ -1,0 +1,62 @@
+import type { Call } from '../call.js';
+import type { StreamEvent } from '../ordering/event.js';
+import type { BatchWriter, Outcome } from './batch-writer.js';
+import { withPlace } from './conclusion.js';
+import { offsetOf } from './pending.js';
+import { POLL_MS } from './polling.js';
+import type { Siblings } from './siblings.js';
+import type { SinkPartition } from './sink-partition.js';
+import type { SinkRun } from './sink-run.js';
+import { Stop } from './stop.js';
+
+/** The vendor may write to another partition this much later than to this one. */
+const GRACE_MS = 1000;
+
+/** Decides whether a sink that will not take a change has halted, or may take it after all. */
+export class Halts {
+  private awaitingSince: number | undefined;
+  private outlook: Siblings['outlook'] = 'soon';
+
+  constructor(
+    private readonly call: Call,
+    private readonly run: SinkRun,
+    private readonly writer: BatchWriter,
+  ) {}
+
+  noteProgress(partition: number): void {
+    this.awaitingSince = undefined;
+    this.outlook = 'soon';
+    this.run.siblings.note(partition, 'reading');
+  }
+
+  /** Returns if the change is to be offered again, and otherwise throws a `Stop`. */
+  async handle(
+    halt: Extract<Outcome, { kind: 'halt' }>,
+    own: SinkPartition,
+    event: StreamEvent | undefined,
+  ): Promise<void> {
+    const { call, run, writer } = this;
+    const { error, awaitsOthers, staleTable } = halt;
+    const { isMerged, hooks } = run.settings;
+    const at = event && offsetOf(event);
+    if (awaitsOthers && !isMerged && this.outlook !== 'never') {
+      this.awaitingSince ??= call.now;
+      run.siblings.note(own.number, 'awaiting');
+      if (this.outlook === 'later' || call.isPastBound)
+        throw new Stop({
+          waiting: `${withPlace(error, own, at).message} Waiting for the other partitions to be read further.`,
+        });
+      await call.pause(POLL_MS);
+      // It is judged before the next write, since what other partitions do during a write comes too late for it.
+      this.outlook = call.now - this.awaitingSince < GRACE_MS ? 'soon' : run.siblings.outlook;
+      return;
+    }
+    if (staleTable && hooks.requestReload && !writer.isReloading(staleTable)) {
+      // The request is stored before the mirror takes the new columns, so no crash can leave its old rows wrong.
+      await hooks.requestReload(staleTable);
+      writer.noteReloading(staleTable);
+      return;
+    }
+    throw new Stop({ error, isFromSink: true, partition: own.number, at });
+  }
+}

@@ -1,0 +1,44 @@
+import type { Call } from '../call.js';
+import type { SinkCheckpoint } from '../checkpoint/sink-checkpoint.js';
+
+/** A transaction that began within this first part of a call has had as much time as any call could give it. */
+const EARLY_SHARE = 0.25;
+
+/** Decides what happens to a SQL transaction that is still open when the call ends. */
+export class LongTransactions {
+  private openedAt: number | undefined;
+  private hasCommitted = false;
+
+  constructor(
+    private readonly call: Call,
+    private readonly checkpoint: SinkCheckpoint,
+  ) {}
+
+  noteWrite(isOpen: boolean): void {
+    if (isOpen) {
+      this.openedAt ??= this.call.now;
+      return;
+    }
+    this.openedAt = undefined;
+    this.hasCommitted = true;
+    this.noteIdle();
+  }
+
+  noteIdle(): void {
+    if (this.checkpoint.state.longTransaction) this.checkpoint.update({ longTransaction: undefined });
+  }
+
+  /** If not, the transaction is rolled back, and the next call gives all of its time to it. */
+  mustSplit(): boolean {
+    const { startedAt, deadlines, isStopped } = this.call;
+    if (isStopped) return false;
+    const beganEarly = (this.openedAt ?? 0) < startedAt + EARLY_SHARE * (deadlines.abort - startedAt);
+    if (!this.hasCommitted && (beganEarly || this.checkpoint.state.longTransaction)) return true;
+    this.checkpoint.update({ longTransaction: 'retried' });
+    return false;
+  }
+
+  noteSplit(): void {
+    this.checkpoint.update({ longTransaction: 'split' });
+  }
+}

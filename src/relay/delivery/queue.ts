@@ -1,0 +1,223 @@
+import type { Progress } from '../checkpoint/documents.js';
+import type { OrderingState } from '../checkpoint/ordering-state.js';
+import type { StreamEvent } from '../ordering/event.js';
+import { Merge } from '../ordering/merge.js';
+import type { MergeInput } from '../ordering/shard-queue.js';
+import { type Ready, type TransactionRules, Transactions } from '../ordering/transactions.js';
+import type { Cursor } from '../position/cursor.js';
+import type { DecodedRecord } from '../reading/reader.js';
+import type { BufferHalt, SinkBuffer } from './buffer.js';
+import type { Accepted } from './pending.js';
+
+export interface QueueSettings extends TransactionRules {
+  readonly isMerged: boolean;
+  readonly epoch: number;
+  /** By partition, what was stored with its cursor. */
+  readonly stored: ReadonlyMap<number, OrderingState | undefined>;
+  /** These partitions have not reached the sink's start time, so nothing is read from them yet. */
+  readonly unstarted: readonly MergeInput[];
+}
+
+/** Why changes that have been read cannot be written yet. */
+export interface Holdup {
+  /** The partitions that may still bring an earlier change. With none, a transaction has not ended. */
+  readonly partitions: readonly number[];
+  /** From when another look at the log may end the wait, even if nothing new has come. */
+  readonly dueAt: number | undefined;
+}
+
+/** What follows from the sink accepting some entries. */
+interface Step {
+  readonly count: number;
+  readonly entries: readonly Ready[];
+  readonly events: readonly StreamEvent[];
+  readonly cursors: ReadonlyMap<SinkBuffer, { readonly accepted: Accepted; readonly cursor: Cursor }>;
+  readonly progress: ReadonlyMap<number, Progress>;
+}
+
+/** Takes a sink's events from its buffers, through the merge and the transactions, to where batches are cut. */
+export class SinkQueue {
+  /** How far the sink has come in each partition, with all that it has accepted. */
+  progress: ReadonlyMap<number, Progress> = new Map();
+  private readonly merge: Merge | undefined;
+  private readonly transactions: Transactions;
+  private readonly keepsState: boolean;
+  private serial: number;
+  private repeatDueAt: number | undefined;
+  private lastAccepted: Ready | undefined;
+  /** The sink asks for the cursors after a write, and then `accept` needs the same. */
+  private step: Step | undefined;
+
+  constructor(
+    readonly buffers: readonly SinkBuffer[],
+    readonly settings: QueueSettings,
+  ) {
+    const { isMerged, stored, unstarted } = settings;
+    const [latest] = [...stored.values()].sort((a, b) => (b?.serial ?? -1) - (a?.serial ?? -1));
+    const merges = new Map([...stored].map(([partition, state]) => [partition, state?.merge]));
+    this.merge = isMerged ? new Merge([...buffers, ...unstarted], merges) : undefined;
+    this.transactions = new Transactions(settings, latest?.transactions ?? []);
+    this.keepsState = needsOrderingState(settings);
+    this.serial = latest?.serial ?? 0;
+  }
+
+  get isReading(): boolean {
+    return this.buffers.some(({ isReading }) => isReading);
+  }
+
+  get isAtEnd(): boolean {
+    return this.buffers.every(({ isAtEnd }) => isAtEnd);
+  }
+
+  /** All that the sink has accepted ends with a whole transaction. */
+  get isAtBoundary(): boolean {
+    return this.lastAccepted?.isBoundary ?? true;
+  }
+
+  /** Of several halts, one that the merge is waiting at comes first in the source's order. */
+  get halt(): { readonly partition: number; readonly halt: BufferHalt } | undefined {
+    const awaited = this.awaitedInputs;
+    const halted = this.buffers.filter(({ halt }) => halt);
+    const { partition = 0, halt } = halted.find((buffer) => awaited.includes(buffer)) ?? halted[0] ?? {};
+    return halt && { partition, halt };
+  }
+
+  get holdup(): Holdup | undefined {
+    if (!this.transactions.isHolding && !this.holdsInMerge(({ change }) => change !== undefined)) return undefined;
+    const waits = this.merge?.waits ?? [];
+    const times = waits.map(({ inputs }) =>
+      Math.max(...inputs.map(({ input, safeAt }) => (input.isAtEnd ? safeAt : Infinity))),
+    );
+    const dueAt = Math.min(...times, this.repeatDueAt ?? Infinity);
+    const partitions = [...new Set(this.awaitedInputs.map(({ partition }) => partition))].sort((a, b) => a - b);
+    return { partitions, dueAt: Number.isFinite(dueAt) ? dueAt : undefined };
+  }
+
+  /** The merge holds DDL for the sink, so the source's tables may have other columns than the sink knows. */
+  get holdsStatement(): boolean {
+    return this.holdsInMerge(({ kind, change }) => kind === 'ddl' && change !== undefined);
+  }
+
+  private get awaitedInputs(): MergeInput[] {
+    return this.merge?.waits.flatMap(({ inputs }) => inputs.map(({ input }) => input)) ?? [];
+  }
+
+  private holdsInMerge(test: (event: StreamEvent) => boolean): boolean {
+    for (const event of this.merge?.waiting() ?? []) if (test(event)) return true;
+    return false;
+  }
+
+  add(events: readonly StreamEvent[]): void {
+    this.step = undefined;
+    if (this.merge) this.merge.add(events);
+    else for (const event of events) this.transactions.add(event);
+  }
+
+  /** Makes ready whatever the buffers' present state allows. */
+  order(): void {
+    this.step = undefined;
+    for (const event of this.merge?.release() ?? []) this.transactions.add(event);
+    const hasReadAll = this.buffers.every(({ isAtEnd, halt }) => isAtEnd || halt);
+    const checkedAt = Math.min(...this.buffers.map((buffer) => buffer.checkedAt));
+    this.repeatDueAt = hasReadAll
+      ? this.transactions.endAtLogEnd((shard) => this.upcoming(shard), checkedAt)
+      : undefined;
+  }
+
+  /** Is called when nothing is ready. If a full buffer is the cause, it lets events go early and answers true. */
+  makeRoom(): boolean {
+    const awaited = this.awaitedInputs;
+    const needsMore = (buffer: SinkBuffer): boolean =>
+      awaited.includes(buffer) || !this.holdsInMerge(({ partition }) => partition === buffer.partition);
+    const full = this.buffers.filter((buffer) => buffer.isFull && !buffer.halt && needsMore(buffer));
+    if (full.some(({ partition }) => this.transactions.streamLargest(partition))) return true;
+    return full.length > 0 && !this.isReading && this.merge?.breakDeadlock() === true;
+  }
+
+  /** The first entries that have an item, up to `most`, and up to one that is not `allowed`. */
+  peek(most: number, allowed: (entry: Ready) => boolean = () => true): Ready[] {
+    const entries: Ready[] = [];
+    const { ready } = this.transactions;
+    for (let index = 0; index < ready.length && entries.length < most; index++) {
+      const entry = ready.at(index) as Ready;
+      if (!entry.item) continue;
+      if (!allowed(entry)) break;
+      entries.push(entry);
+    }
+    return entries;
+  }
+
+  /** How far the sink would have come with the first `count` items. */
+  progressAfter(count: number): ReadonlyMap<number, Progress> {
+    return this.stepOver(count).progress;
+  }
+
+  /** The sink has the first `count` items. The cursors move up to the next, over all that the sink does not want. */
+  accept(count: number): Map<number, DecodedRecord[]> {
+    const { entries, events, cursors, progress } = this.stepOver(count);
+    this.step = undefined;
+    const passed = new Map<number, DecodedRecord[]>();
+    for (const [buffer, { accepted, cursor }] of cursors) {
+      passed.set(buffer.partition, buffer.pending.accept(accepted, cursor));
+      buffer.sightings.forgetBefore(cursor.offset);
+      buffer.reader.wake();
+    }
+    this.merge?.accept(events);
+    this.transactions.accept(entries, this.keepsState);
+    this.lastAccepted = entries.findLast(({ item }) => item) ?? this.lastAccepted;
+    if (entries.length > 0) this.serial++;
+    this.progress = progress;
+    return passed;
+  }
+
+  close(): void {
+    for (const buffer of this.buffers) buffer.close();
+  }
+
+  private *upcoming(shard: string): Generator<StreamEvent> {
+    yield* this.merge?.waiting(shard) ?? [];
+    for (const { halt } of this.buffers) if (halt?.event?.shard === shard) yield halt.event;
+  }
+
+  private stepOver(count: number): Step {
+    if (this.step?.count === count) return this.step;
+    const { ready } = this.transactions;
+    let length = 0;
+    for (let items = 0; length < ready.length; length++) if (ready.at(length)?.item && items++ === count) break;
+    const entries = ready.first(length);
+    const events: StreamEvent[] = [];
+    const counts = new Map(this.buffers.map(({ partition }) => [partition, new Map<string, number>()]));
+    for (const { event } of entries) {
+      if (!event) continue;
+      events.push(event);
+      const ofPartition = counts.get(event.partition) as Map<string, number>;
+      ofPartition.set(event.shard, (ofPartition.get(event.shard) ?? 0) + 1);
+    }
+
+    const transactions = this.keepsState ? this.transactions.stateAfter(entries) : undefined;
+    const mergeOf = this.merge?.stateAfter(events);
+    const serial = this.serial + Number(length > 0);
+    const cursors = new Map<SinkBuffer, { accepted: Accepted; cursor: Cursor }>();
+    const progress = new Map<number, Progress>();
+    for (const buffer of this.buffers) {
+      const { partition, pending, sightings, tail } = buffer;
+      const accepted = counts.get(partition) as Accepted;
+      const cursor = pending.cursorAfter(accepted);
+      const seen = cursor.offset < tail.offset ? sightings.toStored() : undefined;
+      const ordering = transactions && { serial, transactions, merge: mergeOf?.(partition), sightings: seen };
+      cursors.set(buffer, { accepted, cursor });
+      progress.set(partition, { position: { epoch: this.settings.epoch, cursor }, ordering });
+    }
+    this.step = { count, entries, events, cursors, progress };
+    return this.step;
+  }
+}
+
+/** Other sinks only cut their batches where transactions end, and for that they need remember nothing. */
+export function needsOrderingState({
+  isMerged,
+  holdsUntilWhole,
+  commitMarks,
+}: Pick<QueueSettings, 'isMerged' | keyof TransactionRules>): boolean {
+  return isMerged || holdsUntilWhole || commitMarks;
+}

@@ -1,0 +1,49 @@
+import { type RelayError, toRelayError } from '../../core/errors.js';
+import type { Call } from '../call.js';
+import { Stop } from './stop.js';
+
+const MAX_ATTEMPTS = 6;
+export const MAX_RETRY_AFTER_MS = 3_600_000;
+
+/** Decides whether work on a destination is tried again in this call. It throws `Stop` when it is not. */
+export class Retries {
+  private failuresInARow = 0;
+
+  constructor(
+    private readonly call: Call,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  noteSuccess(): void {
+    this.failuresInARow = 0;
+  }
+
+  /** Waits before another attempt, if one is worth making before `deadline`. */
+  async backOff(error: RelayError, deadline = this.call.deadlines.bound): Promise<void> {
+    const { call } = this;
+    const asked = Math.min(error.retryAfterMs ?? 0, MAX_RETRY_AFTER_MS);
+    const until = call.now + Math.max(call.backoff(this.failuresInARow++), asked);
+    const isTransient = error.kind === 'transient';
+    if (isTransient && this.failuresInARow < MAX_ATTEMPTS && until < deadline && !this.signal.aborted) {
+      await call.pause(until - call.now, deadline);
+      if (!call.isOver) return;
+    }
+    const retryAt = asked > 0 ? Math.ceil(until) : undefined;
+    // Whoever stops a call has cut its retries short, so that is no failure.
+    throw new Stop(call.isStopped && isTransient ? { retryAt } : { error, isFromSink: true, retryAt });
+  }
+
+  async run<T>(work: () => Promise<T>, deadline?: number): Promise<T> {
+    for (let failures = 0; ; failures++) {
+      try {
+        const result = await work();
+        // Work that never failed must not hide that the writes around it keep failing.
+        if (failures > 0) this.noteSuccess();
+        return result;
+      } catch (error) {
+        if (error instanceof Stop) throw error;
+        await this.backOff(toRelayError(error), deadline);
+      }
+    }
+  }
+}

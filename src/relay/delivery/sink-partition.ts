@@ -1,0 +1,57 @@
+import type { Call } from '../call.js';
+import { CursorRow } from '../checkpoint/cursor-row.js';
+import { SinkCheckpoint } from '../checkpoint/sink-checkpoint.js';
+import type { OpenPartition } from '../open-partition.js';
+import type { SharedReader } from '../reading/shared-reader.js';
+import type { Route } from '../relay.js';
+
+/** What a call has done for one sink in one partition. */
+export interface Counts {
+  delivered: number;
+  deadLetters: number;
+  /** How often its cursor had to be found in a new cluster. */
+  failovers: number;
+}
+
+/** One sink in one partition, for one call. */
+export class SinkPartition {
+  readonly checkpoint: SinkCheckpoint;
+  readonly cursorRow: CursorRow | undefined;
+  readonly counts: Counts = { delivered: 0, deadLetters: 0, failovers: 0 };
+  private reader: SharedReader | undefined;
+  private hasTask = false;
+
+  constructor(
+    call: Call,
+    route: Route,
+    readonly partition: OpenPartition,
+    /** An operator has paused the sink. */
+    readonly isPaused: boolean,
+  ) {
+    const { ledger } = route.sink;
+    this.checkpoint = new SinkCheckpoint(partition.lease, route, partition.number);
+    this.cursorRow = ledger && new CursorRow(call, this.checkpoint, ledger, partition.signal);
+  }
+
+  get number(): number {
+    return this.partition.number;
+  }
+
+  /** The connection on whose log the cursor was last proven, unless it is being located again. */
+  get provenOn(): SharedReader | undefined {
+    return this.reader;
+  }
+
+  /** A task is working for it. */
+  get isRunning(): boolean {
+    return this.hasTask;
+  }
+
+  noteRunning(isRunning: boolean): void {
+    this.hasTask = isRunning;
+  }
+
+  noteProof(reader: SharedReader | undefined): void {
+    this.reader = reader;
+  }
+}

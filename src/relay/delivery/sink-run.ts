@@ -1,0 +1,57 @@
+import type { TableName } from '../../core/change.js';
+import type { Call } from '../call.js';
+import type { OpenPartition } from '../open-partition.js';
+import type { Chunk, Connection } from '../reading/reader.js';
+import type { Route } from '../relay.js';
+import type { Selector } from './events.js';
+import type { SinkLimits } from './limits.js';
+import type { Retries } from './retries.js';
+import { Siblings } from './siblings.js';
+import { SinkPartition } from './sink-partition.js';
+
+/** The work of masks and loads that a sink's task must wait for. The task knows no more of them than this. */
+export interface SinkHooks {
+  /** Runs before the sink gets anything of a chunk. It may throw a `Stop`. */
+  selectorFor(own: SinkPartition, connection: Connection, chunk: Chunk, retries: Retries): Promise<Selector>;
+  /** Stores a request to load the table afresh. It is missing without `backfill.url`. */
+  readonly requestReload?: (table: TableName) => Promise<void>;
+}
+
+export interface SinkRunSettings {
+  readonly hooks: SinkHooks;
+  /** How many partitions the topic has. */
+  readonly partitionCount: number;
+  /** One task reads all of them, in the source's order. */
+  readonly isMerged: boolean;
+}
+
+/** What all the tasks of one sink share in one call. */
+export class SinkRun {
+  readonly siblings: Siblings;
+  /** The sink that `after` names. */
+  leader: SinkRun | undefined;
+  private readonly partitions = new Map<number, SinkPartition>();
+
+  constructor(
+    private readonly call: Call,
+    readonly route: Route,
+    readonly limits: SinkLimits,
+    readonly settings: SinkRunSettings,
+  ) {
+    this.siblings = new Siblings(settings.partitionCount);
+  }
+
+  get members(): SinkPartition[] {
+    return [...this.partitions.values()];
+  }
+
+  join(partition: OpenPartition, isPaused: boolean): SinkPartition {
+    const own = new SinkPartition(this.call, this.route, partition, isPaused);
+    this.partitions.set(partition.number, own);
+    return own;
+  }
+
+  in(partition: number): SinkPartition | undefined {
+    return this.partitions.get(partition);
+  }
+}

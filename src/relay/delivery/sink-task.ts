@@ -1,0 +1,320 @@
+import { anySignal } from '../../core/clock.js';
+import { toRelayError } from '../../core/errors.js';
+import type { Call } from '../call.js';
+import type { SinkState } from '../checkpoint/documents.js';
+import { warningsOf } from '../checkpoint/warnings.js';
+import type { Ready } from '../ordering/transactions.js';
+import { Wakeup } from '../wakeup.js';
+import { BatchWriter } from './batch-writer.js';
+import { conclusionOf, isAhead, type Rest } from './conclusion.js';
+import { Halts } from './halts.js';
+import { isLeaderRunning } from './leader.js';
+import { Locator } from './locator.js';
+import { LongTransactions } from './long-transactions.js';
+import { describeHoldup, Polling } from './polling.js';
+import { Retries } from './retries.js';
+import type { SinkPartition } from './sink-partition.js';
+import type { SinkRun } from './sink-run.js';
+import { inPartition, Stop, type StopReason } from './stop.js';
+import { StreamDelivery } from './stream-delivery.js';
+
+/** docs/architecture.md has the diagram of these. */
+type State = 'locating' | 'reading' | 'writing' | 'waiting' | 'caughtUp' | 'paused' | 'stopped';
+
+interface PauseRequest {
+  /** The log must have been read to its end since then. */
+  readonly since: number;
+  answer(resume: (() => void) | undefined): void;
+}
+
+/** Delivers the stream to one sink for one call: one partition of it, or all partitions merged. */
+export class SinkTask {
+  private state: State = 'locating';
+  /** It exists from the end of `locating` until the next time in that state. */
+  private delivery: StreamDelivery | undefined;
+  private batch: readonly Ready[] = [];
+  private rest: Rest = { isCaughtUp: false };
+  private stop: StopReason = {};
+  private pauseRequest: PauseRequest | undefined;
+  private hasRead = false;
+  private readonly first: SinkPartition;
+  private readonly wakeup: Wakeup;
+  private readonly retries: Retries;
+  private readonly writer: BatchWriter;
+  private readonly polling: Polling;
+  private readonly halts: Halts;
+  private readonly longTransactions: LongTransactions;
+  /** Tells the call that it need not go on for this task. */
+  private readonly endWork: () => void;
+
+  constructor(
+    private readonly call: Call,
+    private readonly run: SinkRun,
+    readonly partitions: readonly SinkPartition[],
+  ) {
+    const { route, limits } = run;
+    this.first = partitions[0] as SinkPartition;
+    const { batch: batchLimit, readyAt } = this.first.checkpoint.state;
+    if (isAhead(readyAt, call.now)) limits.readyAt = Math.max(limits.readyAt, readyAt);
+    const signal = anySignal(partitions.map(({ partition }) => partition.signal));
+    this.wakeup = new Wakeup(call.relay.clock);
+    this.retries = new Retries(call, signal);
+    this.writer = new BatchWriter(call, route, {
+      partition: this.first.number,
+      limits,
+      retries: this.retries,
+      signal,
+      batchLimit,
+    });
+    this.polling = new Polling(call);
+    this.halts = new Halts(call, run, this.writer);
+    this.longTransactions = new LongTransactions(call, this.first.checkpoint);
+    this.endWork = call.beginWork();
+    for (const own of partitions) own.noteRunning(true);
+  }
+
+  /** Runs until the sink has caught up, or can do no more in this call. It never throws. */
+  async runToEnd(): Promise<void> {
+    const stopListening = this.call.listen(this.wakeup.wake);
+    try {
+      // After an error of the broker, the address may lead to another cluster, so every attempt begins with `locating`.
+      await this.call.retrying(async (progressed) => {
+        for (this.state = 'locating'; this.state !== 'stopped'; ) {
+          this.state = this.mustEnd ? 'stopped' : await this.step();
+          if (this.delivery?.queue.buffers.some(({ hasRead }) => hasRead)) {
+            this.hasRead = true;
+            progressed();
+          }
+        }
+      });
+    } catch (error) {
+      this.stop = this.reasonOf(error);
+    }
+    this.state = 'stopped';
+    await this.closeDelivery().catch((error) => {
+      const reason = this.reasonOf(error);
+      if (reason.error || !this.stop.error) this.stop = reason;
+      this.rest = { isCaughtUp: false };
+    });
+    stopListening();
+    this.finish();
+  }
+
+  /** Asks the task to stand still once it has caught up. Resolves with a way to let it go on, or with nothing if it stops first. */
+  pause(since: number): Promise<(() => void) | undefined> {
+    if (this.state === 'stopped') return Promise.resolve(undefined);
+    return new Promise((answer) => {
+      this.pauseRequest = { since, answer };
+      this.wakeup.wake();
+    });
+  }
+
+  private get mustEnd(): boolean {
+    return this.call.isOver || this.partitions.some(({ partition }) => partition.signal.aborted);
+  }
+
+  private step(): Promise<State> {
+    const { delivery } = this;
+    if (this.state === 'locating' || !delivery) return this.state === 'waiting' ? this.wait(undefined) : this.locate();
+    if (this.state === 'reading') return this.read(delivery);
+    if (this.state === 'writing') return this.write(delivery);
+    return this.state === 'paused' ? this.standStill() : this.wait(delivery);
+  }
+
+  private async locate(): Promise<State> {
+    const { call, run, partitions, writer } = this;
+    await this.closeDelivery();
+    const located = await new Locator(call, partitions, this.retries).locateAll();
+    run.siblings.hasContacted ||= partitions.some(({ cursorRow }) => cursorRow?.isKnown);
+    const waiting = located.filter((found) => found.waiting !== undefined);
+    const unstarted = new Map(waiting.map(({ own, waiting: why }) => [own.number, why as string]));
+    // A partition that has been read to its end without reaching the start time holds back no other.
+    const lost = waiting.find(({ isScanning }) => !isScanning || call.isPastBound || waiting.length === located.length);
+    if (lost) return this.settle({ isCaughtUp: false, waiting: lost.waiting, unstarted });
+    this.rest = { ...this.rest, unstarted };
+    this.delivery = new StreamDelivery(call, run, writer, { located, wake: this.wakeup.wake });
+    return 'reading';
+  }
+
+  private async read(delivery: StreamDelivery): Promise<State> {
+    const { queue } = delivery;
+    await delivery.takeChunks(this.retries);
+    this.batch = delivery.nextBatch();
+    if (this.batch.length > 0 || (this.writer.hasOpenTransaction && queue.isAtBoundary)) return 'writing';
+    const broken = queue.buffers.find(({ failure }) => failure);
+    if (broken) throw broken.failure?.error;
+    if (queue.peek(1).length === 0 && queue.makeRoom()) return 'reading';
+    if (this.writer.hasOpenTransaction && !this.writer.hasTime && !queue.isAtEnd) return this.outOfTime(delivery);
+    if (queue.isReading || this.polling.readsOn(queue, this.mustProgress(delivery))) {
+      await this.wakeup.wait(this.polling.intervalMs);
+      return 'reading';
+    }
+    return this.takeStock(delivery);
+  }
+
+  private async write(delivery: StreamDelivery): Promise<State> {
+    const { batch, writer, run } = this;
+    const [next] = batch;
+    this.rest = { isCaughtUp: false, unstarted: this.rest.unstarted };
+    this.polling.noteChanges();
+    // Another shard's DDL cannot run inside the open transaction.
+    if (writer.hasOpenTransaction && next?.event?.kind === 'ddl') return this.commitPart(delivery, 'reading');
+
+    const outcome = await delivery.write(batch);
+    run.siblings.hasContacted = true;
+    if (this.call.relay.routes.some(({ after }) => after === run.route.name)) this.call.notify();
+    if (outcome.kind === 'limit') return writer.hasOpenTransaction ? this.outOfTime(delivery) : 'stopped';
+    if (outcome.kind === 'rewind') return 'locating';
+    if (outcome.kind === 'halt') {
+      await this.halts.handle(outcome, delivery.partitionOf(next), next?.event);
+      return delivery.isRolledBack ? 'locating' : 'reading';
+    }
+    this.halts.noteProgress(this.first.number);
+    this.longTransactions.noteWrite(writer.hasOpenTransaction);
+    return 'reading';
+  }
+
+  /** The call ends before the open transaction does. */
+  private async outOfTime(delivery: StreamDelivery): Promise<State> {
+    return this.longTransactions.mustSplit() ? this.commitPart(delivery, 'stopped') : 'stopped';
+  }
+
+  private async commitPart(delivery: StreamDelivery, next: State): Promise<State> {
+    const outcome = await delivery.write([]);
+    if (outcome.kind === 'halt') await this.halts.handle(outcome, this.first, undefined);
+    if (outcome.kind !== 'taken') return next === 'stopped' ? next : 'locating';
+    this.longTransactions.noteSplit();
+    return next;
+  }
+
+  /** Every call makes progress, so it reads on past its bound until it has something whole to write. */
+  private mustProgress({ queue }: StreamDelivery): boolean {
+    const hasDelivered = this.partitions.some(({ counts }) => counts.delivered + counts.deadLetters > 0);
+    return this.writer.hasOpenTransaction || (!hasDelivered && queue.holdup !== undefined);
+  }
+
+  /** Nothing can be written and nothing is on its way. This finds out why. */
+  private async takeStock(delivery: StreamDelivery): Promise<State> {
+    const { run, writer, polling } = this;
+    const { queue } = delivery;
+    const { holdup, halt } = queue;
+    const { unstarted } = this.rest;
+    if (queue.peek(1).length > 0 && !writer.hasOpenTransaction)
+      return this.settle({
+        isCaughtUp: false,
+        unstarted,
+        waiting: `Sink "${run.route.name}" is waiting for sink "${run.route.after}".`,
+      });
+
+    const isWorthWaiting = writer.hasOpenTransaction ? !halt && polling.awaitsCommit(queue) : polling.awaits(holdup);
+    if (halt && !isWorthWaiting) {
+      const { error, at, record } = halt.halt;
+      if (record) run.route.onRecords?.(halt.partition, [record]);
+      throw new Stop({ error, at, partition: halt.partition });
+    }
+    const isHeld = holdup !== undefined || writer.hasOpenTransaction;
+    const isAtLimit = !queue.isAtEnd && this.call.isPastBound && !isWorthWaiting;
+    const waiting = isHeld && !isAtLimit ? describeHoldup(run.route.name, holdup) : undefined;
+    this.rest = { isCaughtUp: !isHeld && queue.isAtEnd, waiting, unstarted, isBrief: isWorthWaiting };
+    if (isWorthWaiting) return 'waiting';
+    if (isAtLimit || writer.hasOpenTransaction) return 'stopped';
+    if (!isHeld) this.longTransactions.noteIdle();
+    if (await this.readCursorRows()) return 'locating';
+    return this.settle(this.rest);
+  }
+
+  /** Answers whether a row has replaced the checkpoint, as after a restored backup. */
+  private async readCursorRows(): Promise<boolean> {
+    let isReplaced = false;
+    for (const { cursorRow: row, number } of this.partitions) {
+      if (!row || row.isKnown || !(row.isOverdue || this.run.siblings.hasContacted)) continue;
+      this.run.siblings.hasContacted = true;
+      if (await inPartition(number, () => this.retries.run(() => row.read()))) isReplaced = true;
+    }
+    return isReplaced;
+  }
+
+  private settle(rest: Rest): State {
+    this.rest = rest;
+    this.endWork();
+    for (const { number } of this.partitions) this.run.siblings.note(number, 'caught-up');
+    return rest.isCaughtUp ? 'caughtUp' : 'waiting';
+  }
+
+  /** Sleeps until there may be news, or ends the task if the call has no reason to go on. */
+  private async wait(delivery: StreamDelivery | undefined): Promise<State> {
+    const { call, polling, pauseRequest } = this;
+    const queue = delivery?.queue;
+    const isBehindLeader = queue !== undefined && queue.peek(1).length > 0;
+    const followsLeader = isBehindLeader && isLeaderRunning(this.run, this.partitions) && !call.isPastBound;
+    if (!queue || this.rest.unstarted?.size || (isBehindLeader && !followsLeader)) this.answerPause(undefined);
+    else if (pauseRequest && !isBehindLeader && !this.writer.hasOpenTransaction && !queue.holdsStatement) {
+      if (queue.buffers.every(({ checkedAt, isFull }) => checkedAt >= pauseRequest.since || isFull)) return 'paused';
+      polling.pollNow(queue);
+      return 'reading';
+    }
+
+    const polls = (): boolean => this.rest.isBrief === true || call.keepsPolling;
+    if (!polls() && !followsLeader) return 'stopped';
+    await this.wakeup.wait(polling.msUntilPoll(queue));
+    const needsLocating = !queue || this.rest.unstarted?.size;
+    if (polls() && needsLocating && polling.isLocatingDue()) return 'locating';
+    if (polls() && queue) polling.pollIfDue(queue);
+    return queue ? 'reading' : 'waiting';
+  }
+
+  private async standStill(): Promise<State> {
+    await this.closeDelivery();
+    await new Promise<void>((resume) => this.answerPause(resume));
+    return this.call.isPastBound ? 'stopped' : 'locating';
+  }
+
+  private answerPause(resume: (() => void) | undefined): void {
+    this.pauseRequest?.answer(resume);
+    this.pauseRequest = undefined;
+  }
+
+  private async closeDelivery(): Promise<void> {
+    const { delivery } = this;
+    this.delivery = undefined;
+    await delivery?.close();
+  }
+
+  private reasonOf(error: unknown): StopReason {
+    const hasLostLease = this.partitions.some(({ partition }) => partition.lease.ended.aborted);
+    if (error instanceof Stop) return error.reason;
+    // A fetch that is cut off at the deadline is a failure only if the call has read nothing.
+    return hasLostLease || (this.call.isPastBound && this.hasRead) ? {} : { error: toRelayError(error) };
+  }
+
+  /** Stores what the next call should know. */
+  private finish(): void {
+    const { call, run, writer } = this;
+    const { route, limits, siblings } = run;
+    this.answerPause(undefined);
+    for (const own of this.partitions) {
+      const { checkpoint } = own;
+      const cleared: SinkState = {
+        waiting: undefined,
+        problem: undefined,
+        haltedAt: undefined,
+        stoppedBy: undefined,
+        retryAt: undefined,
+      };
+      const conclusion = conclusionOf(call, own, this.rest, this.stop, this.stop.partition ?? this.first.number);
+      if (conclusion.problem && conclusion.problem.code !== checkpoint.state.problem?.code) call.stopLingering();
+      checkpoint.update({
+        ...cleared,
+        ...conclusion,
+        batch: writer.batchLimit,
+        warnings: own === this.first ? warningsOf(route.sink, checkpoint.state.warnings) : undefined,
+        matched: route.tables.matched,
+        readyAt: limits.readyAt > call.now ? Math.ceil(limits.readyAt) : undefined,
+      });
+      own.noteRunning(false);
+      siblings.note(own.number, 'left');
+    }
+    this.endWork();
+    call.notify();
+  }
+}

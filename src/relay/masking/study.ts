@@ -1,0 +1,28 @@
+import { toRelayError } from '../../core/errors.js';
+import type { Call } from '../call.js';
+import type { SinkPartition } from '../delivery/sink-partition.js';
+import { Stop } from '../delivery/stop.js';
+import type { Chunk, Connection } from '../reading/reader.js';
+import { studyPassedDdl } from './passed-ddl.js';
+import type { MaskReadAhead } from './read-ahead.js';
+
+/** Lets a sink's masks learn from a chunk, and stores that before a cursor can pass it. Throws a `Stop` if they cannot. */
+export async function studyChunk(
+  call: Call,
+  masks: MaskReadAhead,
+  { own, connection, chunk }: { readonly own: SinkPartition; readonly connection: Connection; readonly chunk: Chunk },
+): Promise<void> {
+  const { checkpoint, number } = own;
+  const { name } = checkpoint.route;
+  let waiting: string;
+  try {
+    if (!(await call.retrying(() => studyPassedDdl(call, checkpoint, connection, chunk.from.offset)))) {
+      waiting = `The masks of sink "${name}" are reading the DDL that its seek has passed over.`;
+    } else if (!(await call.retrying(() => masks.study(number, connection.log.cluster, chunk)))) {
+      waiting = `Sink "${name}" has met a new table or column, and its masks need the DDL of the other partitions up to there. Waiting for those to be read further.`;
+    } else return;
+  } catch (error) {
+    throw new Stop({ error: toRelayError(error), isFromSink: true });
+  }
+  throw new Stop({ waiting });
+}

@@ -1,0 +1,37 @@
+import type { BinlogPosition } from '../../core/binlog.js';
+import type { Change, EventSource } from '../../core/change.js';
+import type { DecodedRecord } from '../reading/reader.js';
+
+/**
+ * One change or control event of the stream, on its way to one sink. Events that the sink does not want travel too,
+ * since they tell where transactions end and how far a partition has come.
+ */
+export interface StreamEvent {
+  /** A statement inside a transaction, such as SAVEPOINT, counts as a `row`. */
+  readonly kind: 'begin' | 'row' | 'ddl' | 'end' | 'heartbeat';
+  readonly partition: number;
+  readonly shard: string;
+  readonly record: DecodedRecord;
+  /** How many changes of its message come before it. */
+  readonly index: number;
+  readonly source: EventSource;
+  /** It is missing if the source gives none, or if the sink needs neither the merge nor whole transactions. */
+  readonly binlog: BinlogPosition | undefined;
+  /** The highest Kafka timestamp of its partition up to here, in Unix milliseconds. */
+  readonly appendedAt: number;
+  /** When the relay first knew that the partition reaches this far, in Unix milliseconds. */
+  readonly seenAt: number;
+  /** What the sink gets, if anything. */
+  change: Change | undefined;
+  /** The merge sets the next three. The run rises each time that binlog positions step back. */
+  run: number;
+  /** It is a copy from another partition, or came too late to mean anything. */
+  isIgnored: boolean;
+  /** The vendor is about to repeat it, and some partition may lack its part of the transaction until then. */
+  isBeforeRepeat: boolean;
+}
+
+/** The change as the source made it. `event.change` may be filtered out or reshaped. */
+export function sourceChangeOf({ kind, record, index }: StreamEvent): Change | undefined {
+  return kind === 'row' || kind === 'ddl' ? record.message?.changes[index] : undefined;
+}
