@@ -1,7 +1,9 @@
 // The daemon loop, which `dts-relay run`, `dts-relay tail` and the library's `subscribe` share.
+
 import { sleep } from '../core/clock.js';
 import type { Report, SinkReport } from '../relay/operations/report.js';
-import type { CallOptions, Relay } from '../relay/relay.js';
+import type { Relay } from '../relay/relay.js';
+import type { RunOptions } from '../relay/run-call.js';
 import { callOnce } from '../relay/run-call.js';
 
 const IDLE_PAUSE_MS = 1000;

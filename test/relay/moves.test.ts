@@ -78,7 +78,7 @@ it("a call that has lost its lease does not make a seek again in a mirror's curs
   const mirrorAfter = (stall) => ({
     batchSize: 10,
     close: async () => {},
-    async write({ changes, receipt }) {
+    async write({ changes, cursors: [receipt] }) {
       if ((row?.token ?? null) !== receipt.token) throw new LedgerMoved();
       applied.push(...changes.map(({ after }) => after[0]));
       row = receipt.after(changes.length);
@@ -134,16 +134,16 @@ describe('a backfill', () => {
     expect(other.ids()).toEqual([7]);
   });
 
-  it('goes on while another sink hangs, which is tried again a minute later', async () => {
+  it('goes on while another sink hangs, which is tried again by every call', async () => {
     const rig = await startRig(TENCENT, { limits: { seconds: '1' } });
     const other = await rig.addSink('other');
     rig.hook.answer = () => new Promise(() => {});
     rig.source.insert(1);
     await requestLoads(homeOf(rig), 'other', [orders], 'load');
     for (let i = 0; i < 2; i++) expect(codes(await call(rig))).toEqual(['SINK_UNAVAILABLE']);
-    expect([other.ids(), rig.hook.requests.length]).toEqual([[1, 7], 1]);
+    expect([other.ids(), rig.hook.requests.length]).toEqual([[1, 7], 2]);
     rig.hook.answer = () => 200;
-    expect(codes(await call(rig, { clock: rig.clockAhead(60_000) }))).toEqual([]);
+    expect(codes(await call(rig))).toEqual([]);
     expect(rig.hook.ids()).toEqual([1]);
   });
 
@@ -181,7 +181,7 @@ it('a skip does not pass the changes that a backup, restored meanwhile, has take
   const sink = {
     batchSize: 10,
     close: async () => {},
-    async write({ changes, receipt }) {
+    async write({ changes, cursors: [receipt] }) {
       move(
         receipt.token,
         receipt.after(changes.length),

@@ -4,7 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { systemClock } from '../../src/core/clock.js';
 import { RelayError } from '../../src/core/errors.js';
-import { readSkipped } from '../../src/relay/operations/operator.js';
+import { readSkipped } from '../../src/relay/checkpoint/skipped.js';
 import { callOnce } from '../../src/relay/run-call.js';
 import { wireRelay } from '../../src/runtime/wire.js';
 import { jsonLines, tempFolder } from '../support/cli.js';

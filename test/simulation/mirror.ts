@@ -68,8 +68,8 @@ export class Mirror {
         const count = this.#world.dice.oneIn(4)
           ? 1 + this.#world.dice.below(batch.changes.length)
           : batch.changes.length;
-        const row = JSON.stringify(batch.receipt.after(count));
-        return change(batch.partition, batch.receipt.token, signal, () => {
+        const row = JSON.stringify(batch.cursors[0].after(count));
+        return change(batch.partition, batch.cursors[0].token, signal, () => {
           for (const each of batch.changes.slice(0, count)) this.#apply(process, each, batch.epoch);
           this.#setCursor(process, batch.partition, row);
           return { durable: count };

@@ -99,6 +99,7 @@ export class World {
       backfill: { source: this.source.connect(process), acceptsCascades: false },
       routes: sinks.map(({ name, destination }) => ({
         name,
+        order: 'partition',
         tables: selectionOf(destination.account.onlyTable),
         ...destination.connect(process),
       })),

@@ -71,8 +71,8 @@ export function driverOf(sink, changes) {
       if (!rows.has(count)) rows.set(count, { token: randomUUID(), position: from + count });
       return rows.get(count);
     };
-    const receipt = sink.ledger && { token, after };
-    const batch = { partition: 0, partitionCount: 1, epoch: 0, changes: offered, receipt };
+    const receipt = sink.ledger && { partition: 0, token, after };
+    const batch = { partition: 0, partitionCount: 1, epoch: 0, changes: offered, cursors: receipt && [receipt] };
     const result = await sink.write(batch, signal).catch((error) => ({ durable: 0, error }));
     const { durable, error, isNextRefused } = result;
     expect(durable).toBeGreaterThanOrEqual(error ? 0 : 1);

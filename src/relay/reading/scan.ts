@@ -11,7 +11,7 @@ export const PROBE_BYTES = 32 * 1024;
 const silent = { info(): void {}, warn(): void {} };
 
 /**
- * Reads to the log's end in order to find a position, and records over what cannot be read. That skips nothing: if the
+ * Reads to the log's end in order to find a position, and steps over what cannot be read. That skips nothing: if the
  * fault lies after the position that is found, delivery meets it again and halts.
  */
 export async function* scan(connection: Connection, from: number, chunkBytes?: number): AsyncGenerator<Chunk> {

@@ -50,7 +50,7 @@ export async function createSink(options: JdbcOptions, context: SinkContext): Pr
     close: () => mirror.close(),
     async write(batch, signal) {
       const count = leadingRun(batch);
-      const { changes, receipt } = batch;
+      const { changes, cursors } = batch;
       if (changes[0]?.op !== 'ddl') {
         const rows = changes
           .slice(0, count)
@@ -58,8 +58,8 @@ export async function createSink(options: JdbcOptions, context: SinkContext): Pr
         return mirror.write({ ...batch, changes: rows }, signal);
       }
       // Only the cursor row moves.
-      const passing = receipt && { token: receipt.token, after: () => receipt.after(count) };
-      const { error } = await mirror.write({ ...batch, changes: [], receipt: passing }, signal);
+      const passing = cursors?.map((cursor) => ({ ...cursor, after: () => cursor.after(count) }));
+      const { error } = await mirror.write({ ...batch, changes: [], cursors: passing }, signal);
       return { durable: error ? 0 : count, error };
     },
   };

@@ -72,7 +72,7 @@ export class MirrorSink implements Sink {
   }
 
   async write(batch: Batch, signal: AbortSignal): Promise<WriteResult> {
-    const { partition, receipt, epoch } = batch;
+    const { partition, epoch, cursors: [receipt, ...others] = [] } = batch;
     if (!receipt) throw new Error('a mirror cannot write without its cursor');
     const { history, store } = this;
     const changes = batch.changes.map((change) =>
@@ -85,7 +85,7 @@ export class MirrorSink implements Sink {
         const guard = (catalog: Catalog): Promise<void> => refuseOwnSource(catalog, changes);
         const count = await store.write(
           session,
-          { partition, token: receipt.token, guard },
+          { partition, token: receipt.token, others, guard },
           async (catalog, cursor) => {
             if (history) noteAllLeftOut(catalog);
             else requireReviewed(catalog);
@@ -94,7 +94,9 @@ export class MirrorSink implements Sink {
             transaction = new Transaction(catalog, batch, cursor);
             const applied = await transaction.apply(changes);
             const isUnfinished = applied === 0 && changes.length > 0;
-            return [applied, { row: isUnfinished ? cursor.row : receipt.after(applied), memo: transaction.memo }];
+            const rows = isUnfinished ? [] : others.map((other) => [other.partition, other.after(applied)] as const);
+            const row = isUnfinished ? cursor.row : receipt.after(applied);
+            return [applied, { row, memo: transaction.memo }, new Map(rows)];
           },
         );
         if (transaction?.cleanUp) await store.exclusively(session, transaction.cleanUp).catch(() => {});

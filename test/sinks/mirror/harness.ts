@@ -83,9 +83,9 @@ export async function startMirror(
       while (rest.length > 0) {
         const offered = rest.slice(0, size);
         const next = `t${offset}-${rest.length}`;
-        const receipt = { token, after: () => ({ token: next, position: offset }) };
+        const cursors = [{ partition, token, after: () => ({ token: next, position: offset }) }];
         const result = await mirror.sink.write(
-          { partition, partitionCount, shardCount, epoch: 0, changes: offered, receipt },
+          { partition, partitionCount, shardCount, epoch: 0, changes: offered, cursors },
           stop,
         );
         if (result.isUnfinished) mirror.unfinished++;

@@ -1,4 +1,5 @@
 import { RelayError } from '../../../core/errors.js';
+import type { CursorUpdate } from '../../../core/sink.js';
 import { LedgerMoved, type LedgerRow } from '../../../core/sink.js';
 import { DatabaseError, type Session } from '../../../database/database.js';
 import type { Settings } from '../settings.js';
@@ -15,6 +16,8 @@ export interface Fence {
    * will do.
    */
   readonly token?: string | null;
+  /** The same for the other partitions of a merged batch. */
+  readonly others?: readonly Pick<CursorUpdate, 'partition' | 'token'>[];
   /** Runs before anything at all is written. */
   guard?(catalog: Catalog): Promise<void>;
 }
@@ -76,7 +79,7 @@ export class TargetStore {
   async write<T>(
     session: Session,
     fence: Fence,
-    work: (catalog: Catalog, cursor: CursorRow) => Promise<[T, CursorRow]>,
+    work: (catalog: Catalog, cursor: CursorRow) => Promise<[T, CursorRow, ReadonlyMap<number, LedgerRow>?]>,
   ): Promise<T> {
     const cached = this.cache?.catalog.session === session ? this.cache : undefined;
     this.cache = this.view = undefined;
@@ -88,12 +91,14 @@ export class TargetStore {
         const cursors = isThere ? await metadata.cursors() : new Map<number, CursorRow>();
         const cursor = cursors.get(partition) ?? NO_ROW;
         if (token !== undefined && (cursor.row?.token ?? null) !== token) throw new LedgerMoved();
+        if (fence.others?.some((other) => (cursors.get(other.partition)?.row?.token ?? null) !== other.token))
+          throw new LedgerMoved();
 
         const catalog = cached?.cursors === versionOf(cursors) ? cached.catalog : await this.open(session, metadata);
         this.hasHadStates ||= catalog.statuses().length > 0;
         await fence.guard?.(catalog);
         if (!isThere && token !== undefined) await metadata.create();
-        const [value, moved] = await work(catalog, cursor);
+        const [value, moved, otherRows = []] = await work(catalog, cursor);
         if (moved !== cursor || catalog.hasChanges) {
           if (!metadata.areCreated) await metadata.create();
           await catalog.save();
@@ -103,6 +108,10 @@ export class TargetStore {
             memo: { ...moved.memo, revision: isStill ? (cursor.memo.revision ?? 0) + 2 : undefined },
           });
           await metadata.saveCursor(partition, cursors.get(partition) as CursorRow);
+        }
+        for (const [other, row] of otherRows) {
+          cursors.set(other, { ...(cursors.get(other) ?? NO_ROW), row });
+          await metadata.saveCursor(other, cursors.get(other) as CursorRow);
         }
         return [value, { catalog, cursors: versionOf(cursors) }] as const;
       });
