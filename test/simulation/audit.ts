@@ -1,8 +1,17 @@
 import { Account } from './account.js';
 
+const leasesOf = (document) => [document?.lease, document?.topic?.lease];
+const leaseOf = (document, sink) => leasesOf(document).find((lease) => lease?.sinks.includes(sink));
+
+/** A call that takes a lease also brings the states of the sinks that no call is running up to date. */
+function takesLease(before, after) {
+  return leasesOf(after).some((lease, i) => lease && lease.owner !== leasesOf(before)[i]?.owner);
+}
+
 /** Watches the run as it goes: who holds each lease, and what each start, seek and new sink gives up. */
 export class Audit {
   #world;
+  /** By sink and partition, the process that has the lease. */
   #holders = new Map();
   #changeOfId = new Map();
   #idOfPlace = new Map();
@@ -25,29 +34,39 @@ export class Audit {
 
   onStored(process, partition, before, after) {
     const world = this.#world;
-    const [had, has] = [before?.lease?.owner, after.lease?.owner];
-    if (has !== undefined && has !== had) {
-      this.#holders.set(partition, process);
-      process.leases.set(partition, after.lease.until);
-    } else if (before && this.#holders.get(partition) !== process) {
-      if (JSON.stringify(before.sinks) !== JSON.stringify(after.sinks))
-        world.fail('two readers', `${process.name} saved partition ${partition} without its lease`);
+    for (const [name, state] of Object.entries(after.sinks)) {
+      const key = `${name} ${partition}`;
+      const [had, has] = [leaseOf(before, name), leaseOf(after, name)];
+      const isTaking = has !== undefined && has.owner !== had?.owner;
+      if (isTaking) {
+        this.#holders.set(key, process);
+        process.leases.set(key, has.until);
+      } else if (had && has?.owner === had.owner && this.#holders.get(key) !== process) {
+        if (JSON.stringify(before.sinks[name]) !== JSON.stringify(state))
+          world.fail('two readers', `${process.name} saved ${name} in partition ${partition} without its lease`);
+      } else if (before && this.#holders.get(key) !== process && !takesLease(before, after)) {
+        if (JSON.stringify(before.sinks[name]) !== JSON.stringify(state))
+          world.fail('two readers', `${process.name} saved ${name} in partition ${partition} without any lease`);
+      }
+      if (!has) this.#holders.delete(key);
     }
-    if (has === undefined) this.#holders.delete(partition);
     for (const [name, { position }] of Object.entries(after.sinks)) {
       if (position && !before?.sinks[name]?.position) this.#join(name, partition, before);
     }
     this.#reckonMoves(partition, after);
   }
 
-  /** A delivery begins. */
-  onWrite(process, partition) {
+  /** A delivery to the sink of this name begins. */
+  onWrite(process, name, { partition, changes }) {
     const world = this.#world;
     if (process.state !== 'running') return;
-    if (!(process.clock.now() < process.leases.get(partition)))
-      world.fail('two readers', `${process.name} delivers from partition ${partition} after its lease`);
-    if (this.#holders.get(partition) !== process && !world.faults.counts['clock skew beyond the margin'])
-      world.fail('two readers', `${process.name} delivers from partition ${partition} without its lease`);
+    for (const number of new Set([partition, ...changes.map(({ origin }) => origin.partition)])) {
+      const key = `${name} ${number}`;
+      if (!(process.clock.now() < process.leases.get(key)))
+        world.fail('two readers', `${process.name} delivers from partition ${number} to ${name} after its lease`);
+      if (this.#holders.get(key) !== process && !world.faults.counts['clock skew beyond the margin'])
+        world.fail('two readers', `${process.name} delivers from partition ${number} to ${name} without its lease`);
+    }
   }
 
   onId(id, change, offset) {

@@ -34,7 +34,7 @@ export class Mirror {
     this.wasRestored = true;
   }
 
-  connect(process) {
+  connect(process, name) {
     const { scheduler, audit } = this.#world;
     const send = (signal, effect, fate) => {
       // A transaction takes several round trips, so one whose connection is cut is rolled back.
@@ -63,7 +63,7 @@ export class Mirror {
     const sink = {
       batchSize: this.batchSize,
       write: (batch, signal) => {
-        audit.onWrite(process, batch.partition);
+        audit.onWrite(process, name, batch);
         // The real sinks too may take only part of a batch.
         const count = this.#world.dice.oneIn(4)
           ? 1 + this.#world.dice.below(batch.changes.length)

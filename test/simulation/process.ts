@@ -10,7 +10,7 @@ export function fault(code, retryAfterMs) {
 /** One call's process. All that it sends and all that wakes it passes through here, so it can die or freeze at any await. */
 export class Process {
   state = 'running';
-  /** For each partition, when the last lease that it asked for ends. */
+  /** By sink and partition, when the last lease that it asked for ends. */
   leases = new Map();
   #world;
   #skew = 0;

@@ -36,7 +36,7 @@ export class Receiver {
   }
 
   /** The parts of a route that one process sees. */
-  connect(process) {
+  connect(process, name) {
     const { scheduler, audit } = this.#world;
     const send = (signal, effect) => {
       const fate = this.isDown
@@ -46,7 +46,7 @@ export class Receiver {
     };
     const held = new Map();
     const write = async (batch, signal) => {
-      audit.onWrite(process, batch.partition);
+      audit.onWrite(process, name, batch);
       if (!this.holds) return send(signal, () => this.#take(process, batch));
       held.set(batch.partition, [...(held.get(batch.partition) ?? []), batch]);
       return { durable: batch.changes.length };

@@ -101,7 +101,7 @@ export class World {
         name,
         order: 'partition',
         tables: selectionOf(destination.account.onlyTable),
-        ...destination.connect(process),
+        ...destination.connect(process, name),
       })),
       clock: process.clock,
       random: () => this.dice.below(2 ** 32) / 2 ** 32,
