@@ -63,11 +63,12 @@ export class MessageReader extends ByteReader {
   }
 
   utf8(from: number, to = this.position): string {
-    const { buffer } = this;
-    if (to - from > SHORT_BYTES) return decodeUtf8(buffer, from, to);
-    let bits = 0;
-    for (let at = from; at < to; at++) bits |= buffer[at] as number;
-    return bits < 0x80 ? this.latin1(from, to) : decodeUtf8(buffer, from, to);
+    return this.isShortAscii(from, to) ? this.latin1(from, to) : decodeUtf8(this.buffer, from, to);
+  }
+
+  /** Reads valid text as `utf8` does, but replaces other bytes and never halts. Use it where no value depends on it. */
+  lenientUtf8(from: number, to = this.position): string {
+    return this.isShortAscii(from, to) ? this.latin1(from, to) : this.buffer.toString('utf8', from, to);
   }
 
   /** Reads UTF-8 that many messages repeat, through a cache. */
@@ -77,5 +78,13 @@ export class MessageReader extends ByteReader {
 
   textIn(charset: string, from: number, to = this.position): string {
     return isUtf8Charset(charset) ? this.utf8(from, to) : decodeText(this.buffer.subarray(from, to), charset);
+  }
+
+  private isShortAscii(from: number, to: number): boolean {
+    if (to - from > SHORT_BYTES) return false;
+    const { buffer } = this;
+    let bits = 0;
+    for (let at = from; at < to; at++) bits |= buffer[at] as number;
+    return bits < 0x80;
   }
 }

@@ -6,10 +6,10 @@ import { refusal } from './target.js';
  * Reads a message again for a relay that wants none of its tables. `wanted` are the changes that it gave before; if it
  * was refused then, it may pass now, since its values are not read.
  */
-export function judgeUnwanted(format, value: Buffer, wanted?): void {
+export function judgeUnwanted(format, value: Buffer, wanted?, bookmark?): void {
   let changes;
   try {
-    changes = format.createDecoder(3, undefined, () => false).read(kafkaRecord(value))?.changes ?? [];
+    changes = format.createDecoder(3, bookmark, () => false).read(kafkaRecord(value))?.changes ?? [];
   } catch (error) {
     if (wanted) throw error;
     refusal(error, 'MESSAGE_UNDECODABLE', 'MESSAGE_LOST');

@@ -134,9 +134,16 @@ describe('records that are not changes', () => {
     expect(read(value)).toBeUndefined();
   });
 
-  it.each(['BEGIN', 'COMMIT', 'ROLLBACK', 'ABORT', 'HEARTBEAT'])('takes the time from %s', (operation) => {
+  it.each([
+    ['BEGIN', 'begin', '900@12'],
+    ['COMMIT', 'end', null],
+    ['ROLLBACK', 'end', null],
+    ['ABORT', 'end', null],
+    ['HEARTBEAT', 'heartbeat', null],
+  ])('takes the time and the position from %s', (operation, kind, transaction) => {
     const heartbeat = operation === 'HEARTBEAT' ? TIME : undefined;
-    expect(read(avro({ ...EMPTY, operation }))).toEqual({ shard: '', changes: [], time: TIME, heartbeat });
+    const controls = [{ kind, index: 0, time: TIME, position: '900@12', transaction }];
+    expect(read(avro({ ...EMPTY, operation }))).toEqual({ shard: '', changes: [], controls, time: TIME, heartbeat });
   });
 
   it.each(['NOOP', 'CHECKPOINT', 'COMMAND', 'FILL', 'FINISH', 'CONTROL', 'RDB'])('takes none from %s', (operation) => {

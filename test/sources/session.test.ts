@@ -73,7 +73,7 @@ describe("Alibaba's tags", () => {
       return changes.map(({ origin }) => origin.skipsForeignKeys);
     });
     expect(marked).toEqual([true, true, undefined]);
-    expect(bookmark).toBeUndefined();
+    expect(bookmark).toEqual(end === 'BEGIN' ? { state: { transaction: '900@12' } } : undefined);
   });
 
   it.each([

@@ -91,17 +91,42 @@ describe('entries that are not changes', () => {
   const beat = (epoch) => entry('HEARTBEAT', { heartbeatEvent: { epoch } }, { timestamp: 0 });
 
   it.each([
-    ['a transaction', [entry('BEGIN'), entry('COMMIT', {}, { timestamp: TIME + 1 })], TIME + 1, undefined],
-    ['a rollback', [entry('ROLLBACK')], TIME, undefined],
-    ['an unknown type', [entry(9)], TIME, undefined],
-    ['a DML event without rows', [dml({ columns: [], rows: [] })], TIME, undefined],
-    ['two heartbeats', [entry('HEARTBEAT'), beat(TIME + 5)], TIME + 5, TIME],
-    ['a heartbeat that is not in seconds', [beat(TIME * 1000)], undefined, undefined],
-    ['a checkpoint', [entry('CHECKPOINT')], TIME, TIME],
-    ['a checkpoint without a time', [entry('CHECKPOINT', {}, { timestamp: 0 })], undefined, undefined],
-    ['no entries', [], undefined, undefined],
-  ])('%s', (_name, items, time, heartbeat) => {
-    expect(read(...items)).toEqual({ shard: '', changes: [], time, heartbeat });
+    [
+      'a transaction',
+      [entry('BEGIN'), entry('COMMIT', {}, { timestamp: TIME + 1 })],
+      TIME + 1,
+      undefined,
+      [
+        ['begin', TIME],
+        ['end', TIME + 1],
+      ],
+    ],
+    ['a rollback', [entry('ROLLBACK')], TIME, undefined, [['end', TIME]]],
+    ['an unknown type', [entry(9)], TIME, undefined, []],
+    ['a DML event without rows', [dml({ columns: [], rows: [] })], TIME, undefined, []],
+    [
+      'two heartbeats',
+      [entry('HEARTBEAT'), beat(TIME + 5)],
+      TIME + 5,
+      TIME,
+      [
+        ['heartbeat', TIME],
+        ['heartbeat', TIME + 5],
+      ],
+    ],
+    ['a heartbeat that is not in seconds', [beat(TIME * 1000)], undefined, undefined, [['heartbeat', 0]]],
+    ['a checkpoint', [entry('CHECKPOINT')], TIME, TIME, [['heartbeat', TIME]]],
+    [
+      'a checkpoint without a time',
+      [entry('CHECKPOINT', {}, { timestamp: 0 })],
+      undefined,
+      undefined,
+      [['heartbeat', 0]],
+    ],
+    ['no entries', [], undefined, undefined, []],
+  ])('%s', (_name, items, time, heartbeat, events) => {
+    const controls = events.map(([kind, time]) => ({ kind, time, index: 0, position: null, transaction: null }));
+    expect(read(...items)).toEqual({ shard: '', changes: [], controls, time, heartbeat });
   });
 });
 

@@ -157,8 +157,10 @@ function readHead(avro: AvroReader): Head {
   const isStatement = operation === Operation.DDL;
   const head: Head = {
     time,
-    position: isControl ? avro.latin1(positionFrom, positionTo) : avro.utf8(positionFrom, positionTo),
-    transaction: isControl ? avro.latin1(transactionFrom, transactionTo) : avro.utf8(transactionFrom, transactionTo),
+    position: isControl ? avro.lenientUtf8(positionFrom, positionTo) : avro.utf8(positionFrom, positionTo),
+    transaction: isControl
+      ? avro.lenientUtf8(transactionFrom, transactionTo)
+      : avro.utf8(transactionFrom, transactionTo),
     engine: engineOf(sourceType),
     serverVersion: isStatement ? avro.latin1(versionFrom, versionTo) : '',
     operation,

@@ -31,7 +31,7 @@ export function readTags(avro: AvroReader, tags: Tags, isDdl: boolean): void {
     else if (tag === 'l_db_name') tags.logicalDatabase = avro.name();
     else if (tag === 'l_tb_name') tags.logicalTable = avro.name();
     else if (tag === 'Q_FLAGS2_CODE') tags.skipsForeignKeys = skipsForeignKeys(readUint32(avro));
-    else if (tag === 'GTID') tags.gtid = avro.ascii() || undefined;
+    else if (tag === 'GTID') tags.gtid = avro.lenientUtf8(avro.skipBytes()) || undefined;
     else if (isDdl && tag === 'Q_SQL_MODE_CODE') tags.sqlMode = avro.ascii();
     else if (isDdl && tag === 'lowerCaseTableNames') tags.lowerCaseTableNames = avro.ascii();
     else avro.skipBytes();

@@ -114,10 +114,10 @@ function readControl(
   { gtid, fileName, positionAt, checkpoint, serverId }: Entry,
   { kind, index, time }: Pick<ControlEvent, 'kind' | 'index' | 'time'>,
 ): ControlEvent {
-  const file = reader.latin1(fileName.from, fileName.to);
+  const file = reader.lenientUtf8(fileName.from, fileName.to);
   const inHeader = file && positionAt >= 0 ? `${file}:${reader.digitsAt(positionAt)}` : null;
   const position = (checkpoint.isPresent && checkpointPosition(reader.buffer, checkpoint)) || inHeader;
-  const transaction = reader.latin1(gtid.from, gtid.to) || null;
+  const transaction = reader.lenientUtf8(gtid.from, gtid.to) || null;
   return { kind, index, time, position, transaction, serverId: serverId || undefined };
 }
 

@@ -24,7 +24,8 @@ const reference = avsc.Type.forSchema(JSON.parse(JSON.stringify(schema).replaceA
 
 const [MYSQL, ORACLE, POSTGRESQL, MONGODB, DRDS] = [0, 1, 3, 4, 8];
 const OPERATIONS = { 0: 'insert', 1: 'update', 2: 'delete', 3: 'ddl', 16: 'insert' };
-const [COMMAND, HEARTBEAT, INIT] = [10, 8, 16];
+const [BEGIN, COMMAND, HEARTBEAT, INIT] = [4, 10, 8, 16];
+const CONTROLS = { 4: 'begin', 5: 'end', 6: 'end', 7: 'end', 8: 'heartbeat' };
 
 /** For each source, a type number, the type that it stands for, and values. */
 const COLUMNS = {
@@ -77,7 +78,7 @@ const TYPES_BY_VALUE = [252, 253, 254, 255];
 
 function soundRecord(dice) {
   const sourceType = dice.pick([MYSQL, MYSQL, MYSQL, MYSQL, POSTGRESQL, ORACLE, MONGODB]);
-  const operation = dice.pick([0, 0, 0, 1, 1, 1, 2, INIT, 3, 4, HEARTBEAT]);
+  const operation = dice.pick([0, 0, 0, 1, 1, 1, 2, INIT, 3, BEGIN, 5 + dice.below(3), HEARTBEAT]);
   const columns = times(1 + dice.below(5), () => dice.pick(COLUMNS[sourceType] ?? COLUMNS[MYSQL]));
   const cell = ([, , ...values]) => (dice.oneIn(8) ? dice.pick([null, a.ABSENT]) : dice.pick(values));
   const image = () => (sourceType === MONGODB ? { string: '{"_id":1}' } : { array: columns.map(cell) });
@@ -93,7 +94,12 @@ function soundRecord(dice) {
     operation,
     objectName: { string: 'shop.orders' },
     processTimestamps: dice.oneIn(4) ? { array: [TIME] } : null,
-    tags: dice.pick([{}, { pk_uk_info: '{"PRIMARY":["c0"]}' }, { l_db_name: 'd', l_tb_name: 't', other: 'x' }]),
+    tags: dice.pick([
+      {},
+      { pk_uk_info: '{"PRIMARY":["c0"]}' },
+      { l_db_name: 'd', l_tb_name: 't', other: 'x' },
+      { GTID: 'a:1', server_id: '9' },
+    ]),
     fields: isRow ? { array: columns.map(([dataTypeNumber], i) => ({ name: `c${i}`, dataTypeNumber })) } : null,
     beforeImages: operation === 1 || operation === 2 ? image() : null,
     afterImages: operation === 3 ? { string: 'DROP TABLE t' } : isRow && operation !== 2 ? image() : null,
@@ -105,19 +111,32 @@ const soundRecords = pool(2000, (dice) => {
   return { record, bytes: writer.toBuffer(record) };
 });
 
-export const alibaba: Target<{ value: Buffer; earlier?: Buffer; isSound: boolean; isUnwanted: boolean }> = {
+const BEGINS = [{}, { tags: { GTID: 'b:2' } }, { sourceTxid: '55', tags: { GTID: 'b:2' } }, { sourcePosition: '' }].map(
+  (parts) => a.avro({ ...a.EMPTY, operation: 'BEGIN', sourcePosition: '400@12', ...parts }),
+);
+
+type Input = { value: Buffer; begin?: Buffer; earlier?: Buffer; isSound: boolean; isUnwanted: boolean };
+
+export const alibaba: Target<Input> = {
   make(dice) {
     const { record, bytes } = soundRecords(dice);
     const kind = dice.below(100);
     const mutated = () => writer.toBuffer(mutateTree(dice, record, (key) => key === 'EmptyObject'));
     const value = kind === 0 ? bytes : kind < 25 ? mutated() : mutateBytes(dice, bytes);
     // What a decoder remembers of the sound record must not colour its reading of the other.
-    return { value, earlier: dice.oneIn(4) ? bytes : undefined, isSound: kind === 0, isUnwanted: dice.oneIn(8) };
+    const earlier = dice.oneIn(4) ? bytes : undefined;
+    const begin = dice.oneIn(2) ? dice.pick(BEGINS) : undefined;
+    return { value, begin, earlier, isSound: kind === 0, isUnwanted: dice.oneIn(8) };
   },
 
-  judge({ value, earlier, isSound, isUnwanted }) {
+  judge({ value, begin, earlier, isSound, isUnwanted }) {
     const decoder = format.createDecoder(3);
-    if (earlier) decoder.read(kafkaRecord(earlier));
+    let open = null;
+    for (const bytes of [begin, earlier].filter(Boolean)) {
+      decoder.read(kafkaRecord(bytes));
+      open = openAfter(open, reference.decode(bytes).value);
+    }
+    const bookmark = decoder.bookmark();
     let message;
     try {
       message = decoder.read(kafkaRecord(value));
@@ -127,25 +146,56 @@ export const alibaba: Target<{ value: Buffer; earlier?: Buffer; isSound: boolean
       return refusal(error, 'MESSAGE_UNDECODABLE');
     }
     if (value.length <= 2) assert.equal(message, undefined);
-    else compare(message, reference.decode(value).value);
-    if (isUnwanted) judgeUnwanted(format, value, message?.changes ?? []);
+    else {
+      const sent = reference.decode(value).value;
+      compare(message, sent, open);
+      assert.equal(decoder.bookmark()?.state.transaction ?? null, openAfter(open, sent), 'the open transaction');
+    }
+    if (isUnwanted) judgeUnwanted(format, value, message?.changes ?? [], bookmark);
     return true;
   },
 };
 
-function compare(message, sent) {
+/** A record names its transaction by its `sourceTxid`, unless that is 0, and otherwise by its GTID. */
+function ownTransaction({ sourceTxid, tags }) {
+  return (sourceTxid !== '0' && sourceTxid) || tags.GTID || null;
+}
+
+/** Gives the transaction that is open after a record. */
+function openAfter(open, sent) {
+  if (sent.operation === BEGIN) return ownTransaction(sent) ?? (sent.sourcePosition || null);
+  return CONTROLS[sent.operation] === 'end' ? null : open;
+}
+
+function compareControls(message, sent): void {
+  const kind = CONTROLS[sent.operation];
+  const { server_id } = sent.tags;
+  const control = {
+    kind,
+    index: 0,
+    time: sent.sourceTimestamp,
+    position: sent.sourcePosition || null,
+    transaction: kind === 'begin' ? openAfter(null, sent) : null,
+    serverId: (/^\d+$/.test(server_id) && server_id < 2 ** 32 && Number(server_id)) || undefined,
+  };
+  assert.deepEqual(message?.controls ?? [], kind ? [control] : [], 'control events');
+}
+
+function compare(message, sent, open) {
   assert(sent, 'avsc cannot read it');
   const { sourceType } = sent.source;
   const op = sent.operation === COMMAND && sourceType === MONGODB ? 'ddl' : OPERATIONS[sent.operation];
   assert.equal(message?.changes.length ?? 0, op ? 1 : 0, 'the count of changes');
   assert.equal(message?.heartbeat, (sent.operation === HEARTBEAT && sent.sourceTimestamp) || undefined, 'heartbeat');
+  compareControls(message, sent);
   if (!op) return;
 
   const [change] = message.changes;
   const { time, position, transaction, snapshot, offset, partition } = change.origin;
   assert.equal(change.op, op);
   assert(time === sent.sourceTimestamp && message.time === time && offset === 40 && partition === 3, 'time and place');
-  assert((position ?? '') === sent.sourcePosition && (transaction ?? '0') === (sent.sourceTxid || '0'), 'position');
+  assert.equal(position, sent.sourcePosition || null, 'position');
+  assert.equal(transaction, ownTransaction(sent) ?? (op === 'ddl' ? position : open), 'transaction');
   assert.equal(snapshot, sent.operation === INIT);
   if (op === 'ddl') return assert.equal(change.sql, sent.afterImages.string);
 

@@ -13,7 +13,7 @@ const format = await loadFormat('tencent-protobuf');
 // Damage in a part that no change is made from does no harm, so the reference reads those parts only when it needs them.
 const { root } = protobuf.parse(
   readFileSync(new URL('../../../proto/tencent.proto', import.meta.url), 'utf8')
-    .replace(/\b(?:Data|DmlEvent|DdlEvent|HeartbeatEvent)(?= \w+ =)/g, 'bytes')
+    .replace(/\b(?:Data|DmlEvent|DdlEvent|HeartbeatEvent|CheckpointEvent)(?= \w+ =)/g, 'bytes')
     .replace(/string(?= (?:fileName|gtid|schemaName = 9|tableName|sv))/g, 'bytes'),
 );
 const UTF8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
@@ -22,7 +22,15 @@ const decoded = (type, bytes = []) => type.decode(Buffer.from(bytes));
 const [Envelope, Entries, DmlEvent, DdlEvent, Data] = ['Envelope', 'Entries', 'DmlEvent', 'DdlEvent', 'Data'].map(
   (name) => root.lookupType(name),
 );
-const { DML, DDL, HEARTBEAT, CHECKPOINT } = root.lookupEnum('MessageType').values;
+const [HeartbeatEvent, CheckpointEvent] = ['HeartbeatEvent', 'CheckpointEvent'].map((name) => root.lookupType(name));
+const { BEGIN, COMMIT, ROLLBACK, DML, DDL, HEARTBEAT, CHECKPOINT } = root.lookupEnum('MessageType').values;
+const CONTROLS = {
+  [BEGIN]: 'begin',
+  [COMMIT]: 'end',
+  [ROLLBACK]: 'end',
+  [HEARTBEAT]: 'heartbeat',
+  [CHECKPOINT]: 'heartbeat',
+};
 const { NIL, NA, BYTES, STRING } = root.lookupEnum('DataType').values;
 
 /** A declaration, the type that it stands for, and values. */
@@ -47,9 +55,14 @@ const COLUMNS = [
 const TYPES = new Map(COLUMNS.map(([declared, type]) => [declared, type]));
 
 function soundEntry(dice) {
-  const kind = dice.pick(['INSERT', 'INSERT', 'UPDATE', 'UPDATE', 'DELETE', 'DDL', 'BEGIN', 'HEARTBEAT']);
+  const kind = dice.pick(['INSERT', 'INSERT', 'UPDATE', 'UPDATE', 'DELETE', 'DDL', 'control', 'control']);
+  const place = dice.oneIn(2) && { fileName: 'bin.7', position: dice.below(2 ** 40), gtid: 'a:1', serverId: 9 };
   if (kind === 'DDL') return t.ddl('DROP TABLE t');
-  if (kind === 'BEGIN' || kind === 'HEARTBEAT') return t.entry(kind);
+  if (kind === 'control') {
+    const type = dice.pick([BEGIN, COMMIT, ROLLBACK, HEARTBEAT, CHECKPOINT]);
+    const checkpointEvent = dice.oneIn(4) ? {} : { fileName: Buffer.from('bin.8'), position: dice.below(2 ** 40) };
+    return t.entry(type, type === CHECKPOINT ? { checkpointEvent } : {}, { ...place });
+  }
   const columns = times(1 + dice.below(4), () => dice.pick(COLUMNS));
   const image = () => columns.map(([, , ...values]) => dice.pick(dice.oneIn(8) ? [t.NULL, t.ABSENT] : values));
   return t.dml({
@@ -59,7 +72,7 @@ function soundEntry(dice) {
       before: kind === 'INSERT' ? [] : image(),
       after: kind === 'DELETE' ? [] : image(),
     })),
-    ...(dice.oneIn(2) && { fileName: 'bin.7', position: dice.below(2 ** 40), gtid: 'a:1' }),
+    ...place,
   });
 }
 
@@ -102,6 +115,7 @@ export const tencent: Target<{ value: Buffer; earlier?: Buffer; isSound: boolean
 
 function compare(message, items): void {
   const changes = message.changes.values();
+  const controls = [];
   let index = 0;
   const next = (header, op) => {
     const change = changes.next().value;
@@ -113,6 +127,7 @@ function compare(message, items): void {
     return change;
   };
   for (const { header, event } of items) {
+    if (header.messageType in CONTROLS) controls.push(controlOf(header, event, index));
     const dml = header.messageType !== DDL && decoded(DmlEvent, event?.dmlEvent);
     const ddl = header.messageType !== DML && decoded(DdlEvent, event?.ddlEvent);
     if (header.messageType === DML) {
@@ -133,9 +148,26 @@ function compare(message, items): void {
     } else assert(dml.rows.length + ddl.sql.length === 0, 'a change was passed over');
   }
   assert(changes.next().done, 'a change was made up');
+  assert.deepEqual(message.controls, controls, 'control events');
   const beat = items.find(({ header }) => header.messageType === HEARTBEAT || header.messageType === CHECKPOINT);
   if (!beat || beat.header.timestamp) assert.equal(message.heartbeat, beat?.header.timestamp);
   for (const { header } of items) assert((message.time ?? 0) >= header.timestamp, "the message's time");
+}
+
+function controlOf(header, event, index) {
+  const epoch = header.timestamp ? 0 : Number(decoded(HeartbeatEvent, event?.heartbeatEvent).epoch);
+  const checkpoint = decoded(CheckpointEvent, event?.checkpointEvent);
+  const place = [Number(checkpoint.position) > 0 && checkpoint, Object.hasOwn(header, 'position') && header].find(
+    (candidate) => candidate && candidate.fileName.length > 0,
+  );
+  return {
+    kind: CONTROLS[header.messageType],
+    index,
+    time: header.timestamp || (epoch < 2 ** 32 ? epoch : 0),
+    position: place ? `${Buffer.from(place.fileName)}:${place.position}` : null,
+    transaction: String(Buffer.from(header.gtid)) || null,
+    serverId: Number(BigInt.asUintN(32, BigInt(String(header.serverId)))) || undefined,
+  };
 }
 
 function compareRow({ op, table, before, after }, { oldColumns, newColumns }, columns): void {
