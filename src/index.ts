@@ -18,6 +18,7 @@ export type {
   CustomSinkContext,
   CustomWriteResult,
   NativeChange,
+  NativeCommitMark,
   NativeDdlChange,
   NativeRow,
   NativeRowChange,

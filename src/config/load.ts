@@ -55,8 +55,8 @@ export async function planOf(settings: SettingsSource, folder: string): Promise<
 }
 
 async function sinkPlan(name: string, settings: Settings['sinks'][string], folder: string): Promise<SinkPlan> {
-  const { type, start, tables = [], workTables, rate, after, order, deadLetters: letters, ...others } = settings;
-  const { omit, mask, maskKey, unmask, ...rest } = others;
+  const { type, start, tables = [], workTables, rate, after, deadLetters: letters, ...others } = settings;
+  const { order, commitMarks, omit, mask, maskKey, unmask, ...rest } = others;
   const masks = masksPlan({ omit, mask, maskKey, unmask });
   const part = (isRoute: boolean): SinkPlan['options'] =>
     Object.fromEntries(Object.entries(rest).filter(([key]) => key in routeFields === isRoute)) as SinkPlan['options'];
@@ -75,6 +75,7 @@ async function sinkPlan(name: string, settings: Settings['sinks'][string], folde
     rate,
     after,
     order,
+    commitMarks,
     deadLetters,
     options: { ...options, ...resolved },
   };

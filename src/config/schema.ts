@@ -18,6 +18,7 @@ import {
 import { SINK_TYPES } from '../sinks/catalog.js';
 import { variants as deadLetterStores } from '../sinks/dead-letters/options.js';
 import { mirrorFields } from '../sinks/mirror/options.js';
+import { checkCommitMarks } from '../sinks/options.js';
 import { fields as webhookFields } from '../sinks/webhook/options.js';
 import { checkMaskKeys, maskFields } from './mask-fields.js';
 import { checkRoutes, routeFields } from './route-fields.js';
@@ -105,6 +106,7 @@ const everySink = z.strictObject({
   rate: number(RATE).optional(),
   after: text.optional(),
   order: choice(ORDERS).optional(),
+  commitMarks: flag.optional(),
   deadLetters: byType(deadLetterStores).optional(),
 });
 
@@ -139,11 +141,14 @@ export type Settings = z.output<typeof withoutSinks> & { sinks: Record<string, z
 /** Loads the options of only those sink types that `mayUse` allows for. */
 export async function loadSchema(mayUse: (type: string) => boolean): Promise<z.ZodType<Settings>> {
   const variants = await Promise.all(
-    Object.entries(SINK_TYPES).map(async ([type, { options }]) =>
-      everySink
-        .extend({ ...(mayUse(type) && (await options()).fields), type: z.literal(type) })
-        .superRefine(checkRoutes),
-    ),
+    Object.entries(SINK_TYPES).map(async ([type, { options }]) => {
+      const module = mayUse(type) ? await options() : undefined;
+      return everySink
+        .extend({ ...module?.fields, type: z.literal(type) })
+        .superRefine(checkRoutes)
+        .superRefine(passing(checkCommitMarks))
+        .superRefine(passing((sink, key) => module?.checkCommitMarks?.(sink as never, key)));
+    }),
   );
   const sinks = z.record(z.string(), byType(variants as [(typeof variants)[number]])).superRefine((all, context) => {
     const names = Object.keys(all);

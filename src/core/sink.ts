@@ -1,16 +1,19 @@
-import type { Cell, Change, RowChange, Table, TableName } from './change.js';
+import type { Cell, Change, CommitMark, RowChange, Table, TableName } from './change.js';
 import type { RelayError } from './errors.js';
 import type { Json } from './json.js';
 
+/** A sink with `commitMarks` gets marks among its changes. */
+export type BatchItem = Change | CommitMark;
+
 /** Changes in order: those of one partition, or with `order: source` those of all partitions merged. */
-export interface Batch {
+export interface Batch<Item extends BatchItem = Change> {
   /** A merged batch has the number of the topic's first partition. Each change has its own in `origin`. */
   readonly partition: number;
   /** How many partitions write to the sink with no order between them. It is 1 for a merged batch. */
   readonly partitionCount: number;
   /** How many shards have been seen. There is no order between them either. */
   readonly shardCount?: number;
-  readonly changes: readonly Change[];
+  readonly changes: readonly Item[];
   /**
    * The counts of changes after which a transaction of the source has ended, in rising order. Loaded rows come without
    * this, and then any count will do.
@@ -63,11 +66,11 @@ export interface WriteResult {
  * take only the start of it, and is offered the rest again. After a crash it can be offered changes that it has taken.
  * Different partitions write at the same time.
  */
-export interface Sink {
+export interface Sink<Item extends BatchItem = Change> {
   /** The most changes to offer at once. */
   readonly batchSize: number;
   /** Gives up promptly when `signal` aborts. Throwing means that nothing was accepted. */
-  write(batch: Batch, signal: AbortSignal): Promise<WriteResult>;
+  write(batch: Batch<Item>, signal: AbortSignal): Promise<WriteResult>;
   /**
    * Shows that the destination can be reached and used, without writing a change. Throws as `write` does. `serverIds`
    * are those that the subscription's newest messages name.

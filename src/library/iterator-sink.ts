@@ -1,11 +1,11 @@
-import { type Change, changeId, changeSequence } from '../core/change.js';
 import { RelayError } from '../core/errors.js';
-import type { Batch, Sink, WriteResult } from '../core/sink.js';
+import type { Batch, BatchItem, Sink, WriteResult } from '../core/sink.js';
+import { idOf, sequenceOf } from '../outputs/labels.js';
 import { nativeText } from '../outputs/native.js';
-import type { NativeChange } from '../sinks/custom/api.js';
+import type { NativeChange, NativeCommitMark } from '../sinks/custom/api.js';
 
 interface PendingWrite {
-  readonly batch: Batch;
+  readonly batch: Batch<BatchItem>;
   readonly startedAt: number;
   taken: number;
   settle(): void;
@@ -15,7 +15,7 @@ interface PendingWrite {
 const MAX_WRITE_MS = 1000;
 
 /** This sink's destination is a `for await` loop. A change counts as delivered when the loop asks for the next. */
-export class IteratorSink implements Sink {
+export class IteratorSink implements Sink<BatchItem> {
   readonly batchSize = 500;
   private readonly writes: PendingWrite[] = [];
   /**
@@ -25,7 +25,7 @@ export class IteratorSink implements Sink {
   private wake: (() => void) | undefined;
   private isClosed = false;
 
-  write(batch: Batch, signal: AbortSignal): Promise<WriteResult> {
+  write(batch: Batch<BatchItem>, signal: AbortSignal): Promise<WriteResult> {
     return new Promise((resolve) => {
       const pending: PendingWrite = {
         batch,
@@ -44,7 +44,7 @@ export class IteratorSink implements Sink {
     });
   }
 
-  async *changes(stop: AbortSignal): AsyncGenerator<NativeChange, void> {
+  async *changes(stop: AbortSignal): AsyncGenerator<NativeChange | NativeCommitMark, void> {
     while (!this.isClosed && !stop.aborted) {
       const [pending] = this.writes;
       if (!pending) {
@@ -54,11 +54,11 @@ export class IteratorSink implements Sink {
         continue;
       }
       const { partition, epoch, changes } = pending.batch;
-      const change = changes[pending.taken] as Change;
-      const mark = changeId(change) + changeSequence(change, epoch);
-      if (this.finishedLate.get(partition) !== mark) yield JSON.parse(nativeText(change, epoch));
+      const change = changes[pending.taken] as BatchItem;
+      const label = idOf(change) + sequenceOf(change, epoch);
+      if (this.finishedLate.get(partition) !== label) yield JSON.parse(nativeText(change, epoch));
 
-      if (!this.writes.includes(pending)) this.finishedLate.set(partition, mark);
+      if (!this.writes.includes(pending)) this.finishedLate.set(partition, label);
       else if (++pending.taken === changes.length || Date.now() - pending.startedAt > MAX_WRITE_MS) pending.settle();
     }
   }

@@ -3,10 +3,11 @@ import type { SaslMechanism } from '../core/broker.js';
 import type { FormatName } from '../core/change.js';
 import { configError } from '../core/errors.js';
 import type { Logger } from '../core/log.js';
-import { literally, type MasksPlan, type Plan } from '../core/plan.js';
+import { literally, type MasksPlan, type Order, type Plan } from '../core/plan.js';
+import type { NativeChange, NativeCommitMark } from '../sinks/custom/api.js';
 
 /** Has the keys of a `relay.yaml` with one sink, in one flat object. Text is literal: `${NAME}` is not filled in. */
-export interface SubscriptionOptions {
+export interface SubscriptionOptions<Marks extends boolean = false> {
   /** Names the cursors. Two programs with one name and state share the changes between them. */
   name: string;
   format: FormatName;
@@ -29,6 +30,8 @@ export interface SubscriptionOptions {
   limits?: { seconds?: number; changes?: number };
   tables?: readonly string[];
   workTables?: boolean;
+  order?: Order;
+  commitMarks?: Marks;
   where?: string;
   select?: string;
   changed?: readonly string[];
@@ -41,6 +44,9 @@ export interface SubscriptionOptions {
   logger?: Logger;
 }
 
+/** A program gets commit marks only if it asks for them. */
+export type Delivered<Marks extends boolean> = Marks extends true ? NativeChange | NativeCommitMark : NativeChange;
+
 /** This sink type stands for the calling program. */
 export const PROGRAM = 'program';
 
@@ -50,6 +56,8 @@ export async function planFor({
   limits,
   tables,
   workTables,
+  order,
+  commitMarks,
   where,
   select,
   changed,
@@ -59,13 +67,28 @@ export async function planFor({
   unmask,
   logger: _,
   ...source
-}: SubscriptionOptions): Promise<Plan> {
+}: SubscriptionOptions<boolean>): Promise<Plan> {
   const value = asSettings({
     name,
     source,
     state,
     limits,
-    sinks: { [PROGRAM]: { type: 'log', tables, workTables, where, select, changed, omit, mask, maskKey, unmask } },
+    sinks: {
+      [PROGRAM]: {
+        type: 'log',
+        tables,
+        workTables,
+        order,
+        commitMarks,
+        where,
+        select,
+        changed,
+        omit,
+        mask,
+        maskKey,
+        unmask,
+      },
+    },
   });
   const error = (_path: unknown, message: string, nextStep: string) =>
     configError(message.replace(/\bsource\.|\bsinks\.program\./g, ''), nextStep);

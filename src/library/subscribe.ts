@@ -2,9 +2,8 @@ import { faultKind, type Problem, RelayError } from '../core/errors.js';
 import type { Relay } from '../relay/relay.js';
 import { callRepeatedly } from '../runtime/call-loop.js';
 import { wireRelay } from '../runtime/wire.js';
-import type { NativeChange } from '../sinks/custom/api.js';
 import { IteratorSink } from './iterator-sink.js';
-import { PROGRAM, planFor, type SubscriptionOptions } from './options.js';
+import { type Delivered, PROGRAM, planFor, type SubscriptionOptions } from './options.js';
 
 /** A program that is slow with one change counts as a failing sink, so this pause is short. */
 const FAILING_PAUSE_MS = 1000;
@@ -14,10 +13,10 @@ const FAILING_PAUSE_MS = 1000;
  * a change at which the loop throws or breaks is delivered again. Outages are retried. A halt or a refused login
  * throws.
  */
-export async function* subscribe({
+export async function* subscribe<Marks extends boolean = false>({
   signal,
   ...options
-}: SubscriptionOptions & { signal?: AbortSignal }): AsyncGenerator<NativeChange, void> {
+}: SubscriptionOptions<Marks> & { signal?: AbortSignal }): AsyncGenerator<Delivered<Marks>, void> {
   const sink = new IteratorSink();
   const sinkTypes = { [PROGRAM]: { createSink: () => sink } };
   const relay = await wireRelay(await planFor(options), { logger: options.logger, sinkTypes });
@@ -34,7 +33,7 @@ export async function* subscribe({
   try {
     for await (const change of sink.changes(stopper.signal)) {
       isInLoop = true;
-      yield change;
+      yield change as Delivered<Marks>;
       isInLoop = false;
     }
   } finally {

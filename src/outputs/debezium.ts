@@ -1,6 +1,6 @@
-import type { Column, RowChange } from '../core/change.js';
+import type { Column, CommitMark, RowChange } from '../core/change.js';
 import { type Label, objectText, perTable, quote, relayMember, type Value } from './json-parts.js';
-import { imageOf, type Side } from './rows.js';
+import { imageOf, type Side, transactionIdOf } from './rows.js';
 
 const namesOf = perTable(({ database, schema, name }) => {
   return `"db":${quote(database)}${schema === undefined ? '' : `,"schema":${quote(schema)}`},"table":${quote(name)}`;
@@ -18,6 +18,26 @@ export function debeziumText(change: RowChange, label: Label, half: Side | undef
   const time = `"ts_ms":${origin.time * 1000}`;
   const source = `{"connector":"dts-relay","name":"${origin.format}",${time},"snapshot":"${origin.snapshot}",${namesOf(table)},"row":${row},"transaction":${quote(origin.transaction)},"position":${quote(origin.position)}}`;
   return `{${images},"source":${source},"op":"${op}",${time},${relayMember(change, label, before, after)}}`;
+}
+
+/** Writes Debezium's END event. It counts messages, and an update of the key makes two. */
+export function debeziumEndText(mark: CommitMark, { id, sequence }: Label): string {
+  const collections = mark.tables.map(({ database, schema, name, changes, keyChanges }) => ({
+    data_collection: (schema === undefined ? [database, name] : [database, schema, name]).join('.'),
+    event_count: changes + keyChanges,
+  }));
+  return quote({
+    status: 'END',
+    id: transactionIdOf(mark),
+    ts_ms: mark.origin.time * 1000,
+    event_count: collections.reduce((sum, { event_count }) => sum + event_count, 0),
+    data_collections: collections,
+    relay: { id, sequence, outOfOrder: mark.origin.outOfOrder || undefined },
+  });
+}
+
+export function debeziumEndKey(mark: CommitMark): string {
+  return quote({ id: transactionIdOf(mark) });
 }
 
 /** Debezium's Kafka key. Where tables share a topic it names the table, as Debezium's own topic routing does. */

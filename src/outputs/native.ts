@@ -1,9 +1,11 @@
 // Written cell by cell, not through objects: any column name is then safe, `__proto__` too, and columns keep their order.
-import type { Cell, Change, DdlChange, Origin, RowChange } from '../core/change.js';
+import type { Cell, CommitMark, DdlChange, Origin, RowChange } from '../core/change.js';
 import { isoSeconds } from '../core/clock.js';
+import type { BatchItem } from '../core/sink.js';
 import type { Words } from '../core/words.js';
 import { perTable, quote } from './json-parts.js';
 import { type JsonWriter, literal, textOf } from './json-writer.js';
+import { MARK_SUFFIX } from './labels.js';
 
 const DASH = 0x2d;
 const ID = literal('{"id":"');
@@ -34,7 +36,7 @@ const textsOf = perTable(({ database, schema, name, columns }): TableText => {
   };
 });
 
-export function nativeText(change: Change, epoch: number): string {
+export function nativeText(change: BatchItem, epoch: number): string {
   return textOf((out) => writeNative(out, change, epoch));
 }
 
@@ -45,9 +47,10 @@ export function rowParts(change: RowChange): [string, string, string] {
   return [textOf((out) => writeKey(out, labels, change)), imageText(change.before), imageText(change.after)];
 }
 
-export function writeNative(out: JsonWriter, change: Change, epoch: number): void {
+export function writeNative(out: JsonWriter, change: BatchItem, epoch: number): void {
   writeIdAndSequence(out, change, epoch);
   if (change.op === 'ddl') writeDdl(out, change);
+  else if (change.op === 'commit') writeMark(out, change);
   else {
     const { heads, labels } = textsOf(change.table);
     out.literal(change.op === 'update' ? heads.update : change.op === 'insert' ? heads.insert : heads.delete);
@@ -61,8 +64,8 @@ export function writeNative(out: JsonWriter, change: Change, epoch: number): voi
   writeOrigin(out, change.origin);
 }
 
-/** Spelt as `changeId` and `changeSequence` spell them. */
-function writeIdAndSequence(out: JsonWriter, { origin, index }: Change, epoch: number): void {
+/** Spelt as `idOf` and `sequenceOf` spell them. */
+function writeIdAndSequence(out: JsonWriter, { op, origin, index }: BatchItem, epoch: number): void {
   out.literal(ID);
   out.digits(origin.partition, 1);
   out.char(DASH);
@@ -73,16 +76,24 @@ function writeIdAndSequence(out: JsonWriter, { origin, index }: Change, epoch: n
   out.base36(origin.time);
   out.char(DASH);
   out.base36(origin.checksum);
+  if (op === 'commit') out.text(MARK_SUFFIX);
   out.literal(SEQUENCE);
   out.digits(epoch, 6);
   out.char(DASH);
   out.digits(origin.offset, 16);
   out.char(DASH);
   out.digits(index, 9);
+  if (op === 'commit') out.text(MARK_SUFFIX);
 }
 
 function writeDdl(out: JsonWriter, { op, database, table, sql }: DdlChange): void {
   out.text(`",${quote({ op, database, table, sql }).slice(1, -1)}`);
+}
+
+function writeMark(out: JsonWriter, { op, tables: counts }: CommitMark): void {
+  const tables = counts.map(({ database, schema, name, changes }) => ({ database, schema, table: name, changes }));
+  const changes = tables.reduce((sum, table) => sum + table.changes, 0);
+  out.text(`",${quote({ op, changes, tables }).slice(1, -1)}`);
 }
 
 function writeKey(out: JsonWriter, labels: readonly Words[], { table, before, after }: RowChange): void {

@@ -1,7 +1,9 @@
-import { type Change, changeId, changeSequence, changesKey } from '../core/change.js';
+import { changesKey } from '../core/change.js';
+import type { BatchItem } from '../core/sink.js';
 import { canalText } from './canal.js';
-import { debeziumText } from './debezium.js';
+import { debeziumEndText, debeziumText } from './debezium.js';
 import { type BRACKETS, flinkLine } from './flink.js';
+import { idOf, sequenceOf } from './labels.js';
 import { nativeText } from './native.js';
 import { rowKeyOf, type Side } from './rows.js';
 
@@ -14,14 +16,18 @@ export interface OutputMessage {
   readonly id: string;
   readonly sequence: string;
   readonly text: string;
-  /** Identifies the row: JSON text of database, table and key values (table alone without a key; database for DDL). */
+  /**
+   * Identifies the row, as JSON text of its database, its table and any key values. DDL has only its database here, and a
+   * commit mark only its transaction.
+   */
   readonly rowKey: string;
 }
 
 export interface Output {
   readonly isJson: boolean;
+  readonly hasCommitMarks: boolean;
   /** None (e.g. DDL in debezium), one, or two messages, each with its own id and a rising sequence. */
-  messages(change: Change, epoch: number): readonly OutputMessage[];
+  messages(change: BatchItem, epoch: number): readonly OutputMessage[];
 }
 
 /** Works out only what is asked for, so spreading one copies nothing useful. `half` is set where a change makes two. */
@@ -29,17 +35,17 @@ class Message implements OutputMessage {
   text = '';
 
   constructor(
-    private readonly change: Change,
+    private readonly change: BatchItem,
     private readonly epoch: number,
     private readonly half?: Side,
   ) {}
 
   get id(): string {
-    return changeId(this.change) + this.suffix;
+    return idOf(this.change) + this.suffix;
   }
 
   get sequence(): string {
-    return changeSequence(this.change, this.epoch) + this.suffix;
+    return sequenceOf(this.change, this.epoch) + this.suffix;
   }
 
   get rowKey(): string {
@@ -56,7 +62,7 @@ const HALVES = ['before', 'after'] as const;
 const AFTER = ['after'] as const;
 
 function write(
-  change: Change,
+  change: BatchItem,
   epoch: number,
   halves: readonly (Side | undefined)[],
   textOf: (message: Message, half: Side | undefined) => string,
@@ -77,8 +83,9 @@ interface FlinkStyle {
 export function flinkOutput({ brackets, updates }: FlinkStyle): Output {
   return {
     isJson: false,
+    hasCommitMarks: false,
     messages(change, epoch) {
-      if (change.op === 'ddl') return [];
+      if (change.op === 'ddl' || change.op === 'commit') return [];
       const halves = change.op !== 'update' ? WHOLE : updates === 'after' && !changesKey(change) ? AFTER : HALVES;
       return write(change, epoch, halves, (_, half) => flinkLine(change, half, brackets));
     },
@@ -88,19 +95,27 @@ export function flinkOutput({ brackets, updates }: FlinkStyle): Output {
 export const OUTPUTS: Readonly<Record<OutputName, Output>> = {
   native: {
     isJson: true,
+    hasCommitMarks: true,
     messages: (change, epoch) => write(change, epoch, WHOLE, () => nativeText(change, epoch)),
   },
   debezium: {
     isJson: true,
-    messages: (change, epoch) =>
-      change.op === 'ddl'
-        ? []
-        : write(change, epoch, changesKey(change) ? HALVES : WHOLE, (label, half) => debeziumText(change, label, half)),
+    hasCommitMarks: true,
+    messages(change, epoch) {
+      if (change.op === 'ddl') return [];
+      if (change.op === 'commit') return write(change, epoch, WHOLE, (label) => debeziumEndText(change, label));
+      return write(change, epoch, changesKey(change) ? HALVES : WHOLE, (label, half) =>
+        debeziumText(change, label, half),
+      );
+    },
   },
   canal: {
     isJson: true,
+    hasCommitMarks: false,
     messages: (change, epoch) =>
-      change.op === 'ddl' ? [] : write(change, epoch, WHOLE, (label) => canalText(change, label)),
+      change.op === 'ddl' || change.op === 'commit'
+        ? []
+        : write(change, epoch, WHOLE, (label) => canalText(change, label)),
   },
   flink: flinkOutput({}),
 };

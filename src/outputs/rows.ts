@@ -1,7 +1,7 @@
 // Finds which row a change concerns, and what the row held before and after it.
 
-import type { Cell, Change, RowChange } from '../core/change.js';
-import { changesKey } from '../core/change.js';
+import { type Cell, type CommitMark, changeId, changesKey, type RowChange } from '../core/change.js';
+import type { BatchItem } from '../core/sink.js';
 
 export type Side = 'before' | 'after';
 
@@ -18,7 +18,13 @@ export function imageOf({ op, table, before, after }: RowChange, side: Side): re
   );
 }
 
-export function rowKeyOf(change: Change, side: Side): string {
+/** Where the source names no transaction, the id of its last row stands for it. */
+export function transactionIdOf(mark: CommitMark): string {
+  return mark.origin.transaction ?? changeId(mark);
+}
+
+export function rowKeyOf(change: BatchItem, side: Side): string {
+  if (change.op === 'commit') return JSON.stringify([transactionIdOf(change)]);
   if (change.op === 'ddl') return JSON.stringify([change.database]);
   const { database, schema, name, key } = change.table;
   const names = schema === undefined ? [database, name] : [database, schema, name];
@@ -28,7 +34,7 @@ export function rowKeyOf(change: Change, side: Side): string {
 }
 
 /** Lists the row keys that a change touches. An update that changes its key has two, and the old one is first. */
-export function rowKeysOf(change: Change): readonly string[] {
+export function rowKeysOf(change: BatchItem): readonly string[] {
   const key = rowKeyOf(change, 'after');
-  return change.op !== 'ddl' && changesKey(change) ? [rowKeyOf(change, 'before'), key] : [key];
+  return change.op === 'update' && changesKey(change) ? [rowKeyOf(change, 'before'), key] : [key];
 }

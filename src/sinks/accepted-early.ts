@@ -1,31 +1,40 @@
-import { type Change, changeSequence } from '../core/change.js';
-import type { Batch } from '../core/sink.js';
+import type { Batch, BatchItem } from '../core/sink.js';
+import { sequenceOf } from '../outputs/labels.js';
+
+interface Remembered {
+  readonly keys: Set<string>;
+  /** Holds the lowest sequence that is not yet durable. A merged batch has several partitions, each with its own. */
+  readonly nextSequences: Map<number, string>;
+}
 
 /**
  * Remembers the messages that a destination accepted although an earlier change of their batch failed. The relay offers
  * their changes again, and they are then left out. Without this, each retry or smaller batch would send duplicates.
  */
 export class AcceptedEarly {
-  private readonly partitions = new Map<number, { keys: Set<string>; nextSequence: string }>();
+  private readonly partitions = new Map<number, Remembered>();
 
   /** Holds a `messageKey` for each message. The caller removes one when it reports its change as durable. */
-  of({ partition, changes, epoch }: Batch): Set<string> {
+  of({ partition, changes: [first], epoch }: Batch<BatchItem>): Set<string> {
     const known = this.partitions.get(partition);
+    const next = first && known?.nextSequences.get(first.origin.partition);
     // When an earlier change is sent again, all later ones must follow it again, so that the newest arrives last.
-    const goesOn = known && changes[0] && changeSequence(changes[0], epoch) >= known.nextSequence;
-    return goesOn ? known.keys : new Set();
+    return known && next && sequenceOf(first, epoch) >= next ? known.keys : new Set();
   }
 
   /** Saves the keys after a write that made the first `durable` changes of the batch durable. */
-  keep({ partition, changes, epoch }: Batch, durable: number, keys: Set<string>): void {
+  keep({ partition, changes, epoch }: Batch<BatchItem>, durable: number, keys: Set<string>): void {
     if (keys.size === 0) {
       this.partitions.delete(partition);
       return;
     }
-    const next = changes[durable];
-    // With a suffix, the last sequence sorts after itself and before any later one.
-    const nextSequence = next ? changeSequence(next, epoch) : `${changeSequence(changes.at(-1) as Change, epoch)}+`;
-    this.partitions.set(partition, { keys, nextSequence });
+    const nextSequences = this.partitions.get(partition)?.nextSequences ?? new Map<number, string>();
+    // With a suffix, a sequence sorts after itself and before any later one.
+    for (const item of changes.slice(0, durable))
+      nextSequences.set(item.origin.partition, `${sequenceOf(item, epoch)}+`);
+    for (const item of changes.slice(durable).reverse())
+      nextSequences.set(item.origin.partition, sequenceOf(item, epoch));
+    this.partitions.set(partition, { keys, nextSequences });
   }
 
   clear(): void {

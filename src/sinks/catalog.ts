@@ -12,6 +12,8 @@ interface SinkOptionsModule {
   secrets?(options: never): Record<string, string | undefined>;
   /** Returns the permissions that a function's role needs. */
   iam?(options: never): IamStatement[];
+  /** Throws if the options do not go with the sink's `commitMarks`, which is given among them. */
+  checkCommitMarks?(options: never, key: string): void;
   /** Makes paths absolute, given the folder of the configuration. */
   resolvePaths?(options: never, folder: string): object;
 }
@@ -24,6 +26,8 @@ export interface SinkModule {
 interface SinkType {
   options(): Promise<SinkOptionsModule>;
   sink(): Promise<SinkModule>;
+  /** The sink is a `Sink<BatchItem>`. Without this, `commitMarks` is refused. */
+  readonly takesCommitMarks?: true;
   /** Tells whether the sink finds, orders or replaces rows by their key. If so, `select` may not drop the key. */
   needsKey?(options: Readonly<Record<string, unknown>>): boolean;
 }
@@ -31,7 +35,7 @@ interface SinkType {
 const mirrorNeedsKey: SinkType['needsKey'] = ({ mode, key }) => mode !== 'history' && key === undefined;
 
 export const SINK_TYPES: Readonly<Record<string, SinkType>> = {
-  log: { options: () => import('./log/options.js'), sink: () => import('./log/sink.js') },
+  log: { options: () => import('./log/options.js'), sink: () => import('./log/sink.js'), takesCommitMarks: true },
   postgres: {
     options: () => import('./postgres/options.js'),
     sink: () => import('./postgres/sink.js'),
@@ -45,23 +49,42 @@ export const SINK_TYPES: Readonly<Record<string, SinkType>> = {
   kafka: {
     options: () => import('./kafka/options.js'),
     sink: () => import('./kafka/sink.js'),
+    takesCommitMarks: true,
     needsKey: ({ format }) => format === undefined,
   },
   sqs: {
     options: () => import('./sqs/options.js'),
     sink: () => import('./sqs/sink.js'),
+    takesCommitMarks: true,
     needsKey: ({ queue }) => String(queue).endsWith('.fifo'),
   },
   kinesis: {
     options: () => import('./kinesis/options.js'),
     sink: () => import('./kinesis/sink.js'),
+    takesCommitMarks: true,
     needsKey: () => true,
   },
-  eventbridge: { options: () => import('./eventbridge/options.js'), sink: () => import('./eventbridge/sink.js') },
-  s3: { options: () => import('./s3/options.js'), sink: () => import('./s3/sink.js') },
-  redis: { options: () => import('./redis/options.js'), sink: () => import('./redis/sink.js') },
-  custom: { options: () => import('./custom/options.js'), sink: () => import('./custom/sink.js') },
+  eventbridge: {
+    options: () => import('./eventbridge/options.js'),
+    sink: () => import('./eventbridge/sink.js'),
+    takesCommitMarks: true,
+  },
+  s3: { options: () => import('./s3/options.js'), sink: () => import('./s3/sink.js'), takesCommitMarks: true },
+  redis: { options: () => import('./redis/options.js'), sink: () => import('./redis/sink.js'), takesCommitMarks: true },
+  custom: {
+    options: () => import('./custom/options.js'),
+    sink: () => import('./custom/sink.js'),
+    takesCommitMarks: true,
+  },
   jdbc: { options: () => import('./jdbc/options.js'), sink: () => import('./jdbc/sink.js') },
-  blackhole: { options: () => import('./blackhole/options.js'), sink: () => import('./blackhole/sink.js') },
-  webhook: { options: () => import('./webhook/options.js'), sink: () => import('./webhook/sink.js') },
+  blackhole: {
+    options: () => import('./blackhole/options.js'),
+    sink: () => import('./blackhole/sink.js'),
+    takesCommitMarks: true,
+  },
+  webhook: {
+    options: () => import('./webhook/options.js'),
+    sink: () => import('./webhook/sink.js'),
+    takesCommitMarks: true,
+  },
 };

@@ -30,6 +30,8 @@ export interface SinkContext {
     columns: readonly string[],
     values: readonly (readonly Cell[])[],
   ) => Promise<boolean | undefined>;
+  /** The sink's batches hold commit marks. */
+  readonly commitMarks?: boolean;
   readonly acceptsCascades?: boolean;
   /** Tells whether a table's `select` lists its columns without `*`, so that a new column never reaches the sink. */
   readonly projects?: (table: TableName) => boolean;

@@ -1,5 +1,4 @@
-import type { Change } from '../core/change.js';
-import type { Batch } from '../core/sink.js';
+import type { Batch, BatchItem } from '../core/sink.js';
 import { JsonWriter, literal } from '../outputs/json-writer.js';
 import { writeNative } from '../outputs/native.js';
 import { OUTPUTS, type Output } from '../outputs/output.js';
@@ -20,11 +19,11 @@ export interface Body {
 }
 
 /** Makes a function that joins the messages of as many whole changes, from the first, as fit in `maxBytes`. */
-export function bodyWriter(output: Output, framing: Framing, maxBytes: number): (batch: Batch) => Body {
+export function bodyWriter(output: Output, framing: Framing, maxBytes: number): (batch: Batch<BatchItem>) => Body {
   const [head, separator, tail] = [literal(framing.head), literal(framing.separator), literal(framing.tail)];
   let bytesEach = 1024;
 
-  const write = (out: JsonWriter, change: Change, epoch: number): void => {
+  const write = (out: JsonWriter, change: BatchItem, epoch: number): void => {
     if (output === OUTPUTS.native) {
       out.literal(out.length === 0 ? head : separator);
       writeNative(out, change, epoch);

@@ -43,6 +43,22 @@ describe.each(KAFKA_VERSIONS)('writing to Kafka %s', (version) => {
     return sink;
   }
 
+  it("writes Debezium's END events to the transaction topic", async () => {
+    const topic = await createTopic(1);
+    await createTopic(1, {}, `${topic}.transaction`);
+    const rig = await startRig('alibaba-avro');
+    const options = { brokers: [kafka.plaintext], topic, output: 'debezium' };
+    rig.plan.sinks = [{ name: 'out', type: 'kafka', tables: [], commitMarks: true, options }];
+    rig.source.insert(2, { rows: 3 });
+    expect((await rig.drain()).problems).toEqual([]);
+    expect((await rowsOf(topic)).map(({ id }) => id)).toEqual(rig.source.ids());
+    const ends = (await read(`${topic}.transaction`)).map(({ key, payload }) => [key, JSON.parse(payload).event_count]);
+    expect(ends).toEqual([
+      ['{"id":"1@1"}', 3],
+      ['{"id":"4@1"}', 3],
+    ]);
+  });
+
   // One proxy can stand before one broker only.
   if (version === '2.6.3') {
     sinkContract('kafka', { limitBytes: 1_100_000, failsEntries: true }, async () => {

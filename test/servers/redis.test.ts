@@ -82,6 +82,12 @@ describe('the redis sink', () => {
     ]);
   });
 
+  it('appends a commit mark after its row', async () => {
+    const row = changeOf(ORDERS, null, [1, 0, 'a']);
+    await open({ stream: 'changes' }).write([row, { op: 'commit', origin: row.origin, index: 0, tables: [] }]);
+    expect((await entries()).map((fields) => fields[1])).toEqual(['0-1042-0-t8dsw0-1', '0-1042-0-t8dsw0-1-tx']);
+  });
+
   it('trims a stream to no less than maxlen', async () => {
     await open({ stream: 'changes', maxlen: '50' }).write(history(400));
     expect(await redis.cli('XLEN', 'changes')).toSatisfy((length) => length >= 50 && length < 150);

@@ -1,6 +1,5 @@
-import type { Change } from '../../core/change.js';
 import { type RelayError, toRelayError } from '../../core/errors.js';
-import type { Batch, Sink, WriteResult } from '../../core/sink.js';
+import type { Batch, BatchItem, Sink, WriteResult } from '../../core/sink.js';
 import type { OutputMessage } from '../../outputs/output.js';
 import { AcceptedEarly } from '../accepted-early.js';
 import { inParallel } from './connection.js';
@@ -31,7 +30,7 @@ interface Answer {
   readonly isForWholeRequest: boolean;
 }
 
-export class EntrySink<Payload> implements Sink {
+export class EntrySink<Payload> implements Sink<BatchItem> {
   readonly batchSize: number;
   /** The limits are read again in each call, so that a raised limit or a deleted destination is noticed. */
   private limits: Limits | undefined;
@@ -41,7 +40,7 @@ export class EntrySink<Payload> implements Sink {
     this.batchSize = service.batchSize;
   }
 
-  async write(batch: Batch, signal: AbortSignal): Promise<WriteResult> {
+  async write(batch: Batch<BatchItem>, signal: AbortSignal): Promise<WriteResult> {
     const { service } = this;
     const limits = this.limits ?? (await service.describe(signal));
     this.limits = limits;
@@ -88,7 +87,7 @@ export class EntrySink<Payload> implements Sink {
     this.service.close();
   }
 
-  private encode(message: OutputMessage, change: Change, limit: number): Encoded<Payload> | RelayError {
+  private encode(message: OutputMessage, change: BatchItem, limit: number): Encoded<Payload> | RelayError {
     const encoded = this.service.encode(message, change);
     if (encoded instanceof Error || encoded.bytes <= limit) return encoded;
     return tooLarge(this.service.destination, { bytes: encoded.bytes, limit });

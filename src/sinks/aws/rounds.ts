@@ -1,8 +1,7 @@
 // The entries of one request can fail separately, so only one entry per row may be in flight. A batch is therefore
 // split into rounds. A round holds each row at most once, and is sent after the previous one has been answered.
-import type { Change } from '../../core/change.js';
 import { RelayError } from '../../core/errors.js';
-import type { Batch } from '../../core/sink.js';
+import type { Batch, BatchItem } from '../../core/sink.js';
 import { OUTPUTS, type OutputMessage, type OutputName, rowKeysOf } from '../../outputs/output.js';
 import { messageKey } from '../accepted-early.js';
 
@@ -27,7 +26,7 @@ export interface Encoding<Payload> {
   readonly output: OutputName;
   /** The service keeps the order of messages with the same `rowKey`. A table without a key has only one `rowKey`. */
   readonly isOrdered: boolean;
-  encode(message: OutputMessage, change: Change): Encoded<Payload> | RelayError;
+  encode(message: OutputMessage, change: BatchItem): Encoded<Payload> | RelayError;
 }
 
 interface Rounds<Payload> {
@@ -38,16 +37,19 @@ interface Rounds<Payload> {
   readonly refusal?: RelayError;
 }
 
-export function roundsOf<Payload>({ changes, epoch }: Batch, encoding: Encoding<Payload>): Rounds<Payload> {
+export function roundsOf<Payload>({ changes, epoch }: Batch<BatchItem>, encoding: Encoding<Payload>): Rounds<Payload> {
   const rounds: Entry<Payload>[][] = [];
   const nextRounds = new Map<string, number>();
   let bytes = 0;
   // DDL concerns every row, so it gets a round of its own. No later change may go into an earlier round than this.
   let floor = 0;
+  // A commit mark is sent only when all earlier changes have been accepted. Marks need not wait for each other.
+  let markFloor = 0;
 
   for (const [index, change] of changes.entries()) {
     const keys = keysOf(change, encoding.isOrdered);
-    let round = change.op === 'ddl' ? rounds.length : Math.max(floor, ...keys.map((key) => nextRounds.get(key) ?? 0));
+    const least = change.op === 'ddl' ? rounds.length : change.op === 'commit' ? markFloor : floor;
+    let round = Math.max(least, ...keys.map((key) => nextRounds.get(key) ?? 0));
     if (round >= MAX_ROUNDS || bytes >= MAX_BYTES) return { rounds, count: index };
 
     const entries: Entry<Payload>[] = [];
@@ -63,12 +65,13 @@ export function roundsOf<Payload>({ changes, epoch }: Batch, encoding: Encoding<
     }
     for (const key of keys) nextRounds.set(key, round);
     if (change.op === 'ddl' && entries.length > 0) floor = round;
+    if (change.op !== 'commit') markFloor = Math.max(markFloor, round);
   }
   return { rounds, count: changes.length };
 }
 
-function keysOf(change: Change, isOrdered: boolean): readonly string[] {
-  if (change.op === 'ddl') return [];
+function keysOf(change: BatchItem, isOrdered: boolean): readonly string[] {
+  if (change.op === 'ddl' || change.op === 'commit') return [];
   if (isOrdered || change.table.key) return rowKeysOf(change);
   // A row without a key is identified by its values. Otherwise such a table would need one request per change.
   return [change.before, change.after].filter(Boolean).map((image) => JSON.stringify([change.table.name, image]));

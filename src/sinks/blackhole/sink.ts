@@ -1,7 +1,7 @@
-import type { Sink } from '../../core/sink.js';
+import type { BatchItem, Sink } from '../../core/sink.js';
 
 /** Accepts every change and keeps none. */
-export function createSink(): Sink {
+export function createSink(): Sink<BatchItem> {
   return {
     batchSize: 10_000,
     write: async ({ changes }) => ({ durable: changes.length }),

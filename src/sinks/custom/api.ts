@@ -8,7 +8,6 @@ interface NativeBase {
   id: string;
   /** This sorts as text, and increases within a partition. */
   sequence: string;
-  database: string;
   time: string;
   source: {
     format: string;
@@ -18,13 +17,14 @@ interface NativeBase {
     position: string | null;
     shard?: string;
     snapshot?: true;
-    /** This is set on a dead letter that is delivered after later changes. */
+    /** Later changes were delivered first: this is a dead letter, or it came too late for `order: source`. */
     outOfOrder?: true;
   };
 }
 
 export interface NativeRowChange extends NativeBase {
   op: 'insert' | 'update' | 'delete';
+  database: string;
   schema?: string;
   table: string;
   key: NativeRow | null;
@@ -34,12 +34,21 @@ export interface NativeRowChange extends NativeBase {
 
 export interface NativeDdlChange extends NativeBase {
   op: 'ddl';
+  database: string;
   table?: string;
   sql: string;
 }
 
 /** This is a change in native output, after `JSON.parse`. */
 export type NativeChange = NativeRowChange | NativeDdlChange;
+
+/** With `commitMarks`, this follows the last row of each transaction. Its `time` and `source` are those of that row. */
+export interface NativeCommitMark extends NativeBase {
+  op: 'commit';
+  /** The sink was given this many changes of the transaction. */
+  changes: number;
+  tables: { database: string; schema?: string; table: string; changes: number }[];
+}
 
 export interface CustomWriteResult {
   /** This many changes, counted from the first, are stored durably. The rest are offered again. */
@@ -50,7 +59,8 @@ export interface CustomWriteResult {
   refused?: string;
 }
 
-export interface CustomSink {
+/** With `commitMarks`, `Item` is `NativeChange | NativeCommitMark`. */
+export interface CustomSink<Item = NativeChange> {
   /** Limits how many changes one `write` gets. The default is 500. */
   readonly batchSize?: number;
   /**
@@ -58,7 +68,7 @@ export interface CustomSink {
    * the whole batch is stored durably. Throwing counts as an outage, and the whole batch is offered again.
    */
   write(
-    changes: NativeChange[],
+    changes: Item[],
     call: { readonly partition: number; readonly signal: AbortSignal },
   ): Promise<CustomWriteResult | undefined> | Promise<void> | CustomWriteResult | undefined;
   /** Throws unless the destination can be used. Writes nothing. */
@@ -74,7 +84,7 @@ export interface CustomSinkContext {
 }
 
 /** The module exports this by default. Each scalar of `options` is text. It should check them, and not connect yet. */
-export type CreateCustomSink<Options = Record<string, unknown>> = (
+export type CreateCustomSink<Options = Record<string, unknown>, Item = NativeChange> = (
   options: Options,
   context: CustomSinkContext,
-) => CustomSink | Promise<CustomSink>;
+) => CustomSink<Item> | Promise<CustomSink<Item>>;

@@ -1,6 +1,6 @@
 import { withTimeout } from '../../core/clock.js';
 import { configError, RelayError, reasonOf } from '../../core/errors.js';
-import type { Sink, WriteResult } from '../../core/sink.js';
+import type { BatchItem, Sink, WriteResult } from '../../core/sink.js';
 import { COUNT, parseNumber } from '../../core/values.js';
 import { nativeText } from '../../outputs/native.js';
 import type { SinkContext } from '../context.js';
@@ -13,12 +13,12 @@ const CLOSE_MS = 1000;
 /** Hiding shorter values would only garble the words around them. */
 const SHORTEST_HIDDEN = 4;
 
-export async function createSink(options: CustomOptions, context: SinkContext): Promise<Sink> {
+export async function createSink(options: CustomOptions, context: SinkContext): Promise<Sink<BatchItem>> {
   return sinkOf(await createCustom(options, context), context);
 }
 
 /** Wraps the user's code so that it keeps the contract of a sink. */
-export function sinkOf(custom: CustomSink, { key, clock, logger }: SinkContext): Sink {
+export function sinkOf<Item>(custom: CustomSink<Item>, { key, clock, logger }: SinkContext): Sink<BatchItem> {
   return {
     batchSize: parseNumber(String(custom.batchSize ?? 500), `The batchSize of ${key}.module`, COUNT),
     async write({ changes, epoch, partition }, signal) {

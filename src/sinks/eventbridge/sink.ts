@@ -4,8 +4,7 @@ import {
   PutEventsCommand,
   type PutEventsRequestEntry,
 } from '@aws-sdk/client-eventbridge';
-import type { Change } from '../../core/change.js';
-import type { Sink } from '../../core/sink.js';
+import type { BatchItem, Sink } from '../../core/sink.js';
 import { OUTPUTS } from '../../outputs/output.js';
 import { Connection } from '../aws/connection.js';
 import { EntrySink } from '../aws/entry-sink.js';
@@ -20,7 +19,7 @@ import { checkBus, checkSource } from './settings.js';
 const LIMITS = { entryBytes: 1024 * 1024 - 1, requestBytes: 999_999 };
 const DETAIL_TYPE_CHARACTERS = 128;
 
-export function createSink(options: EventBridgeOptions, { key, clock }: SinkContext): Sink {
+export function createSink(options: EventBridgeOptions, { key, clock }: SinkContext): Sink<BatchItem> {
   const { output = 'native' } = options;
   const bus = checkBus(options.bus, `${key}.bus`);
   const source = checkSource(options.source ?? 'dts-relay', `${key}.source`);
@@ -77,8 +76,8 @@ export function createSink(options: EventBridgeOptions, { key, clock }: SinkCont
   });
 }
 
-function detailTypeOf(change: Change): string {
-  if (change.op === 'ddl') return 'ddl';
+function detailTypeOf(change: BatchItem): string {
+  if (change.op === 'ddl' || change.op === 'commit') return change.op;
   const { database, schema, name } = change.table;
   const text = schema === undefined ? `${database}.${name}` : `${database}.${schema}.${name}`;
   return text.slice(0, DETAIL_TYPE_CHARACTERS).replace(/[\ud800-\udbff]$/, '');

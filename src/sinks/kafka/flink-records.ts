@@ -31,7 +31,7 @@ export function flinkEncodingOf(options: KafkaOptions, format: FlinkFormat, key:
   return {
     knownTopics: isFixed(template) ? [template] : [],
     recordsOf(change, epoch) {
-      if (change.op === 'ddl') return [];
+      if (change.op === 'ddl' || change.op === 'commit') return [];
       const write = writersOf(change.table);
       const keyOf = (side: Side): string | undefined => write.key?.(change, side);
       const sides = sidesOf(change, keyOf);

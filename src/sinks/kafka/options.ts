@@ -8,7 +8,7 @@ import { hasVariable } from '../../core/plan.js';
 import { checkTopic, parseAddresses } from '../../core/values.js';
 import { FLINK_FORMATS } from '../../outputs/flink-json.js';
 import { OUTPUT_NAMES } from '../../outputs/output.js';
-import { checkTopicTemplate } from './topics.js';
+import { checkTopicTemplate, commitTopicOf } from './topics.js';
 
 const json = z
   .strictObject({
@@ -22,6 +22,7 @@ export const fields = {
   brokers: list(checkedText(parseAddresses)),
   topic: checkedText(checkTopicTemplate),
   ddl: checkedText(checkTopic).optional(),
+  commitTopic: checkedText(checkTopic).optional(),
   user: text.optional(),
   password: text.optional(),
   mechanism: choice(SASL_MECHANISMS).optional(),
@@ -37,6 +38,24 @@ export const fields = {
 };
 
 export type KafkaOptions = z.output<z.ZodObject<typeof fields>>;
+
+export function checkCommitMarks(options: KafkaOptions & { commitMarks?: boolean }, key: string): void {
+  const { commitMarks, commitTopic, format, topic } = options;
+  if (!commitMarks) {
+    if (commitTopic === undefined) return;
+    throw configError(
+      `${key}.commitTopic needs ${key}.commitMarks.`,
+      'Set commitMarks to true, or remove commitTopic.',
+    );
+  }
+  if (format) {
+    throw configError(
+      `${key}.commitMarks is on, but Flink's ${format} format has no record for a commit mark.`,
+      'Remove it, or use native or debezium output in place of format.',
+    );
+  }
+  if (commitTopic === undefined && !hasVariable(topic)) commitTopicOf(options, key);
+}
 
 export function secrets({ password }: KafkaOptions): Record<string, string | undefined> {
   return { password };

@@ -1,31 +1,41 @@
 // Makes the `kafka` sink's records from a change.
-import { type Change, changeId, changeSequence, type RowChange } from '../../core/change.js';
+import { changeId, changeSequence, type RowChange } from '../../core/change.js';
 import { configError } from '../../core/errors.js';
+import type { BatchItem } from '../../core/sink.js';
 import { checkTopic } from '../../core/values.js';
-import { debeziumKey } from '../../outputs/debezium.js';
+import { debeziumEndKey, debeziumKey } from '../../outputs/debezium.js';
 import { OUTPUTS, rowKeysOf } from '../../outputs/output.js';
 import type { KafkaOptions } from './options.js';
-import { checkTopicTemplate, isFixed, topicOf } from './topics.js';
+import { checkTopicTemplate, commitTopicOf, isFixed, topicOf } from './topics.js';
 import type { Encoding, TopicRecord } from './writer.js';
 
-export function encodingOf(options: KafkaOptions, key: string): Encoding {
+export function encodingOf(options: KafkaOptions, key: string, hasMarks = false): Encoding {
   const { output = 'native', tombstones = output === 'debezium' } = options;
   const template = checkTopicTemplate(options.topic, `${key}.topic`);
   const ddlTopic = ddlTopicOf(options, key);
   const hasOwnTopic = template.includes('{database}') && template.includes('{table}');
 
-  function keyOf(change: Change, rowKey: string, isOld: boolean): Buffer {
+  function topicFor(change: BatchItem): string | undefined {
+    if (change.op === 'commit') return commitTopicOf(options, key);
+    return change.op === 'ddl' ? ddlTopic : topicOf(template, change.table);
+  }
+
+  function keyOf(change: BatchItem, rowKey: string, isOld: boolean): Buffer {
+    if (change.op === 'commit') return Buffer.from(output === 'debezium' ? debeziumEndKey(change) : rowKey);
     if (output !== 'debezium' || change.op === 'ddl' || !change.table.key) return Buffer.from(rowKey);
     const sharesTopic = !hasOwnTopic || change.table.schema !== undefined;
     return Buffer.from(debeziumKey(change, isOld ? 'before' : 'after', sharesTopic));
   }
 
+  const topics = [
+    isFixed(template) ? template : undefined,
+    ddlTopic,
+    hasMarks ? commitTopicOf(options, key) : undefined,
+  ];
   return {
-    knownTopics: [...new Set([isFixed(template) ? template : undefined, ddlTopic])].filter(
-      (name) => name !== undefined,
-    ),
+    knownTopics: [...new Set(topics)].filter((name) => name !== undefined),
     recordsOf(change, epoch) {
-      const topic = change.op === 'ddl' ? ddlTopic : topicOf(template, change.table);
+      const topic = topicFor(change);
       if (topic === undefined) return [];
       const rows = rowKeysOf(change);
       const oldKey = rows[0] as string;
@@ -33,7 +43,7 @@ export function encodingOf(options: KafkaOptions, key: string): Encoding {
         const value = Buffer.from(text);
         return { topic, key: keyOf(change, rowKey, rowKey === oldKey), value, headers: { id, sequence } };
       });
-      if (tombstones && change.op !== 'ddl' && endsKey(change, rows)) {
+      if (tombstones && change.op !== 'ddl' && change.op !== 'commit' && endsKey(change, rows)) {
         // The tombstone follows the first message, and its suffix sorts it there. Two messages have the suffixes 1 and
         // 2.
         const suffix = records.length > 1 ? '-1-t' : '-t';

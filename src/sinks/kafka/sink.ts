@@ -1,6 +1,6 @@
 import type { ProducerOptions } from '../../broker/producer.js';
 import { configError } from '../../core/errors.js';
-import type { Sink } from '../../core/sink.js';
+import type { BatchItem, Sink } from '../../core/sink.js';
 import { checkCertificate, isLoopback, parseAddresses } from '../../core/values.js';
 import type { SinkContext } from '../context.js';
 import { flinkEncodingOf } from './flink-records.js';
@@ -11,13 +11,13 @@ import { KafkaWriter } from './writer.js';
 const RELAY_OPTIONS = ['output', 'ddl', 'tombstones'] as const;
 const FLINK_OPTIONS = ['json', 'upsert', 'key', 'partitioner'] as const;
 
-export function createSink(options: KafkaOptions, { key }: SinkContext): Sink {
+export function createSink(options: KafkaOptions, { key, commitMarks }: SinkContext): Sink<BatchItem> {
   const { format } = options;
   const misplaced = (format ? RELAY_OPTIONS : FLINK_OPTIONS).find((name) => options[name] !== undefined);
   if (misplaced) {
     throw configError(`${key}.${misplaced} ${format ? 'does not go with' : 'needs'} ${key}.format.`, 'Remove it.');
   }
-  const encoding = format ? flinkEncodingOf(options, format, key) : encodingOf(options, key);
+  const encoding = format ? flinkEncodingOf(options, format, key) : encodingOf(options, key, commitMarks);
   return new KafkaWriter(producerOptionsOf(options, key), encoding);
 }
 

@@ -1,5 +1,6 @@
 import type { TableName } from '../../core/change.js';
 import { configError } from '../../core/errors.js';
+import { checkTopic } from '../../core/values.js';
 
 const PLACEHOLDER = /\{(database|table)\}/g;
 
@@ -13,6 +14,21 @@ export function checkTopicTemplate(template: string, key: string): string {
 
 export function isFixed(template: string): boolean {
   return !template.includes('{');
+}
+
+/** Debezium writes the ends of transactions to `<prefix>.transaction`. Native marks stay with the rows where they can. */
+export function commitTopicOf(
+  { topic, commitTopic, output = 'native' }: { topic: string; commitTopic?: string; output?: string },
+  key: string,
+): string {
+  if (commitTopic !== undefined) return checkTopic(commitTopic, `${key}.commitTopic`);
+  if (isFixed(topic) && output === 'native') return topic;
+  const prefix = topic.replace(/[._-]?\{.*/, '');
+  if (prefix) return checkTopic(`${prefix}.transaction`, `${key}.commitTopic`);
+  throw configError(
+    `${key}.topic begins with a placeholder, so it has no prefix for the topic of commit marks.`,
+    `Set ${key}.commitTopic to a topic for them.`,
+  );
 }
 
 /** Characters that Kafka does not allow are escaped, not removed, so that 订单 and 用户 get different topics. */

@@ -2,9 +2,8 @@ import { setMaxListeners } from 'node:events';
 import { partitionOfKey } from '../../broker/partitioner.js';
 import { Producer, type ProducerOptions, type ProducerRecord } from '../../broker/producer.js';
 import { tooLarge } from '../../broker/producer-faults.js';
-import type { Change } from '../../core/change.js';
 import { toRelayError } from '../../core/errors.js';
-import type { Batch, Sink, WriteResult } from '../../core/sink.js';
+import type { Batch, BatchItem, Sink, WriteResult } from '../../core/sink.js';
 import { rowKeysOf } from '../../outputs/output.js';
 import { AcceptedEarly, messageKey } from '../accepted-early.js';
 import { DEFAULT_BATCH_BYTES, type Entry, nextRound, sizeOf } from './round.js';
@@ -21,14 +20,14 @@ export interface Encoding {
   /** Lists the topics that are known without a change, so that `check` can look them up. */
   readonly knownTopics: readonly string[];
   /** A record without a key is partitioned by its row key. */
-  recordsOf(change: Change, epoch: number): readonly TopicRecord[];
+  recordsOf(change: BatchItem, epoch: number): readonly TopicRecord[];
 }
 
 /** A broker disconnects at a request of more than 100 MiB, which would look like an outage. */
 const MAX_RECORD_BYTES = 100_000_000;
 const MAX_WRITE_BYTES = 8_000_000;
 
-export class KafkaWriter implements Sink {
+export class KafkaWriter implements Sink<BatchItem> {
   readonly batchSize = 2000;
   /** Each source partition has its own producer, so that its failure or deadline does not abort another's request. */
   private readonly sessions = new Map<number | 'check', { producer: Producer; end: AbortController }>();
@@ -39,7 +38,7 @@ export class KafkaWriter implements Sink {
     private readonly encoding: Encoding,
   ) {}
 
-  write(batch: Batch, signal: AbortSignal): Promise<WriteResult> {
+  write(batch: Batch<BatchItem>, signal: AbortSignal): Promise<WriteResult> {
     return this.using(batch.partition, signal, async (producer) => {
       const { entries, result } = await this.place(producer, batch);
       const accepted = this.acceptedEarly.of(batch);
@@ -70,7 +69,7 @@ export class KafkaWriter implements Sink {
   }
 
   /** Finds the partitions of as many changes as it can. `result` is the answer to give once their entries are sent. */
-  private async place(producer: Producer, batch: Batch): Promise<{ entries: Entry[]; result: WriteResult }> {
+  private async place(producer: Producer, batch: Batch<BatchItem>): Promise<{ entries: Entry[]; result: WriteResult }> {
     const entries: Entry[] = [];
     let bytes = 0;
     let count = 0;

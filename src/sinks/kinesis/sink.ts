@@ -4,7 +4,7 @@ import {
   PutRecordsCommand,
   type PutRecordsRequestEntry,
 } from '@aws-sdk/client-kinesis';
-import type { Sink } from '../../core/sink.js';
+import type { BatchItem, Sink } from '../../core/sink.js';
 import { Connection } from '../aws/connection.js';
 import { EntrySink } from '../aws/entry-sink.js';
 import { denied, faultOfEntry, unavailable } from '../aws/faults.js';
@@ -17,7 +17,7 @@ import { checkStream } from './settings.js';
 /** This is Kinesis's original limit, and half of its present one. */
 const REQUEST_BYTES = 5 * 1024 * 1024;
 
-export function createSink(options: KinesisOptions, { key, clock }: SinkContext): Sink {
+export function createSink(options: KinesisOptions, { key, clock }: SinkContext): Sink<BatchItem> {
   const stream = checkStream(options.stream, `${key}.stream`);
   const location = locationOf(options, key, regionOfArn(stream));
   const target = stream.startsWith('arn:') ? { StreamARN: stream } : { StreamName: stream };

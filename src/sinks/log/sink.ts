@@ -1,5 +1,5 @@
 import { configError, RelayError, reasonOf } from '../../core/errors.js';
-import type { Sink } from '../../core/sink.js';
+import type { BatchItem, Sink } from '../../core/sink.js';
 import { flinkOutput, OUTPUTS } from '../../outputs/output.js';
 import type { SinkContext } from '../context.js';
 import { bodyWriter } from '../lines.js';
@@ -8,7 +8,7 @@ import type { LogOptions } from './options.js';
 const MAX_WRITE_BYTES = 1024 * 1024;
 const nextStep = 'Check the program or file that takes the output.';
 
-export function createSink(options: LogOptions, { key, stdout }: SinkContext): Sink {
+export function createSink(options: LogOptions, { key, stdout }: SinkContext): Sink<BatchItem> {
   const { output: name = 'native', prefix = '', brackets, updates } = options;
   if (name !== 'flink' && (brackets ?? updates)) {
     throw configError(

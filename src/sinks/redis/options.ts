@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { configError } from '../../core/errors.js';
 import { checkedText, choice, list, number, passing, text } from '../../core/fields.js';
 import { COUNT } from '../../core/values.js';
 import { OUTPUT_NAMES } from '../../outputs/output.js';
@@ -18,6 +19,14 @@ export const fields = {
 };
 
 export type RedisOptions = z.output<z.ZodObject<typeof fields>>;
+
+export function checkCommitMarks({ commitMarks, keys }: RedisOptions & { commitMarks?: boolean }, key: string): void {
+  if (!commitMarks || !keys) return;
+  throw configError(
+    `${key}.commitMarks is on, but a sink that deletes keys has no place for a commit mark.`,
+    'Remove it, or append to a stream in place of keys.',
+  );
+}
 
 export function secrets({ url, password }: RedisOptions): Record<string, string | undefined> {
   return { url: /\/\/[^:]*:(.+)@/.exec(url)?.[1], password };

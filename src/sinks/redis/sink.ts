@@ -1,5 +1,5 @@
 import { configError, RelayError } from '../../core/errors.js';
-import type { Batch, Sink, WriteResult } from '../../core/sink.js';
+import type { Batch, BatchItem, Sink, WriteResult } from '../../core/sink.js';
 import { COUNT, parseNumber } from '../../core/values.js';
 import { OUTPUTS } from '../../outputs/output.js';
 import type { SinkContext } from '../context.js';
@@ -9,14 +9,14 @@ import { parseRedisUrl } from './settings.js';
 import { StaleKeys } from './stale-keys.js';
 
 interface Mode {
-  write(connection: RedisConnection, batch: Batch, signal: AbortSignal): Promise<WriteResult>;
+  write(connection: RedisConnection, batch: Batch<BatchItem>, signal: AbortSignal): Promise<WriteResult>;
   check(connection: RedisConnection, signal: AbortSignal): Promise<unknown>;
 }
 
 /** Redis serves nobody else while it runs a transaction. */
 const MAX_TRANSACTION_CHARACTERS = 1_000_000;
 
-export function createSink(options: RedisOptions, { key, clock, logger }: SinkContext): Sink {
+export function createSink(options: RedisOptions, { key, clock, logger }: SinkContext): Sink<BatchItem> {
   checkMode(options, key);
   const { url, password, stream } = options;
   const address = { ...parseRedisUrl(url, `${key}.url`), ...(password !== undefined && { password }) };
@@ -57,7 +57,7 @@ function deleting(staleKeys: StaleKeys): Mode {
       let result: WriteResult = { durable: changes.length };
       for (const [index, change] of changes.entries()) {
         try {
-          for (const key of staleKeys.of(change)) keys.add(key);
+          if (change.op !== 'commit') for (const key of staleKeys.of(change)) keys.add(key);
         } catch (error) {
           if (!(error instanceof RelayError)) throw error;
           result = { durable: index, error, isNextRefused: error.code === 'SINK_REFUSED' };

@@ -1,17 +1,20 @@
-import type { Change } from '../../core/change.js';
 import { isoSeconds } from '../../core/clock.js';
+import type { BatchItem } from '../../core/sink.js';
 import { perTable } from '../../outputs/json-parts.js';
 import { digest } from '../aws/text.js';
 
 const MAX_NAME_BYTES = 160;
 const DAY_SECONDS = 86_400;
+/** A transaction can span databases, so its mark is in none of their folders. `safeName` never gives this name. */
+export const MARKS_FOLDER = '!commits/';
 
 let lastDay = { day: Number.NaN, folder: '' };
 
 /** Returns a folder such as `shop/orders/dt=2026-01-05/`. */
-export function folderOfChange(change: Change): string {
+export function folderOfChange(change: BatchItem): string {
   const day = Math.floor(change.origin.time / DAY_SECONDS);
   if (day !== lastDay.day) lastDay = { day, folder: `dt=${isoSeconds(day * DAY_SECONDS).split('T')[0]}/` };
+  if (change.op === 'commit') return MARKS_FOLDER + lastDay.folder;
   if (change.op !== 'ddl') return tableFolder(change.table) + lastDay.folder;
   return `${safeName(change.database)}/${change.table === undefined ? '!ddl' : safeName(change.table)}/${lastDay.folder}`;
 }

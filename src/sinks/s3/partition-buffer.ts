@@ -7,7 +7,7 @@ const PER_PARTITION = { bytes: 16 * MIB, files: 256 };
 /** Text is gathered before it is compressed, since short pieces compress badly. */
 const TEXT_SHARE = 1 / 8;
 
-interface StoredObject {
+export interface StoredObject {
   /** The key is relative to the prefix. */
   readonly key: string;
   readonly body: Buffer;

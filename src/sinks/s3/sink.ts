@@ -1,17 +1,17 @@
 import { HeadBucketCommand } from '@aws-sdk/client-s3';
-import type { Holding, Sink } from '../../core/sink.js';
+import type { BatchItem, Holding, Sink } from '../../core/sink.js';
 import { OUTPUTS } from '../../outputs/output.js';
 import { inParallel } from '../aws/connection.js';
 import { asJsonObject } from '../aws/text.js';
 import type { SinkContext } from '../context.js';
 import { Bucket } from './bucket.js';
-import { folderOfChange } from './names.js';
+import { folderOfChange, MARKS_FOLDER } from './names.js';
 import type { S3Options } from './options.js';
-import { PartitionBuffer } from './partition-buffer.js';
+import { PartitionBuffer, type StoredObject } from './partition-buffer.js';
 
 const PUTS_IN_FLIGHT = 32;
 
-export function createSink(options: S3Options, context: SinkContext): Sink {
+export function createSink(options: S3Options, context: SinkContext): Sink<BatchItem> {
   const bucket = new Bucket(options, context);
   const output = OUTPUTS[options.output ?? 'native'];
   const partitions = new Map<number, PartitionBuffer>();
@@ -23,13 +23,22 @@ export function createSink(options: S3Options, context: SinkContext): Sink {
       const buffer = partitions.get(partition);
       if (!buffer) return;
       const failures: unknown[] = [];
-      await inParallel(buffer.seal(), PUTS_IN_FLIGHT, async (object) => {
+      const objects = buffer.seal();
+      const put = async (object: StoredObject): Promise<void> => {
         if (failures.length > 0) return;
         await bucket.put(bucket.prefix + object.key, object.body, 'application/gzip', signal).then(
           () => buffer.forget(object),
           (error) => failures.push(error),
         );
-      });
+      };
+      // Marks go last, so that a reader who finds one also finds its rows.
+      const holdsMarks = ({ key }: StoredObject): boolean => key.startsWith(MARKS_FOLDER);
+      await inParallel(
+        objects.filter((object) => !holdsMarks(object)),
+        PUTS_IN_FLIGHT,
+        put,
+      );
+      await inParallel(objects.filter(holdsMarks), PUTS_IN_FLIGHT, put);
       if (failures.length > 0) throw failures[0];
     },
   };

@@ -5,7 +5,7 @@ import {
   type SendMessageBatchRequestEntry,
 } from '@aws-sdk/client-sqs';
 import type { RelayError } from '../../core/errors.js';
-import type { Sink } from '../../core/sink.js';
+import type { BatchItem, Sink } from '../../core/sink.js';
 import { OUTPUTS } from '../../outputs/output.js';
 import { EntrySink } from '../aws/entry-sink.js';
 import { type Destination, faultOfEntry, refused, tooLarge } from '../aws/faults.js';
@@ -20,7 +20,7 @@ const ATTRIBUTE_BYTES = 'idStringsequenceString'.length;
 /** Every queue takes a batch of this size, however low its limit for one message. */
 const LEAST_REQUEST_BYTES = 256 * 1024;
 
-export function createSink(options: SqsOptions, context: SinkContext): Sink {
+export function createSink(options: SqsOptions, context: SinkContext): Sink<BatchItem> {
   const { output = 'native' } = options;
   const { url, isFifo, connection } = openQueue(options, context, 'sqs:GetQueueAttributes and sqs:SendMessage');
   const { destination } = connection;

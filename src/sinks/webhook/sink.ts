@@ -3,7 +3,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { type Clock, withTimeout } from '../../core/clock.js';
 import { RelayError, reasonOf } from '../../core/errors.js';
-import type { Batch, Sink, WriteResult } from '../../core/sink.js';
+import type { Batch, BatchItem, Sink, WriteResult } from '../../core/sink.js';
 import { COUNT, parseNumber, SECONDS } from '../../core/values.js';
 import { OUTPUTS } from '../../outputs/output.js';
 import type { SinkContext } from '../context.js';
@@ -17,7 +17,7 @@ import { BATCH_BYTES, checkHeaders, parseSecrets, parseUrl } from './settings.js
 /** This is under the 1 MB that common servers accept by default. */
 const DEFAULT_BATCH_BYTES = '999000';
 
-export function createSink(options: WebhookOptions, context: SinkContext): Sink {
+export function createSink(options: WebhookOptions, context: SinkContext): Sink<BatchItem> {
   return new WebhookSink(options, context);
 }
 
@@ -28,13 +28,13 @@ function signature(secrets: readonly Buffer[], id: string, unixSeconds: number, 
     .join(' ');
 }
 
-class WebhookSink implements Sink {
+class WebhookSink implements Sink<BatchItem> {
   readonly batchSize: number;
   private readonly url: URL;
   private readonly secrets: readonly Buffer[];
   private readonly headers: Readonly<Record<string, string>>;
   private readonly timeoutSeconds: number;
-  private readonly bodyOf: (batch: Batch) => Body;
+  private readonly bodyOf: (batch: Batch<BatchItem>) => Body;
   private readonly clock: Clock;
   // We do not use `fetch`, because its shared pool would keep sockets open while a function is frozen.
   private agent: http.Agent | undefined;
@@ -53,7 +53,7 @@ class WebhookSink implements Sink {
     this.clock = clock;
   }
 
-  async write(batch: Batch, signal: AbortSignal): Promise<WriteResult> {
+  async write(batch: Batch<BatchItem>, signal: AbortSignal): Promise<WriteResult> {
     const { bytes: body, count } = this.bodyOf(batch);
     if (!body) return { durable: count };
     const { statusCode = 0, headers } = await this.inTime((limited) => this.post(body, limited), signal);
