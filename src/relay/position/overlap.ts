@@ -1,8 +1,9 @@
 import type { Change } from '../../core/change.js';
-import type { Bookmark } from '../../core/format.js';
+import type { Bookmark, Message } from '../../core/format.js';
 import type { DecodedRecord } from '../reading/reader.js';
 import { firstTimeOf, isTimed } from '../reading/scan.js';
 import type { Cursor } from './cursor.js';
+import { hasHeartbeatBefore, type NewerEvents, repeatsFirstEvent, withNewerMessage } from './replays.js';
 import { fingerprint, MARGIN_SECONDS, type Proof, proofOf, type Watermark, watermarkBefore } from './watermarks.js';
 
 /** How far one shard may lag behind the others before we stop expecting it. */
@@ -29,6 +30,10 @@ export type Finding = {
   match?: Point;
   /** Certainly not after it. Going on from here can repeat changes. */
   fallback?: Point;
+  /** It is kept from the first message that is not older than the watermark, as long as a replay could be proven. */
+  newer?: NewerEvents;
+  /** This old heartbeat follows newer messages. It becomes the fallback once the log proves that it is in a replay. */
+  candidate?: Point;
 };
 
 interface OverlapRules {
@@ -76,9 +81,13 @@ export class Overlap {
       const mayHaveTwin = isFirst && match?.index === 0 && match.op !== 'ddl' && match.table.key === null;
       if (match && !mayHaveTwin) finding.match = pointAt(match.index + (mark.last?.isNext ? 0 : 1));
 
-      if (heartbeat !== undefined && this.isBefore(mark, heartbeat, finding)) finding.fallback ??= fallback();
+      if (heartbeat !== undefined && this.isBefore(mark, heartbeat, finding.highest)) finding.fallback ??= fallback();
+      if (!finding.fallback) this.followReplay(mark, finding, message, fallback);
       // A mark that no heartbeat has dated may lie far later in the log than its time says.
-      if (mark.hasHeartbeats && (heartbeat ?? 0) > searchEndOf(mark)) finding.later += LATER_MESSAGES;
+      const isPastEnd = mark.hasHeartbeats && (heartbeat ?? 0) > searchEndOf(mark);
+      // The only other outcome would be a halt, so the search reads a little further in case a replay follows.
+      const awaitsReplay = this.rules.fromEarliest && !finding.fallback && finding.newer !== undefined;
+      if (isPastEnd && !awaitsReplay) finding.later += LATER_MESSAGES;
       else if (time > Math.max(mark.time, mark.last?.time ?? 0) + MARGIN_SECONDS) finding.later++;
     }
     finding.highest = Math.max(finding.highest, time);
@@ -104,6 +113,8 @@ export class Overlap {
       const finding = this.findingOf(mark.shard);
       if (finding?.match) return false;
       if (this.highest < mark.time) return true;
+      // The log may end in the middle of a replay, before the event that proves it.
+      if (finding?.candidate && finding.newer && !finding.fallback) return true;
       // A fallback shows that this is not the old log after retention.
       if (this.rules.mayBeExpired && !finding?.fallback) return false;
       if (this.highest > mark.time + SHARD_LAG_SECONDS) return false;
@@ -140,12 +151,24 @@ export class Overlap {
     };
   }
 
+  /** Finds a fallback in a replay that begins before the watermark, although the log itself begins after it. */
+  private followReplay(mark: Watermark, finding: Finding, message: Message, pointHere: () => Point): void {
+    const { newer, candidate, highest } = finding;
+    const { heartbeat, time = 0 } = message;
+    if (newer && heartbeat !== undefined && this.isBefore(mark, heartbeat, 0) && hasHeartbeatBefore(message, newer))
+      finding.candidate ??= pointHere();
+    // A replay would have reached the first of the newer events by now.
+    if (newer && (heartbeat ?? 0) > Math.max(highest, newer.first.time + MARGIN_SECONDS)) finding.candidate = undefined;
+    if (newer && candidate && repeatsFirstEvent(message, newer)) finding.fallback = candidate;
+    else if (time >= mark.time && (newer || highest < mark.time)) finding.newer = withNewerMessage(newer, message);
+  }
+
   private findingOf(shard: string): Finding | undefined {
     return this.findings.find((finding) => finding.shard === shard);
   }
 
   /** Whether no unread change can come before this heartbeat. A change's own time proves nothing: it may be far older. */
-  private isBefore({ time, first }: Watermark, heartbeat: number, { highest }: Finding): boolean {
+  private isBefore({ time, first }: Watermark, heartbeat: number, highest: number): boolean {
     if (this.rules.mayBeExpired) return heartbeat < time - MARGIN_SECONDS && highest < time;
     return (heartbeat < time && highest < time) || (first !== undefined && heartbeat <= first && highest <= first);
   }
