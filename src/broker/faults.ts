@@ -87,7 +87,7 @@ function unavailable({ address, stage, user }: FaultContext, reason: string): { 
       nextStep: "The next call resumes from the cursor. If this lasts, check the subscription in the vendor's console.",
     };
   }
-  // Alibaba's proxy can accept a wrong password and then say nothing; Kafka hangs up on a client that sends none.
+  // Alibaba's proxy can accept a wrong password and then stay silent. Kafka disconnects a client that does not log in.
   return {
     message: `The broker at ${address} did not describe the topic: ${reason}. A ${user ? 'wrong' : 'missing'} login can look like this.`,
     nextStep: CHECK_LOGIN,

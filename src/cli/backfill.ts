@@ -48,7 +48,7 @@ async function request(
   return Exit.DONE;
 }
 
-/** Needs only the state. */
+/** Pauses, resumes or cancels a backfill, or changes its rate. It needs only the state. */
 function steer(path: string, flags: BackfillFlags, limit: Partial<Job>): Promise<number> {
   return operate(path, flags, async ({ plan, home }) => {
     const sink = chooseSink(plan, flags).name;

@@ -1,4 +1,4 @@
-// What the commands that work on the state alone have in common. None needs the broker or a sink.
+// This file holds what the commands that work only on the state have in common. They need no broker and no sink.
 
 import { createInterface } from 'node:readline/promises';
 import { loadPlan } from '../config/load.js';
@@ -32,7 +32,7 @@ export interface StoredCursor {
 export interface Operator {
   readonly plan: Plan;
   readonly home: StateHome;
-  /** Those that the flags choose, freshly read. */
+  /** Reads the cursors that the flags choose. Each call reads the state again. */
   cursors(): Promise<StoredCursor[]>;
 }
 
@@ -47,7 +47,7 @@ export async function operate(
   const unknown = sinks.find((sink) => !names.includes(sink));
   if (unknown !== undefined) throw configError(`There is no sink "${unknown}".`, `Use one of: ${names.join(', ')}.`);
 
-  // Only these, so that the broker's and the sinks' secrets need not be at hand.
+  // Only these settings are filled in, so that the command does not need the secrets of the broker and the sinks.
   const { name, topic, state } = await fillSettings(
     { name: plan.name, topic: plan.source.topic, state: plan.state },
     process.env,

@@ -3,7 +3,7 @@ import { count, duration } from './terminal.js';
 
 const REDRAW_MS = 500;
 
-/** One line of a terminal, redrawn while a call works through a backlog. */
+/** Redraws one line of a terminal while a call works through a backlog. */
 export class ProgressLine {
   private timer: NodeJS.Timeout | undefined;
   private isDrawn = false;

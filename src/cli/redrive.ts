@@ -40,7 +40,7 @@ export async function redrive(path: string, flags: TargetFlags): Promise<number>
 async function redriveSink(relay: Relay, route: Route, flags: TargetFlags): Promise<boolean> {
   await route.masks?.load();
   const letters = route.deadLetters?.list(stopSignal()) as AsyncGenerator<DeadLetter>;
-  // Only the first is looked at: a queue hides what has been read, so its letters cannot be counted beforehand.
+  // Only the first dead letter is read here. A queue hides what has been read, so they cannot be counted in advance.
   const first = await letters.next();
   if (first.done) {
     tell(`Sink "${route.name}" has no dead letters.`);

@@ -13,7 +13,7 @@ const STATUS_WORDS: Readonly<Record<SinkReport['status'], string>> = {
   halted: 'halted',
 };
 
-/** A line for each partition and sink. */
+/** Returns a line for each partition and sink. */
 export function progressLines({ partitions, backfills = [] }: Report): string[] {
   const lines = partitions.flatMap(({ partition, sinks }) =>
     sinks.map(({ sink, status, delivered, deadLetters, offset, behind, time }) => {
@@ -44,7 +44,7 @@ export function backfillLine({
   return `${done}; at ${table}, with about ${count(rowsLeft, 'row')} in ${count(tablesLeft, 'table')} left${time}`;
 }
 
-/** What the user should know beyond the progress, each thing once. */
+/** Returns what the user should know besides the progress, without duplicates. */
 export function noticeLines({ partitions, unmatched, problems }: Report): string[] {
   const waits = partitions.flatMap(({ sinks }) => sinks.flatMap(({ waiting }) => waiting ?? []));
   const warnings = partitions.flatMap(({ sinks }) =>

@@ -5,7 +5,7 @@ import { requestMove } from '../relay/operations/operator.js';
 import { confirm, describeOffset, describePlace, operate, type TargetFlags } from './operator.js';
 import { Exit, tell } from './terminal.js';
 
-/** The halts that stand at one message. Skipping would not get past any other. */
+/** These halts are caused by one message. A skip would not get past any other halt. */
 const SKIPPABLE = new Set(['MESSAGE_UNDECODABLE', 'SINK_REFUSED', 'MIRROR_HALTED', 'TRANSFORM_FAILED']);
 
 export function skip(path: string, flags: TargetFlags & { message?: boolean }): Promise<number> {

@@ -15,11 +15,11 @@ import { aligned, duration, Exit, stopSignal } from './terminal.js';
 interface CursorStatus extends Omit<Health, 'status'> {
   readonly partition: number;
   readonly sink: string;
-  /** `not-running`: no call has come for five minutes. */
+  /** `not-running` means that no call has come for five minutes. */
   readonly status: Health['status'] | 'not-running';
   readonly lastCall?: string;
   readonly isRunning: boolean;
-  /** The next call carries it out. */
+  /** The next call carries out this request. */
   readonly pending?: 'seek' | 'skip';
 }
 
@@ -27,11 +27,11 @@ interface Status {
   readonly relay: string;
   readonly cursors: readonly CursorStatus[];
   readonly backfills: readonly BackfillReport[];
-  /** Every table of a mirror that is not `following`. */
+  /** This lists every table of a mirror that is not `following`. */
   readonly tables: readonly TableLine[];
   /** How many more there are than the state has room for. */
   readonly moreTables?: number;
-  /** Why the last call reached no partition. */
+  /** This says why the last call reached no partition. */
   readonly problem?: Problem;
 }
 
@@ -55,7 +55,7 @@ export function status(path: string, { json, watch }: { json?: boolean; watch?: 
 
 async function read({ plan, home, cursors }: Operator, path: string): Promise<Status> {
   const problem = (await healthDocument(home).read())?.document.problem;
-  // A relay whose first call failed has no cursors, and that failure is the news.
+  // A relay whose first call failed has no cursors. Then that failure is shown, and not the lack of cursors.
   const [stored, paused] = await Promise.all([
     cursors().catch((error) => (problem ? [] : Promise.reject(error))),
     readPaused(home),

@@ -1,4 +1,4 @@
-// The part of `status` that lists the tables which are not `following`.
+// This file builds the part of `status` that lists the tables which are not `following`.
 import type { TableName } from '../core/change.js';
 import { completeCommands, shellWord } from '../core/commands.js';
 import type { TableStatus } from '../core/table-state.js';
@@ -13,7 +13,7 @@ export interface TableLine {
   readonly table: string;
   readonly state: TableStatus['state'];
   readonly reason: string;
-  /** The command that makes an accepted table `following` again. */
+  /** This command makes an accepted table `following` again. */
   readonly command?: string;
 }
 

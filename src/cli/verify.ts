@@ -15,9 +15,9 @@ import { type SourceSession, withSource } from './source-session.js';
 import { count, Exit, tell } from './terminal.js';
 
 const POLL_MS = 250;
-/** A schedule calls each minute, and `run` each second. */
+/** After this long without a call, the relay counts as stopped. A schedule calls each minute, and `run` each second. */
 const QUIET_MS = { scheduled: 75_000, local: 3000 };
-/** Without heartbeats, a log that has not moved for this long is taken to be complete. */
+/** Without heartbeats, a log that has not grown for this long counts as complete. */
 const STILL_MS = 3000;
 const MAX_WAIT_MS = 600_000;
 
@@ -53,7 +53,7 @@ export function verify(path: string, flags: TargetFlags & { tables?: string[]; r
 
     if (repairs.length > 0 && flags.repair) {
       tell(`Sink "${route.name}" gets those rows from the source again, and loses those that the source lacks.`);
-      // Asking for a repair is consent enough where nobody can be asked.
+      // Without a terminal there is nobody to ask, so `--repair` counts as consent.
       if (await confirm({ yes: flags.yes || !process.stdin.isTTY }))
         await requestLoads(relay, route.name, repairs, randomUUID());
     }
@@ -61,7 +61,7 @@ export function verify(path: string, flags: TargetFlags & { tables?: string[]; r
   });
 }
 
-/** The key as the sink has it, so that the report shows no value that the sink may not see. */
+/** Returns the key as the sink has it, so that the report shows no value that the sink may not see. */
 function maskedKey({ shaping }: Route, table: Table, key: readonly Cell[]): Record<string, Cell> {
   const cells = key.map((cell, i) => {
     const { name, type } = table.columns[table.key?.[i] ?? -1] as Column;
@@ -77,7 +77,9 @@ class StreamWatcher {
 
   constructor(private readonly session: SourceSession) {}
 
-  /** Waits until the sink has what the source had when this began, or until it is plain that it will not. */
+  /**
+   * Waits until the sink has every change that the source had when this began, or until it is clear that it will not.
+   */
   async catchUp(): Promise<void> {
     const { plan, relay, route } = this.session;
     const { clock } = relay;

@@ -47,13 +47,13 @@ export type ErrorCode = keyof typeof FAULT_KINDS;
 export const ERROR_CODES = Object.keys(FAULT_KINDS) as ErrorCode[];
 
 export interface ErrorDetails {
-  /** What happened. Never holds a row's values or a secret. */
+  /** This says what happened. It never holds a row's values or a secret. */
   readonly message: string;
   readonly nextStep: string;
   readonly cause?: unknown;
-  /** The Kafka offset at fault. */
+  /** The fault is at this Kafka offset. */
   readonly offset?: number;
-  /** How long the other side asked us to stay away. */
+  /** The service asked us to wait this long before the next request. */
   readonly retryAfterMs?: number;
   /** A write took too long, so a smaller batch may succeed. */
   readonly isTimeout?: true;
@@ -110,7 +110,7 @@ export function toRelayError(error: unknown): RelayError {
   });
 }
 
-/** A library's or the system's own words for a failure, to quote inside one of our messages. */
+/** Returns a library's or the system's own words for a failure, to quote inside one of our messages. */
 export function reasonOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   return (error.message || (error as NodeJS.ErrnoException).code || error.name).replace(/\.$/, '');

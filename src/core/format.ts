@@ -2,66 +2,74 @@ import type { KafkaRecord, SaslMechanism } from './broker.js';
 import type { Change, EventSource, FormatName, Table } from './change.js';
 import type { Json } from './json.js';
 
-/** What a message holds besides changes: where a transaction begins or ends, and how far the source has been read. */
+/** Describes an event that is not a change: the start or end of a transaction, or a heartbeat. */
 export interface ControlEvent extends EventSource {
-  /** `end` is a COMMIT or a ROLLBACK. `heartbeat` is Tencent's checkpoint too. */
+  /** `end` is a COMMIT or a ROLLBACK. Tencent's checkpoint events also count as `heartbeat`. */
   readonly kind: 'begin' | 'end' | 'heartbeat';
-  /** How many changes of the message come before it. */
+  /** This many changes of the message come before the event. */
   readonly index: number;
 }
 
-/** One whole message of a subscription. It may hold no change at all. */
+/** Holds one whole message of a subscription. It may have no change at all. */
 export interface Message {
-  /** Order holds within a shard. Empty where the source has none. */
+  /** Changes are ordered within a shard. The name is empty if the source has no shards. */
   readonly shard: string;
   readonly changes: readonly Change[];
   readonly controls?: readonly ControlEvent[];
-  /** The highest source time in the message, in Unix seconds. */
+  /** This is the highest source time in the message, in Unix seconds. */
   readonly time: number | undefined;
-  /** The time of its first heartbeat. Unlike a change's time, this never lies far behind its place in the log. */
+  /** This is the time of the first heartbeat. Unlike a change's time, it is always close to when it was logged. */
   readonly heartbeat: number | undefined;
-  /** The source's `server_id`, where the message tells it. */
+  /** This is the source's `server_id`, if the message has it. */
   readonly serverId?: number;
 }
 
-/** What a new decoder needs in order to go on after the records that this one has read. */
+/** Holds the decoder's state, so that a new decoder can go on after the records that this one has read. */
 export type Bookmark = {
-  /** The first fragment of the oldest unfinished message. Reading resumes there. */
+  /** This is the offset of the first fragment of the oldest unfinished message. Reading resumes there. */
   readonly from?: number;
   readonly state: Json;
 };
 
-/** Reading began inside a run of fragments, and the record just offered is not its first. */
+/** A decoder returns this if reading began in the middle of a message, so it has not seen the first fragment. */
 export interface Headless {
-  /** Given earlier records, newest first. Answers the first that settles whether the run can be rebuilt. */
+  /**
+   * Takes earlier records, newest first. Returns `head` for the first fragment, `broken` if the message cannot be
+   * rebuilt, and undefined if it needs more records.
+   */
   inspect(earlier: KafkaRecord): 'head' | 'broken' | undefined;
-  /** The bookmark from which to offer the record again: with the head's offset, or without to pass the remains over. */
+  /** Returns the bookmark from which to read again. Without the offset of the first fragment, the rest are skipped. */
   resume(head: number | undefined): Bookmark;
 }
 
 export interface Decoder {
-  /** Returns nothing for a filler, a duplicate or a fragment that is not the last. Throws a halt for the rest. */
+  /**
+   * Returns nothing for a filler, a duplicate or a fragment that is not the last. Throws a halt for an unreadable
+   * record.
+   */
   read(record: KafkaRecord): Message | Headless | undefined;
-  /** Offers a record between the bookmark's `from` and the place where the bookmark was taken. */
+  /** Takes a record between the bookmark's `from` and the offset at which the bookmark was taken. */
   replay(record: KafkaRecord): void;
   bookmark(): Bookmark | undefined;
 }
 
-/** Whether a table's rows will be delivered. The values of the others are not decoded, and so cannot halt. */
+/**
+ * Tells whether a table's rows will be delivered. Other tables' values are not decoded, so they cannot cause a halt.
+ */
 export type Wants = (table: Table) => boolean;
 
-/** A vendor's wire format, and its rules for login, seek and commit. */
+/** Describes a vendor's wire format, and its rules for login, seek and commit. */
 export interface Format {
   readonly name: FormatName;
   readonly mechanism: SaslMechanism;
-  /** Holds whatever the broker advertises. */
+  /** This limit applies even if the broker advertises a higher version. */
   readonly maxFetchVersion: number;
   loginName(user: string, group: string | undefined): string;
-  /** The values under which a broker may have indexed this source time. */
+  /** Returns the values under which a broker may have indexed this source time. */
   timeIndexKeys(unixSeconds: number): number[];
-  /** The text to commit beside an offset, or undefined where a commit without a time would mislead. */
+  /** Returns the text to commit with an offset, or undefined if a commit without a time would mislead other clients. */
   commitMetadata(unixSeconds: number | undefined): string | undefined;
-  /** The source time that a commit's text holds. */
+  /** Returns the source time that a commit's text holds. */
   committedTime(metadata: string): number | undefined;
   createDecoder(partition: number, bookmark?: Bookmark, wants?: Wants): Decoder;
 }

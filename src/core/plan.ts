@@ -3,17 +3,17 @@ import type { FormatName } from './change.js';
 import type { Json } from './json.js';
 import type { StartSetting } from './start.js';
 
-/** A checked configuration, as plain JSON. Its text may still hold `${NAME}`, which is filled in when it runs. */
+/** Holds a checked configuration as plain JSON. Its text may still have `${NAME}`, which is filled in when it runs. */
 export interface Plan {
   readonly name: string;
-  /** Where it was read from, for the commands that errors suggest. */
+  /** The plan was read from this file. Errors name it in the commands that they suggest. */
   readonly file?: string;
   readonly source: SourcePlan;
   readonly state: StatePlan;
   readonly limits: { readonly seconds?: string; readonly changes?: string };
-  /** Keep polling until the time bound, even when caught up. */
+  /** A call keeps polling until its time bound, even when it has caught up. */
   readonly linger?: boolean;
-  /** How many calls a deployment runs side by side, each on its share of the partitions. */
+  /** A deployment runs this many calls side by side, each on its share of the partitions. */
   readonly concurrency?: number;
   readonly backfill?: { readonly url: string; readonly cascades?: 'refuse' | 'accept' };
   readonly alerts?: AlertsPlan;
@@ -26,7 +26,7 @@ export interface AlertsPlan {
   readonly webhook?: string;
   /** By default the webhook's host decides. */
   readonly format?: (typeof ALERT_FORMATS)[number];
-  /** The robot's signing secret. */
+  /** This is the secret with which messages to the chat robot are signed. */
   readonly secret?: string;
   readonly lagSeconds?: string;
   readonly headroomSeconds?: string;
@@ -40,7 +40,7 @@ export interface SourcePlan {
   readonly brokers: readonly string[];
   readonly topic: string;
   readonly group?: string;
-  /** The further topics of a subscription that has several, each with its own group. */
+  /** These are the other topics of a subscription that has several, each with its own group. */
   readonly moreTopics?: readonly { readonly topic: string; readonly group?: string }[];
   readonly user?: string;
   readonly password?: string;
@@ -63,21 +63,21 @@ export interface SinkPlan {
   readonly name: string;
   readonly type: string;
   readonly start?: StartSetting;
-  /** Table patterns. None means every table. */
+  /** These are table patterns. An empty list selects every table. */
   readonly tables: readonly string[];
-  /** It gets the tables that schema tools work on, too. */
+  /** The sink also gets the temporary tables of online schema change tools. */
   readonly workTables?: boolean;
-  /** `where`, `select` and their kin, as they were written. */
+  /** This holds `where`, `select` and the related settings, as they were written. */
   readonly transform?: { readonly [key: string]: Json | undefined };
   readonly masks?: MasksPlan;
   readonly rate?: string;
   readonly after?: string;
-  /** By default `source` for a sink that stores its own cursors, and otherwise `partition`. */
+  /** The default is `source` for a sink that stores its own cursors, and `partition` for any other. */
   readonly order?: Order;
   /** The sink gets a mark after the last row of each transaction. */
   readonly commitMarks?: boolean;
   readonly deadLetters?: { readonly type: string; readonly [key: string]: Json | undefined };
-  /** The settings that belong to the sink's type. */
+  /** These settings belong to the sink's type. */
   readonly options: { readonly [key: string]: Json | undefined };
 }
 
@@ -87,25 +87,25 @@ export const MASK_KINDS = ['partial', 'hash', 'redact'] as const;
 export interface MasksPlan {
   readonly omit?: readonly string[];
   readonly mask?: Readonly<Record<string, (typeof MASK_KINDS)[number]>>;
-  /** Columns that inherit no mask from another table or column. */
+  /** These columns inherit no mask from another table or column. */
   readonly unmask?: readonly string[];
-  /** The secret of `hash`. */
+  /** This is the secret key for `hash` masks. */
   readonly key?: string;
 }
 
-/** `${NAME}`; with a second `$` before it, it stands for itself. */
+/** Matches `${NAME}`. With a second `$` before it, the text is literal and not a variable. */
 export const VARIABLE = /\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)\}/g;
 
 export function hasVariable(text: string): boolean {
   return [...text.matchAll(VARIABLE)].some(([, escaped]) => !escaped);
 }
 
-/** Text for a plan that must come out exactly as it went in. */
+/** Escapes text for a plan, so that no part of it is taken for a variable. */
 export function literally(text: string): string {
   return text.replace(/\$\{[A-Za-z_][A-Za-z0-9_]*\}/g, (variable) => `$${variable}`);
 }
 
-/** The names of the variables in any part of a plan. */
+/** Returns the names of the variables in any part of a plan. */
 export function variablesIn(settings: unknown): string[] {
   const matches = [...JSON.stringify(settings).matchAll(VARIABLE)];
   return [...new Set(matches.flatMap(([, escaped, name]) => (escaped || !name ? [] : [name])))];

@@ -16,7 +16,7 @@ import type { TableSelection } from '../transform/table-selection.js';
 export interface DeadLetter {
   readonly change: Change;
   readonly epoch: number;
-  /** Its key is hashed, so the source cannot be asked for its row. */
+  /** The change's key is hashed, so its row cannot be looked up in the source. */
   readonly hasMaskedKey?: boolean;
   remove(): Promise<void>;
 }
@@ -45,7 +45,7 @@ export interface News {
 }
 
 export interface AlertChannel {
-  /** Divides the news into parts that each fit in one message. */
+  /** Divides the alerts into parts that each fit in one message. */
   split(news: News): News[];
   /** Throws if the message did not arrive, or was refused. */
   send(news: News, signal: AbortSignal): Promise<void>;
@@ -56,23 +56,25 @@ export type Alert = {
   readonly partition?: number;
   readonly sink?: string;
   readonly message: string;
-  /** Of a halt at a former destination: that destination, and when a call last came with it. */
+  /** For a halt at a former destination, this holds that destination and the time when a call last used it. */
   readonly refused?: { readonly destination: string | undefined; readonly at: number };
 };
 
-/** What a sink's masks have learnt of renames and copies. */
+/** Holds what a sink's masks have learnt about renamed and copied tables and columns. */
 export interface MaskMemory {
-  /** Adds what the state holds. */
+  /** Adds what is stored in the state to this memory. */
   load(): Promise<void>;
-  /** Whether a statement in another partition could change the masks of this change. */
+  /** Tells whether a statement in another partition could change the masks of this change. */
   isUnfamiliar(change: Change): boolean;
-  /** `own` are changes of one partition, in order. `others` are given once the rest have been read up to them. */
+  /**
+   * `own` holds one partition's changes, in order. `others` holds those of the other partitions, up to the same time.
+   */
   learn(own: readonly Change[], others?: readonly Change[]): void;
   /** Resolves once all that has been learnt is in the state. */
   save(): Promise<void>;
 }
 
-/** Holds a sink's routes and masks against tables of the source. What matches is noted in the sink's `tables`. */
+/** Checks a sink's routes and masks against the source's tables. Matches are recorded in the sink's `tables`. */
 export interface Inspector {
   noteName(table: TableName): void;
   needsColumns(table: TableName): boolean;
@@ -80,47 +82,50 @@ export interface Inspector {
   inspect(table: Table): void;
 }
 
-/** A sink, and what goes to it. */
+/** Holds a sink and the settings that decide which changes it gets. */
 export interface Route {
-  /** Names its cursors. */
+  /** The sink's cursors are stored under this name. */
   readonly name: string;
   readonly sink: Sink;
-  /** Tells the place that the sink writes to from any other. It holds no secret. */
+  /** This identifies the destination that the sink writes to. It holds no secret. */
   readonly destination?: string;
   readonly tables: TableSelection;
-  /** Filters and reshapes a selected change. What it throws halts the sink there. */
+  /** Filters and reshapes a selected change. If it throws, the sink halts at that change. */
   readonly transform?: (change: Change) => Change | undefined;
   readonly masks?: MaskMemory;
   readonly shaping?: Shaping;
   readonly inspector?: Inspector;
   readonly start?: Start;
-  /** The most changes a second. */
+  /** The sink gets at most this many changes in a second. */
   readonly rate?: number;
-  /** The sink that must have passed each change first. */
+  /** This other sink must have passed each change first. */
   readonly after?: string;
   /** By default a sink that stores its own cursors gets the source's order, and any other each partition's. */
   readonly order?: Order;
   readonly commitMarks?: boolean;
   readonly deadLetters?: DeadLetters;
-  /** Sees each record that the cursor passes, and the one that halts it. */
+  /** This is called with the records that the cursor passes, and with a record that halts it. */
   readonly onRecords?: (partition: number, records: readonly KafkaRecord[]) => void;
 }
 
-/** Everything that a call uses. Nothing in it needs to survive between calls but the store's contents. */
+/** Holds everything that a call uses. Only the contents of the store have to survive between calls. */
 export interface Relay {
   readonly name: string;
-  /** The configuration's path, for the commands that errors suggest. */
+  /** This is the configuration's path, for the commands that errors suggest. */
   readonly file: string;
   readonly topic: string;
-  /** Where a subscription has several, the others. Their places in the list are their partition numbers, from 1. */
+  /** These are the other topics of a subscription that has several. They are numbered as partitions, from 1. */
   readonly moreTopics?: readonly string[];
-  /** Is told, before any sink is used, the topic under which mirrors keep their rows. It outlasts a new subscription. */
+  /**
+   * Before any sink is used, this is called with the topic under which mirrors keep their cursor rows. That topic stays
+   * the same after a new subscription.
+   */
   readonly useFirstTopic?: (topic: string) => void;
   readonly group: string | undefined;
   readonly start: Start;
   readonly commits: boolean;
   readonly limits: { readonly seconds?: number; readonly changes?: number };
-  /** Every call lingers. */
+  /** Every call keeps polling until its time bound, even when it has caught up. */
   readonly lingers?: boolean;
   readonly alerts?: Alerts;
   readonly backfill?: Backfill;
@@ -134,15 +139,15 @@ export interface Relay {
 }
 
 export interface CallOptions {
-  /** When the platform will kill the process, in Unix milliseconds. */
+  /** The platform will kill the process at this time, in Unix milliseconds. */
   readonly deadline?: number;
-  /** Ends the call as its time bound would: deliveries under way finish, and the cursors are saved. */
+  /** This signal ends the call as its time bound would. Running deliveries finish, and the cursors are saved. */
   readonly stop?: AbortSignal;
-  /** Go on polling until the time bound, even when caught up. */
+  /** The call keeps polling until its time bound, even when it has caught up. */
   readonly linger?: boolean;
-  /** Which partitions to read; by default, all. */
+  /** This chooses the partitions to read. By default, all are read. */
   readonly chooses?: (partition: number) => boolean;
-  /** Wait for a lease that will end while this call still has time, unless another call is waiting for it. */
+  /** The call waits for a lease that will end in time, unless another call is already waiting for it. */
   readonly waitsForLease?: boolean;
 }
 

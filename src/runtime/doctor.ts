@@ -16,7 +16,7 @@ export async function runDoctor(plan: Plan, surroundings: Surroundings = {}): Pr
   const brokers = await fillSettings(plan.source.brokers, surroundings.environment ?? process.env);
   const hosts = brokers.flatMap((entry) => parseAddresses(entry, 'source.brokers')).map(({ host }) => host);
   const dns = await check(relay, 'dns', (signal) => resolveAny(hosts, signal));
-  // These come first, since `examine` closes the connections.
+  // The patterns are checked first, because `examine` closes the connections.
   const patterns = await examinePatterns(relay);
   return [dns, ...(await examine(relay, dns.result === 'ok')), ...patterns];
 }
@@ -28,12 +28,12 @@ async function examinePatterns(relay: Relay): Promise<Check[]> {
     const { inspector } = route;
     if (!inspector) continue;
     const name = `patterns ${route.name}`;
-    // Without the state, which has a check of its own, only renames are unknown.
+    // The state has its own check. If it cannot be read, this check only lacks the renames.
     await route.masks?.load().catch(() => {});
     const found = source && (await check(relay, name, (signal) => checkPatterns(route, inspector, source, signal)));
     if (!found)
       checks.push({ name, result: 'skipped', detail: 'set backfill.url to check routes and masks against the source' });
-    // The source has a check of its own too.
+    // A failure of the source is reported by the source's own check.
     else checks.push(found.problem?.code.startsWith('SOURCE_') ? { name, result: 'skipped' } : found);
   }
   return checks;

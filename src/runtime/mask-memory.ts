@@ -4,7 +4,7 @@ import type { Facts, RenameTracker } from '../masks/rename-tracker.js';
 import { DocumentKey, FORMAT, type StateHome, type Stored } from '../relay/checkpoint/documents.js';
 import type { MaskMemory } from '../relay/relay.js';
 
-/** `facts` is gzipped JSON in base64, so that thousands of similar tables fit into one DynamoDB item. */
+/** `facts` is gzipped JSON in base64. Existing states hold it in that form. */
 type MasksDocument = { readonly format: number; readonly facts: string };
 
 /** Saves what a sink's masks have learnt in the state store. Concurrent calls add to one document. */
@@ -15,7 +15,7 @@ export class StoredMaskMemory implements MaskMemory {
   /** This is the document that was read last. */
   private stored: Stored<MasksDocument> | undefined;
   private queue: Promise<unknown> = Promise.resolve();
-  /** This read has not begun yet, so all who ask for one in the meantime can share it. */
+  /** This read has not begun yet, so all callers that ask for a read in the meantime can share it. */
   private nextRead: Promise<void> | undefined;
 
   constructor(

@@ -1,4 +1,4 @@
-// A sink's view of the stream: which changes it gets, and in what shape.
+// A sink's view of the stream decides which changes it gets, and in what shape.
 import { createHash } from 'node:crypto';
 import type { Change, TableName } from '../core/change.js';
 import type { Logger } from '../core/log.js';
@@ -22,11 +22,11 @@ export interface View extends Pick<Route, 'tables' | 'transform' | 'inspector'> 
 }
 
 interface ViewContext {
-  /** The sink's place in the configuration, such as `sinks.orders`. */
+  /** This is the sink's key in the configuration, such as `sinks.orders`. */
   readonly key: string;
   readonly topics: readonly string[];
   readonly logger: Logger;
-  /** Is called only for a sink that has SQL, so that other bundles can leave its code out. */
+  /** This is called only for a sink that has SQL, so that other bundles can leave that code out. */
   readonly loadSql: () => Promise<{ wireTransform: typeof wireTransform }>;
 }
 

@@ -36,16 +36,16 @@ import { saveTableReport } from './table-report.js';
 import type { Environment } from './variables.js';
 import { wireView } from './view.js';
 
-/** What a relay takes from the process around it. Each has a default. */
+/** Holds what a relay takes from the process around it. Each field has a default. */
 export interface Surroundings {
   readonly environment?: Environment;
   readonly logger?: Logger;
-  /** Where `log` sinks print. */
+  /** Sinks of type `log` print to this stream. */
   readonly stdout?: NodeJS.WritableStream;
-  /** In place of the plan's `state`. */
+  /** This store is used in place of the plan's `state`. */
   readonly store?: Store;
   readonly clock?: Clock;
-  /** Sink types besides our own, for programs that take the changes themselves. */
+  /** These sink types are added to the built-in ones, for programs that take the changes themselves. */
   readonly sinkTypes?: Readonly<Record<string, SinkModule>>;
 }
 
@@ -54,7 +54,7 @@ export const stderrLogger: Logger = {
   warn: (message) => process.stderr.write(`Warning: ${message}\n`),
 };
 
-/** Fills in variables, checks what they gave, and builds the parts. It connects to nothing. */
+/** Fills in variables, checks their values, and builds the relay's parts. It connects to nothing. */
 export async function wireRelay(unfilled: Plan, surroundings: Surroundings = {}): Promise<Relay> {
   const {
     environment = process.env,
@@ -62,7 +62,7 @@ export async function wireRelay(unfilled: Plan, surroundings: Surroundings = {})
     stdout = process.stdout,
     clock = systemClock,
   } = surroundings;
-  // No variable is filled into SQL, where it could become more than a value.
+  // Variables are not filled into SQL, where a value could change the meaning of the statement.
   const settings = {
     ...unfilled,
     file: undefined,
@@ -168,7 +168,7 @@ async function wireRoute(
   const { tables, transform, projects, shaping, masking, inspector } = view;
   const context: SinkContext = {
     ...shared,
-    // The state tells which topic came first, so a mirror must not read this before it is used.
+    // The first topic is known only after the state has been read, so a sink must not read this when it is created.
     get topic(): string {
       return first.topic;
     },

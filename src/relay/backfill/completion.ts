@@ -6,8 +6,8 @@ import type { Chunk } from '../reading/reader.js';
 import type { Job } from './jobs.js';
 
 /**
- * An update that carries only some columns is right only on top of the row as it was. Around a load, the mirror may lack
- * that row or hold a newer one, so such updates are given the source's present row in place of their own image.
+ * An update that carries only some columns is correct only if it is applied to the row as it was before. During a load,
+ * the mirror may lack that row or hold a newer one. So such an update gets the source's current row as its image.
  */
 function needsCompleting(change: Change, job: Job): change is RowChange {
   if (change.op !== 'update' || !change.table.key || !change.after?.includes(undefined)) return false;
@@ -27,7 +27,7 @@ export function completePartialUpdates(
   return complete(source, partial, signal);
 }
 
-/** Null stands for a change that is no longer needed: its row is gone, and a later change says so. */
+/** Maps a change to null if it is no longer needed, because its row is gone and a later change deletes it. */
 async function complete(
   source: TableSource,
   changes: readonly RowChange[],

@@ -1,4 +1,4 @@
-// A stored format, like those of documents.ts.
+// Backfill jobs are a stored format, like the documents of checkpoint/documents.ts.
 
 import type { Cell, TableName } from '../../core/change.js';
 import type { Problem } from '../../core/errors.js';
@@ -6,39 +6,39 @@ import { own } from '../../core/json.js';
 import type { BatchLimit } from '../checkpoint/documents.js';
 import { DocumentKey, FORMAT, type StateHome } from '../checkpoint/documents.js';
 
-/** One table to load. */
+/** Describes the load of one table. */
 export type Task = TableName & {
-  /** Tells it from an earlier request for the same table. */
+  /** The id distinguishes this load from an earlier one of the same table. */
   readonly id: string;
   readonly estimate: number;
-  /** Only these rows, each as its key's cells by column name. */
+  /** If this is set, only the rows with these keys are loaded. Each key maps column names to cells. */
   readonly keys?: readonly Readonly<Record<string, Cell>>[];
-  /** The last key that was delivered. */
+  /** This is the last key that was delivered. */
   readonly after?: readonly Cell[];
-  /** Set once every row is loaded: how far the mirror's own keys have been checked against the source. */
+  /** This is set once every row is loaded. It says how far the mirror's keys have been checked against the source. */
   readonly pruning?: { readonly after?: readonly string[] };
   readonly createdAt?: string;
-  /** When its first chunk was read, in Unix milliseconds. */
+  /** The first chunk was read at this time, in Unix milliseconds. */
   readonly startedAt?: number;
-  /** When its columns were first found to differ from the mirror's. */
+  /** The table's columns were first found to differ from the mirror's at this time. */
   readonly differsSince?: number;
   readonly rows: number;
 };
 
 export type Job = {
-  /** The first is under way. */
+  /** The first task is the one in progress. */
   readonly tasks: readonly Task[];
-  /** Read from the source since `startedAt`. */
+  /** This many rows have been read from the source since `startedAt`. */
   readonly rows: number;
   readonly removed: number;
-  /** Numbers every row ever loaded for the sink, for its sequence. */
+  /** This counts every row that was ever loaded for the sink. It gives each loaded row its own sequence. */
   readonly serial: number;
   readonly startedAt: number;
   readonly endedAt?: number;
-  /** The most rows to read in a second, and when that allows the next chunk. */
+  /** At most `rate` rows are read in a second. `readyAt` is the time at which that allows the next chunk. */
   readonly rate?: number;
   readonly readyAt?: number;
-  /** When it last had its turn. */
+  /** A call last worked on the job at this time. */
   readonly triedAt?: number;
   readonly batch?: BatchLimit;
   readonly isPaused?: boolean;
@@ -49,7 +49,7 @@ export type Request = Pick<Task, 'database' | 'name' | 'estimate' | 'keys'>;
 
 type BackfillDocument = { readonly format: number; readonly jobs: Readonly<Record<string, Job>> };
 
-/** Keys are kept in one item of the state. A longer list becomes a load of the whole table. */
+/** This limits the keys that the state holds. A longer list becomes a load of the whole table. */
 const MAX_KEY_CHARACTERS = 50_000;
 
 function jobsDocument(home: StateHome): DocumentKey<BackfillDocument> {
@@ -58,12 +58,12 @@ function jobsDocument(home: StateHome): DocumentKey<BackfillDocument> {
   );
 }
 
-/** By sink. */
+/** Returns the job of each sink, by the sink's name. */
 export async function readJobs(home: StateHome): Promise<Map<string, Job>> {
   return new Map(Object.entries((await jobsDocument(home).read())?.document.jobs ?? {}));
 }
 
-/** Calls and operators both write here without a lease, so `change` may be run again on what another has written. */
+/** Calls and operators both write jobs without a lease. After a conflict, `change` runs again on the newer job. */
 export async function changeJob(
   home: StateHome,
   sink: string,
@@ -78,7 +78,7 @@ export async function changeJob(
   }
 }
 
-/** A table that is asked for again begins again. */
+/** Adds tables to a sink's job. If a whole table is requested again, its load starts again from the beginning. */
 export function requestLoads(
   home: StateHome,
   sink: string,
@@ -113,7 +113,7 @@ export interface BackfillReport {
   readonly tablesLeft: number;
   readonly rows: number;
   readonly removed: number;
-  /** From the source's estimates, and the pace so far. */
+  /** This and `secondsLeft` are computed from the source's estimates and the speed so far. */
   readonly rowsLeft: number;
   readonly secondsLeft?: number;
   readonly problem?: Problem;

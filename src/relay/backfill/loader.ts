@@ -15,13 +15,15 @@ import { loadedChanges, nameOf, refusalOf, type Stamp, surplusAmong } from './ta
 const CHUNK_CHARACTERS = 1024 * 1024;
 const MAX_CHUNK_ROWS = 5000;
 const PRUNE_KEYS = 2000;
-/** How long the stream gets to bring the DDL that explains a loaded row's columns. */
+/** If a loaded row has unexpected columns, the load waits this long for the stream to bring the DDL. */
 const DDL_WAIT_MS = 5000;
 
 export interface LoaderParts {
   readonly backfill: Backfill;
   readonly writer: BatchWriter;
-  /** Its cursor row shows the sink that no other call has moved on meanwhile. */
+  /**
+   * This is the sink's first partition. Its cursor row lets the sink check that no other call has written meanwhile.
+   */
   readonly first: SinkPartition;
   readonly place: LoadedRowPlace;
 }
@@ -48,7 +50,7 @@ export class Loader {
     this.signal = parts.first.partition.signal;
   }
 
-  /** Does one chunk of the first task. */
+  /** Processes one chunk of the first task. */
   async step(): Promise<void> {
     const [task] = this.job.tasks;
     const table = task && (await this.describe(task));
@@ -113,7 +115,10 @@ export class Loader {
     if (done && rows.length < limit) this.change(this.route.sink.mirror ? { pruning: {} } : 'done');
   }
 
-  /** Answers whether the sink has all the rows. Even if it throws, `noteDone` is told how many, from the first, it has. */
+  /**
+   * Returns true if the sink has all the rows. `noteDone` is always told how many of the first rows the sink has, even
+   * if this throws.
+   */
   private async deliver(
     table: SourceTable,
     rows: readonly Cell[][],
@@ -133,7 +138,7 @@ export class Loader {
     }
   }
 
-  /** Returns how many of the changes are dealt with. */
+  /** Returns how many of the changes were delivered or became dead letters. */
   private async write(items: readonly Change[]): Promise<number> {
     const { writer, first, place } = this.parts;
     const { checkpoint, cursorRow: row, number: partition } = first;
@@ -160,7 +165,10 @@ export class Loader {
     return 0;
   }
 
-  /** The mirror has other columns than the rows. Either DDL is on its way, or the table must be loaded from its start. */
+  /**
+   * Decides what to do when the mirror has other columns than the rows. The load first waits for DDL from the stream,
+   * and then starts the table again. Returns true once the mirror may take the new columns.
+   */
   private acceptsNewColumns(): boolean {
     const { call } = this;
     const { differsSince = call.now, rows } = this.job.tasks[0] as Task;
@@ -177,7 +185,7 @@ export class Loader {
     const { backfill } = this;
     const some = named.slice(0, this.limit(this.size));
     const keys = some.map((key) => table.key?.map((index) => own(key, table.columns[index]?.name ?? '')) ?? []);
-    // The key has changed since, or the sink knows its columns by other names.
+    // The table's key has changed since the request, or the sink has other names for its columns.
     if (keys.flat().includes(undefined)) return this.change({ keys: undefined });
 
     const rows = await backfill.source.rows(table, keys, this.signal);
@@ -187,7 +195,10 @@ export class Loader {
     this.change(named.length > some.length ? { keys: named.slice(some.length), rows: 0 } : 'done');
   }
 
-  /** The source is asked about the mirror's keys, since the two may sort them differently. */
+  /**
+   * Removes rows that only the mirror has. It looks up the mirror's keys in the source, because the two may sort keys
+   * differently.
+   */
   private async prune(table: SourceTable, after: readonly string[] | undefined): Promise<void> {
     const { backfill } = this;
     const page = await this.route.sink.mirror?.keys(table, after, this.limit(PRUNE_KEYS), this.signal);
@@ -206,7 +217,7 @@ export class Loader {
     this.change({ pruning: { after: page.last } });
   }
 
-  /** Of these keys, removes from a mirror those that it should not have. */
+  /** Removes those of the keys from a mirror that it should not have. */
   private async removeSurplus(table: SourceTable, candidates: readonly Cell[][]): Promise<void> {
     const { route, signal, call } = this;
     const { partition, state } = this.parts.first.checkpoint;

@@ -4,14 +4,14 @@ import { RelayError } from '../../core/errors.js';
 import { keyCells, keyId, type SourceTable } from '../../core/table-source.js';
 import type { Backfill, Route } from '../relay.js';
 
-/** Loaded rows take indexes that no message has, so they sort after what was delivered and before what comes next. */
+/** Loaded rows get indexes that no message has, so they sort after the delivered changes and before the next ones. */
 const FIRST_INDEX = 500_000_000;
 
 export function nameOf({ database, name }: TableName): string {
   return `${database}.${name}`;
 }
 
-/** Why the table cannot be loaded into the sink, if it cannot. */
+/** Returns an error if the table cannot be loaded into the sink. */
 export function refusalOf(
   table: SourceTable,
   { sink, tables }: Route,
@@ -21,7 +21,7 @@ export function refusalOf(
     new RelayError('BACKFILL_REFUSED', { message: `${nameOf(table)} cannot be loaded: ${why}.`, nextStep });
   if (table.unusable)
     return refuse(table.unusable, 'Give it a primary key of numbers, text, bytes or dates, or leave it out.');
-  // A mirror makes a cascade itself, if it gets the parent's changes.
+  // A mirror applies a cascade itself, but only if it gets the changes of the parent table.
   const hidden = table.foreignKeys.find(
     ({ parent, onDelete, onUpdate }) => (onDelete !== 'none' || onUpdate !== 'none') && !tables.selectsTable(parent),
   );
@@ -34,7 +34,7 @@ export function refusalOf(
 
 export type Stamp = Pick<Origin, 'format' | 'partition' | 'offset' | 'timestamp'> & { readonly serial: number };
 
-/** Each row as the sink would get it, or nothing where its filter leaves the row out. */
+/** Returns each row as the sink would get it, or undefined if the sink's filter leaves the row out. */
 export function loadedChanges(
   route: Route,
   table: Table,
@@ -58,7 +58,7 @@ export function loadedChanges(
   });
 }
 
-/** Which of `keys` the sink should not have: the source has no such row, or the filter leaves it out. */
+/** Returns the indexes of the keys that the sink should not have, because the source or the filter lacks the row. */
 export async function surplusAmong(
   route: Route,
   { source }: Backfill,

@@ -13,11 +13,11 @@ interface Difference {
 interface Verdict {
   readonly rows: number;
   readonly differences: readonly Difference[];
-  /** So many differ that the list was cut short. */
+  /** So many rows differ that the list is incomplete. */
   readonly isCutShort: boolean;
-  /** Rows that kept changing at the source, and so could not be judged. */
+  /** This many rows kept changing at the source, and so could not be compared. */
   readonly unsettled: number;
-  /** Why rows that only the mirror has were not looked for. */
+  /** If the check did not look for rows that only the mirror has, this says why. */
   readonly extrasUnknown?: string;
 }
 
@@ -37,13 +37,14 @@ export class Verifier {
     private readonly table: SourceTable,
   ) {}
 
-  /** `catchUp` resolves once the sink has had all that was written before it was called. */
+  /** `catchUp` must resolve once the sink has every change that was written before it was called. */
   async run(catchUp: () => Promise<void>): Promise<Verdict> {
     const rows = await this.scanSource();
     const extrasUnknown = await this.scanMirror();
     const isCutShort = this.suspects.size >= MAX_SUSPECTS;
 
-    // A row is wrong only if the source has held it unchanged from before the stream caught up until after we looked.
+    // A row is wrong only if it stayed unchanged in the source from before the sink caught up until after the
+    // comparison.
     const differences: Difference[] = [];
     let open = [...this.suspects.values()];
     for (let round = 0; round < MAX_RECHECKS && open.length > 0; round++) {
@@ -56,7 +57,7 @@ export class Verifier {
       );
       const isSteady = ({ key, image }: (typeof again)[number]): boolean =>
         before.get(keyId(this.table, key)) === image;
-      // Seen twice over, since a row can also change and change back.
+      // A difference must be seen in two rounds, because a row can also change and then change back.
       const confirmed = round > 0 ? again.filter(isSteady) : [];
       differences.push(...confirmed.map(({ kind, key }) => ({ kind, key })));
       open = again.filter((difference) => round === 0 || !isSteady(difference)).map(({ key }) => key);
@@ -80,7 +81,7 @@ export class Verifier {
     this.suspects.set(keyId(this.table, key), key);
   }
 
-  /** For each row: what is wrong with it in the mirror, if anything; `unwanted` if the filter leaves it out. */
+  /** Compares each row with the mirror. A row is `unwanted` if the sink's filter leaves it out. */
   private async judge(rows: readonly Cell[][]): Promise<('same' | 'differs' | 'missing' | 'unwanted')[]> {
     const changes = loadedChanges(this.route, this.table, rows, this.stamp);
     const wanted = changes.filter((change): change is RowChange => change !== undefined);
@@ -122,7 +123,7 @@ export class Verifier {
     return undefined;
   }
 
-  /** Those of the keys that are wrong now, each with the source's row as text. */
+  /** Returns the keys whose rows are wrong now, each with the source's row as text. */
   private async compare(
     keys: readonly (readonly Cell[])[],
     seeksExtras: boolean,

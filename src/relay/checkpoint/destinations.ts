@@ -1,5 +1,5 @@
-// Two relays that share a name, a state and a sink's name share that sink's cursors, and each destination would get a
-// part of the stream. What shows it is a destination that comes back after another has taken changes.
+// Two relays with the same name, state and sink name share that sink's cursors, so each destination would get only a
+// part of the stream. We detect this when a destination returns after another one has taken changes.
 import { RelayError } from '../../core/errors.js';
 import type { Route } from '../relay.js';
 import type { SinkState } from './documents.js';
@@ -10,7 +10,7 @@ export function isFormer({ formerDestinations = [] }: SinkState, destination: st
   return destination !== undefined && formerDestinations.includes(destination);
 }
 
-/** What to store once the cursor belongs to this destination. */
+/** Returns the fields to store once the cursor belongs to this destination. */
 export function givenTo(state: SinkState, destination: string | undefined): SinkState {
   if (destination === undefined || destination === state.destination) return {};
   const former = [...(state.formerDestinations ?? []), state.destination ?? destination];

@@ -1,4 +1,4 @@
-// The stored formats. Users' stores hold them, so a change needs a new FORMAT and a migration.
+// These are the stored formats. Users' stores hold them, so an incompatible change needs a new FORMAT and a migration.
 
 import { type Clock, withTimeout } from '../../core/clock.js';
 import { type ErrorCode, type Problem, RelayError } from '../../core/errors.js';
@@ -12,68 +12,75 @@ import type { OrderingState } from './ordering-state.js';
 
 export const FORMAT = 1;
 
-/** For each topic and partition, where reading began; null for one that appeared after the relay's first call. */
+/** Says where reading began in each topic and partition. A partition that appeared after the first call has null. */
 export type RelayDocument = {
   readonly format: number;
   readonly topics: Readonly<Record<string, Readonly<Record<string, PinnedStart | null>>>>;
-  /** Of a subscription with several topics: all of them, in the order that numbers them as partitions. */
+  /** If the subscription has several topics, this lists them all. A topic's index is its partition number. */
   readonly members?: readonly string[];
-  /** The topics that have replaced one another, in the order of their first use, and the one that has the cursors. */
+  /** This lists the topics that have replaced one another, oldest first. `current` is the one that has the cursors. */
   readonly succession?: { readonly topics: readonly string[]; readonly current: string };
-  /** The sinks that an operator has paused. */
+  /** An operator has paused these sinks. */
   readonly paused?: readonly string[];
 };
 
-/** How far a sink has come in one partition. */
+/** Says how far a sink has come in one partition. */
 export type Progress = { readonly position: Position; readonly ordering?: OrderingState };
 
 export type SinkState = {
-  /** Missing until a sink's own `start` has been looked up. */
+  /** This is missing until the sink's own `start` has been looked up. */
   readonly position?: Position;
   readonly ordering?: OrderingState;
   /**
-   * A merged sink without cursor rows also keeps here how far it had come in the other partitions. Partitions are saved
-   * one by one, and after a crash the sink must go on from one moment in all of them.
+   * A merged sink without cursor rows also stores its progress in the other partitions here. Partitions are saved one
+   * by one, and after a crash the sink must go on from the same moment in all of them.
    */
   readonly others?: Readonly<Record<string, Progress>>;
-  /** Not yet carried out. Until it is, the position stays as it was. */
+  /** This seek or skip has not been carried out yet. Until it is, the position does not change. */
   readonly move?: Move;
-  /** For a sink with a ledger: the token that its row held when last seen, null if it had none, and when that was. */
+  /** The sink's cursor row held this token when it was last read, at `tokenSeenAt`. Null means that it had none. */
   readonly token?: string | null;
   readonly tokenSeenAt?: number;
-  /** For a sink with a ledger: its `settings`, as the destination last saw them. */
+  /** These are the `settings` of a sink with cursor rows, as its destination last saw them. */
   readonly settings?: string;
-  /** The destination that last took changes, and those that did before it. */
+  /** This destination was the last to take changes. `formerDestinations` lists the earlier ones. */
   readonly destination?: string;
   readonly formerDestinations?: readonly string[];
-  /** The last call came with a former destination. It is kept apart from `problem`, which may be another relay's. */
+  /**
+   * This is set if the last call had a former destination. It is separate from `problem`, which may be another relay's.
+   */
   readonly refusal?: Problem;
-  /** For a sink with masks: where the DDL begins that a seek has passed over, until the masks have read it. */
+  /** A seek has skipped the DDL from this offset on. It is kept until the sink's masks have read that DDL. */
   readonly unstudied?: Pick<Cursor, 'cluster' | 'offset'>;
-  /** Its table patterns that have matched a change. */
+  /** These table patterns of the sink have matched a change. */
   readonly matched?: readonly string[];
-  /** Its last call read to the log's end. */
+  /** The sink's last call read to the end of the log. */
   readonly isCaughtUp?: boolean;
   readonly waiting?: string;
-  /** What needs a person but does not stop the sink, as the sink last found it. */
+  /** These need a person's attention, but do not stop the sink. They are from the sink's last check. */
   readonly warnings?: readonly string[];
-  /** What ended its last call. */
+  /** This problem ended the sink's last call. */
   readonly problem?: Problem;
-  /** The change that the problem is about, if it lies beyond the cursor. */
+  /** The problem is about this change. It is set only if the change lies after the cursor. */
   readonly haltedAt?: ChangeOffset;
-  /** A merged sink stops in every partition at once. The others have this, and `waiting` says where the problem is. */
+  /**
+   * A merged sink stops in all partitions at once. Those without the problem have its code, and `waiting` names the
+   * partition that has it.
+   */
   readonly stoppedBy?: ErrorCode;
-  /** Writes have timed out, so batches have at most this `size`. The last one was cut off after `timeoutMs`. */
+  /** Writes have timed out, so a batch has at most `size` changes. The last write was aborted after `timeoutMs`. */
   readonly batch?: BatchLimit;
-  /** A call could not finish the transaction at the cursor. The next call has tried, or applies it in parts. */
+  /**
+   * A call could not finish the transaction at the cursor. It has then been `retried`, or is being `split` into parts.
+   */
   readonly longTransaction?: 'retried' | 'split';
-  /** The destination asked to be left alone until then, in Unix milliseconds. */
+  /** The destination asked for no requests until this time, in Unix milliseconds. */
   readonly retryAt?: number;
-  /** When its `rate` allows the next write. */
+  /** The sink's `rate` allows the next write at this time. */
   readonly readyAt?: number;
-  /** The latest messages that a skip has saved. */
+  /** These are the latest messages that a skip has saved. */
   readonly skipped?: readonly SkippedMessage[];
-  /** It has left the configuration. Its position is kept in case it returns. */
+  /** The sink has been removed from the configuration. Its position is kept in case it returns. */
   readonly retired?: true;
 };
 
@@ -83,32 +90,32 @@ export type LogFacts = {
   readonly cluster: string | null;
   readonly earliest: number;
   readonly end: number;
-  /** The source time of the oldest message. */
+  /** This is the source time of the oldest message. */
   readonly oldestTime?: number;
   /** Retention has been seen to remove messages, so the log is as long as it will get. */
   readonly isExpiring?: boolean;
 };
 
-/** What belongs to no one partition. */
+/** Holds the problems and alerts of the whole relay. */
 export type HealthDocument = {
   readonly format: number;
-  /** Why the last call reached no partition. */
+  /** This says why the last call reached no partition. */
   readonly problem?: Problem;
-  /** The alerts that have been sent and not yet taken back. */
+  /** These alerts have been sent and are not resolved yet. */
   readonly alerts: readonly Alert[];
 };
 
 export type SkippedMessage = { readonly offset: number; readonly checksum: number; readonly parts: number };
 
-/** One part of a skipped message's capture. */
+/** Holds one part of the capture of a skipped message. */
 type SkippedDocument = { readonly format: number; readonly text: string };
 
 export type StoredLease = {
   readonly owner: string;
   readonly until: number;
-  /** How long it was to last. It shows whether `until` was set by a clock that is far ahead. */
+  /** The lease was taken for this long. That shows whether `until` was set by a clock that is far ahead. */
   readonly lengthMs?: number;
-  /** Without this, it covers every sink. */
+  /** The lease covers these sinks. If the list is missing, it covers every sink. */
   readonly sinks?: readonly string[];
 };
 
@@ -116,21 +123,21 @@ export type LeaseFields = {
   readonly lease?: StoredLease;
   /** A call has found the lease taken, so its holder must look at the log once more. */
   readonly isWoken?: true;
-  /** The call that is waiting for the lease. */
+  /** This call is waiting for the lease. */
   readonly waiter?: string;
 };
 
 export type PartitionDocument = LeaseFields & {
   readonly format: number;
-  /** The lease of the sinks that need every partition in one call. */
+  /** This is the lease for the sinks that need every partition in one call. */
   readonly topic?: LeaseFields;
   readonly lastCall?: { readonly owner: string; readonly endedAt: number };
   readonly sinks: Readonly<Record<string, SinkState>>;
-  /** The log as the last call saw it. */
+  /** This describes the log as the last call saw it. */
   readonly log?: LogFacts;
-  // The rest is written without the lease, and cleared by the next call to take it.
+  // The remaining fields are written without the lease. The next call that takes the lease clears them.
   readonly requests?: readonly { readonly sink: string; readonly move: Move }[];
-  /** By sink, the former destination that an operator has let go on. */
+  /** For each sink, this names the former destination that an operator has allowed to go on. */
   readonly claims?: Readonly<Record<string, string>>;
 };
 
@@ -141,7 +148,7 @@ export interface Stored<Document> {
 
 const STORE_TIMEOUT_MS = 4000;
 
-/** One key of the store, with a time limit on each operation. */
+/** Reads and writes one key of the store, with a time limit on each operation. */
 export class DocumentKey<Document extends { readonly format: number }> {
   constructor(
     private readonly home: { readonly store: Store; readonly clock: Clock },

@@ -5,7 +5,10 @@ import type { Route } from '../relay.js';
 import { givenTo, isFormer } from './destinations.js';
 import type { PartitionDocument, SinkState } from './documents.js';
 
-/** The sinks' states for this call: as stored, with waiting requests and added and removed sinks taken into account. */
+/**
+ * Returns the sinks' states for this call. It applies waiting requests, and added and removed sinks, to the stored
+ * ones.
+ */
 export function reconcile(
   document: PartitionDocument | undefined,
   routes: readonly Route[],
@@ -24,7 +27,7 @@ export function reconcile(
 
   for (const [sink, destination] of Object.entries(document?.claims ?? {})) {
     const state = states.get(sink);
-    // A mirror's cursor row there is older than the state, so it is read at once.
+    // A mirror's cursor row in that destination is older than the state, so it must be read at once.
     if (state)
       states.set(sink, { ...state, ...givenTo(state, destination), retryAt: undefined, tokenSeenAt: undefined });
   }
@@ -33,13 +36,13 @@ export function reconcile(
   const initial: Position = { epoch: 0, ...(relayStart ?? { start: { at: 'earliest' } }) };
   const behind = slowest(active.map((state) => state.position as Position));
   const position = behind ? inherited(behind, [...states.values()]) : initial;
-  // A sink that was renamed takes along the move that waited for it.
+  // A renamed sink keeps the seek or skip that was waiting under its old name.
   const { move } =
     [...states].find(
       ([name, state]) => behind && state.position === behind && !routes.some((route) => route.name === name),
     )?.[1] ?? {};
 
-  // A relay with a former destination may be sharing the state with another, whose sinks have not left.
+  // A relay with a former destination may share the state with another relay, whose sinks must not be retired.
   const isShared = routes.some(({ name, destination }) => isFormer(states.get(name) ?? {}, destination));
   if (!isShared) for (const [name, state] of states) states.set(name, { ...state, retired: true });
   for (const { name, start } of routes) {
@@ -47,7 +50,7 @@ export function reconcile(
     // In a partition that appeared later, everything is new to every sink.
     const inherits = !state?.position && (!start || (isFresh && relayStart === null));
     const stored = document && own(document.sinks, name);
-    // It may have gone by another name meanwhile.
+    // A sink that returns may have had another name meanwhile, so its epoch may have to rise.
     const returning = stored?.retired &&
       stored.position && { position: { ...stored.position, epoch: safeEpoch(stored.position, [...states.values()]) } };
     // A sink's own start is checked against the group too, and can be corrected until it has passed that check.
@@ -59,7 +62,10 @@ export function reconcile(
   return Object.fromEntries(states);
 }
 
-/** A new name may be any of the old sinks. Its destination must miss nothing, and see its sequences go on rising. */
+/**
+ * Returns the position of a sink with a new name. It may be any of the old sinks, so it must miss no change, and its
+ * sequences must keep rising.
+ */
 function inherited(behind: Position, states: readonly SinkState[]): Position {
   const epoch = safeEpoch(behind, states);
   const first = { ...behind, epoch, rivals: undefined };
@@ -69,7 +75,7 @@ function inherited(behind: Position, states: readonly SinkState[]): Position {
   return { ...first, rivals: rivals.length > 0 ? rivals : undefined };
 }
 
-/** The epoch under which going on from `from` gives no sequence below one that any sink has given the same change. */
+/** Returns an epoch in which no change after `from` gets a lower sequence than any sink has already given it. */
 function safeEpoch(from: Position, states: readonly SinkState[]): number {
   const all = positionsOf(states);
   const isAlike = all.every(({ epoch, cursor }) => epoch === from.epoch && cursor?.cluster === from.cursor?.cluster);

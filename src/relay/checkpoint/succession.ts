@@ -1,5 +1,5 @@
-// A new subscription has a new topic, in which the stored offsets mean nothing. Its cursors are copied from the topic
-// that was read last and marked as that topic's. A call then finds their places as it does after a failover.
+// A new subscription has a new topic, in which the stored offsets mean nothing. The cursors are copied from the topic
+// that was read last, and keep that topic's name. A call then locates them as it does after a failover.
 
 import { own } from '../../core/json.js';
 import type { Call } from '../call.js';
@@ -21,14 +21,14 @@ import { reconcile } from './sink-states.js';
 
 type Sinks = PartitionDocument['sinks'];
 
-/** The topics whose cursors a call must take over, if any: one, or those of `source.topics`. */
+/** Returns the old topics whose cursors a call must take over, if any. There are several only with `source.topics`. */
 export async function predecessorOf(
   home: StateHome,
   { topics, members, succession }: RelayDocument,
   present: readonly string[],
 ): Promise<readonly string[] | undefined> {
   let last = succession?.current;
-  // A topic that is known and took over from no other has cursors of its own.
+  // A known topic that has replaced no other topic has its own cursors.
   if (own(topics, home.topic) && !succession?.topics.includes(home.topic)) last = home.topic;
   last ??= await lastRead(home, topics);
   if (last === undefined) return undefined;
@@ -44,13 +44,15 @@ async function lastRead(home: StateHome, topics: RelayDocument['topics']): Promi
   return (await Promise.all(ends)).sort((a, b) => b.endedAt - a.endedAt)[0]?.topic;
 }
 
-/** The topic that the relay read before any replaced it. A mirror's cursor rows stay under that name. */
+/** Returns the topic that the relay read before any other replaced it. A mirror's cursor rows keep that name. */
 export function firstTopicOf(document: RelayDocument | undefined, topic: string): string {
   const { topics = [] } = document?.succession ?? {};
   return topics.includes(topic) ? (topics[0] ?? topic) : topic;
 }
 
-/** The same for a command that makes no call, and so may come before the first call that reads a new topic. */
+/**
+ * Reads the first topic for a command that makes no call. Such a command may run before any call has read a new topic.
+ */
 export async function readFirstTopic(home: StateHome): Promise<string> {
   const document = (await relayDocument(home).read())?.document;
   if (!document || own(document.topics, home.topic)) return firstTopicOf(document, home.topic);
@@ -58,8 +60,8 @@ export async function readFirstTopic(home: StateHome): Promise<string> {
 }
 
 /**
- * Writes the partitions' documents for the present topic. They count once the caller has stored the succession, so this
- * can be repeated after a crash. Answers false if another call has got there first.
+ * Writes the partitions' documents for the present topic. They take effect only when the caller has stored the
+ * succession, so this can be repeated after a crash. Returns false if another call has done it first.
  */
 export async function takeOver(
   call: Call,
@@ -97,7 +99,7 @@ export async function takeOver(
       const all = old.map((source) => own(source.sinks, name) ?? {});
       const kept = own(earlier?.sinks, name);
       const isUnmoved = all.every(({ position }) => present.includes(position?.cursor?.topic ?? ''));
-      // It has come back without having read anything of the other topic.
+      // The sink has returned to this topic without having read anything from the other one.
       if (kept && isUnmoved && topic !== relay.topic) return kept;
       const isAligned = sharesTopics || (old.length === partitions.length && areAligned(all));
       const ledger = old[partition] ? undefined : { token: kept?.token, move: undefined };
@@ -113,7 +115,7 @@ function mapped(sinks: Sinks, change: (state: SinkState, name: string) => SinkSt
   return Object.fromEntries(Object.entries(sinks).map(([name, state]) => [name, change(state, name)]));
 }
 
-/** Drops what held only in the old topic. */
+/** Removes what was valid only in the old topic, and notes that topic's name in the cursors. */
 function foreign(state: SinkState, topic: string): SinkState {
   const marked = ({ cursor, rivals, ...position }: Position): Position => ({
     ...position,
@@ -138,8 +140,9 @@ function timeOf({ position }: SinkState): number | undefined {
 }
 
 /**
- * The new subscription may put a row in another partition. A partition that went on from its own place would then pass
- * over a change that a slower one had not read, unless all of them stand just after the same heartbeat.
+ * Tells whether all partitions stand just after the same heartbeat. The new subscription may put a row in another
+ * partition. So in any other case, a partition that went on from its own cursor could skip a change that a slower
+ * partition had not read.
  */
 function standTogether(states: readonly SinkState[]): boolean {
   if (states.length === 1 || states.every((state) => timeOf(state) === undefined)) return true;
@@ -152,8 +155,9 @@ function standTogether(states: readonly SinkState[]): boolean {
 }
 
 /**
- * Each of `source.topics` has a database of its own, so no row moves between them. If the new ones are listed in another
- * order, no last change is found, and each goes on from a heartbeat that lies this margin back.
+ * Tells whether the topics of `source.topics` stand close together in time. Each has its own database, so no row moves
+ * between them. If the new topics are listed in another order, no last change is found, and each topic goes on from a
+ * heartbeat that is this margin earlier.
  */
 function standWithinMargin(states: readonly SinkState[]): boolean {
   const times = states.flatMap((state) => timeOf(state) ?? []);
@@ -164,7 +168,7 @@ function endsWithHeartbeat({ hasHeartbeats, time, last }: Watermark): boolean {
   return hasHeartbeats === true && (!last || (!last.isNext && (last.loggedAt ?? last.time) < time));
 }
 
-/** A position that only says from what time on each shard is needed, in any partition. */
+/** Returns a position that is valid in any partition. It says only from which time on each shard is needed. */
 function slowestOf(states: readonly SinkState[], topic: string): Position | undefined {
   const positions = states.flatMap(({ position }) => (position ? [position, ...(position.rivals ?? [])] : []));
   const times = positions.flatMap((position) => timeOf({ position }) ?? []);

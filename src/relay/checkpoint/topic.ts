@@ -9,14 +9,14 @@ import { FORMAT, relayDocument } from './documents.js';
 import { firstTopicOf, predecessorOf, takeOver } from './succession.js';
 
 export interface Topic {
-  /** Each partition that the broker has, with its start; null where that is its earliest offset. */
+  /** This holds the start of each partition that the broker has. Null means the partition's earliest offset. */
   readonly starts: ReadonlyMap<number, PinnedStart | null>;
-  /** Partitions that were read before and that the broker no longer lists. */
+  /** These partitions were read before, but the broker no longer lists them. */
   readonly missing: readonly number[];
   readonly paused: readonly string[];
 }
 
-/** Records the topic's partitions. On the relay's first call, fixes `start` for all of them at once. */
+/** Stores the topic's partitions. On the relay's first call, it looks up `start` for all of them at once. */
 export async function loadTopic(call: Call): Promise<Topic> {
   const { broker, topic } = call.relay;
   const key = relayDocument(call.relay);
@@ -61,7 +61,7 @@ export async function loadTopic(call: Call): Promise<Topic> {
   }
 }
 
-/** Cursors go by a topic's place in the list, so it may only grow at its end, or have new topics in old ones' places. */
+/** Cursors are stored by a topic's index in the list. So topics may only be added at the end, or replace old ones. */
 function membersOf({ topic, moreTopics = [] }: Relay, stored: readonly string[] = []): readonly string[] | undefined {
   const members = [topic, ...moreTopics];
   const kept = stored.filter((name) => members.includes(name));

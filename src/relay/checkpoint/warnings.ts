@@ -1,9 +1,9 @@
 import type { Sink } from '../../core/sink.js';
 
-/** They are stored with the cursors, and a sink may have one for each of thousands of tables. */
+/** Warnings are stored with the cursors, and a sink may have one for each of thousands of tables. */
 const MAX_WARNINGS = 10;
 
-/** What to store after a call. A sink that has not looked in this call leaves the stored ones standing. */
+/** Returns the warnings to store after a call. If the sink has not checked in this call, the stored ones stay. */
 export function warningsOf({ warnings }: Sink, stored: readonly string[] | undefined): readonly string[] | undefined {
   if (warnings === undefined) return stored;
   const distinct = [...new Set(warnings)];

@@ -1,4 +1,4 @@
-// A seek gives up changes, but a rename among them still decides which columns are masked afterwards.
+// A seek skips changes, but a rename among them still decides which columns are masked afterwards.
 
 import { toRelayError } from '../../core/errors.js';
 import type { Call } from '../call.js';
@@ -8,14 +8,14 @@ import type { Connection } from '../reading/reader.js';
 import { readFrom } from '../reading/reader.js';
 import { scan } from '../reading/scan.js';
 
-/** What to store as `unstudied` when the checkpoint's move is about to be made. */
+/** Returns the value to store as `unstudied` before the checkpoint's seek or skip is carried out. */
 export function unstudiedAfterMove({ route, state }: SinkCheckpoint): SinkState['unstudied'] {
   if (!route.masks) return undefined;
   const cursor = state.move && 'seek' in state.move ? state.position?.cursor : undefined;
   return state.unstudied ?? (cursor && { cluster: cursor.cluster, offset: cursor.topic ? 0 : readFrom(cursor) });
 }
 
-/** Shows the masks the DDL before `offset` that they have not seen. False means that a later call must go on. */
+/** Gives the masks the DDL that a seek has skipped, up to `offset`. Returns false if a later call must continue. */
 export async function studyPassedDdl(
   call: Call,
   checkpoint: SinkCheckpoint,
@@ -38,7 +38,7 @@ export async function studyPassedDdl(
       if (readFrom(to) > from && call.isPastBound) return false;
     }
   } catch (error) {
-    // Damage that cannot be read is a common reason to seek.
+    // Users often seek in order to get past unreadable records, so those must not halt the sink.
     const { code, message } = toRelayError(error);
     if (!['BATCH_DAMAGED', 'MESSAGE_UNDECODABLE', 'MESSAGE_LOST'].includes(code)) throw error;
     connection.logger.warn(

@@ -12,28 +12,28 @@ import { type Chunk, isAtEnd, readFrom } from '../reading/reader.js';
 import { scan } from '../reading/scan.js';
 import type { MaskMemory } from '../relay.js';
 
-/** The vendor may write to another partition this much later than to the one at hand. */
+/** The vendor may write to one partition this much later than to another. */
 const GRACE_MS = 1000;
 
-/** How far the masks have seen a partition. */
+/** Says how far the masks have seen a partition. */
 interface Progress {
   readonly cluster: string | null;
   readonly offset: number;
 }
 
 /**
- * Shows the stream to one sink's masks, for one call. Partitions have no order, so a row can come before the DDL that
- * gave its table or column a new name. For an unfamiliar change the other partitions are therefore read first.
+ * Gives the stream to one sink's masks, for one call. Partitions have no common order, so a row can arrive before the
+ * DDL that renamed its table or column. So when a table or column is new, the other partitions are read first.
  */
 export class MaskReadAhead {
   private readonly progress = new Map<number, Progress>();
-  /** For each partition, the highest source time that was read ahead. */
+  /** This holds the highest source time that was read ahead in each partition. */
   private readonly times = new Map<number, number>();
-  /** Rises whenever a partition is found to have grown. It tells which of two looks at the log came first. */
+  /** This counter rises whenever a partition is seen to have grown. It tells which of two reads came first. */
   private turn = 0;
   private readonly grownAt = new Map<number, { readonly end: number; readonly turn: number }>();
   private readonly readToEndAt = new Map<number, number>();
-  /** What was read ahead, and not yet shown to the masks. */
+  /** These changes were read ahead and have not been given to the masks yet. */
   private found: Change[] = [];
   private reading: Promise<unknown> = Promise.resolve();
 
@@ -44,7 +44,7 @@ export class MaskReadAhead {
     private readonly partitionCount: number,
   ) {}
 
-  /** Once this answers true, the chunk may be delivered and a cursor may pass it. False means that time ran out. */
+  /** Returns true once the chunk may be delivered and a cursor may pass it. Returns false if time ran out. */
   async study(partition: number, cluster: string | null, chunk: Chunk): Promise<boolean> {
     const { memory } = this;
     const landmarks = landmarksOf(chunk.records);
@@ -63,8 +63,8 @@ export class MaskReadAhead {
   }
 
   /**
-   * Loaded rows have the names that the source has now, so the masks must first have seen the log to its end. Answers
-   * whether they have. If not, the load is left to a later call.
+   * Loaded rows have the names that the source has now, so the masks must first see the log to its end. Returns false
+   * if they have not, and then a later call does the load.
    */
   async readToEnd(): Promise<boolean> {
     const { call, memory } = this;
@@ -86,7 +86,10 @@ export class MaskReadAhead {
     return this.call.retrying(() => this.memory.save());
   }
 
-  /** The turn from which a look at another partition's end has seen all that was written before the chunk. */
+  /**
+   * Returns the lowest generation in which a read to the end of another partition has seen everything that was written
+   * before the chunk.
+   */
   private async turnOf(partition: number, { to, end }: Chunk, writtenAt: number): Promise<number> {
     const { call } = this;
     const grown = this.grownAt.get(partition);
@@ -97,7 +100,7 @@ export class MaskReadAhead {
     return this.turn;
   }
 
-  /** It takes at most half of the time that is left, so that what has been read can still be delivered. */
+  /** Reads the other partitions. It uses at most half of the remaining time, so that there is time left to deliver. */
   private async readAhead(time: number, turn: number, except?: number): Promise<boolean> {
     const { call } = this;
     const deadline = (call.now + call.deadlines.abort) / 2;
@@ -110,7 +113,7 @@ export class MaskReadAhead {
       );
       if (open.length === 0) return;
       for (const partition of open) await this.recall(partition);
-      // After the cursors, since another call stores what it has learnt before it moves them.
+      // The memory is read after the cursors, because another call stores its memory before it moves its cursors.
       await this.memory.load();
       const readAll = (signal: AbortSignal): Promise<PromiseSettledResult<void>[]> => {
         setMaxListeners(0, signal);
@@ -173,7 +176,9 @@ export class MaskReadAhead {
     if (known?.cluster !== progress.cluster || known.offset < progress.offset) this.progress.set(partition, progress);
   }
 
-  /** Every statement, and the rows up to `time`. Later rows wait, since the masks compare rows in order. */
+  /**
+   * Removes and returns all DDL, and the rows up to `time`. Later rows wait, because the masks compare rows in order.
+   */
   private takeFound(time: number): Change[] {
     const isDue = (change: Change): boolean => change.op === 'ddl' || change.origin.time <= time;
     const due = this.found.filter(isDue);
@@ -182,7 +187,7 @@ export class MaskReadAhead {
   }
 }
 
-/** The changes that masks can learn from: each statement, and each table's first row after it. */
+/** Returns the changes that the masks can learn from: each DDL statement, and each table's first row after it. */
 function landmarksOf(records: readonly DecodedRecord[]): Change[] {
   const landmarks: Change[] = [];
   const tables = new Set<Table>();

@@ -6,7 +6,10 @@ import type { Chunk, Connection } from '../reading/reader.js';
 import { studyPassedDdl } from './passed-ddl.js';
 import type { MaskReadAhead } from './read-ahead.js';
 
-/** Lets a sink's masks learn from a chunk, and stores that before a cursor can pass it. Throws a `Stop` if they cannot. */
+/**
+ * Lets a sink's masks learn from a chunk, and stores the result before a cursor can pass the chunk. Throws a `Stop` if
+ * that is not possible yet.
+ */
 export async function studyChunk(
   call: Call,
   masks: MaskReadAhead,

@@ -7,20 +7,20 @@ import type { Report, SinkReport } from './report.js';
 
 const SEND_MS = 3000;
 const SAVE_MS = 300;
-/** DingTalk and WeCom take 20 messages a minute. What is left over goes with the next call. */
+/** DingTalk and WeCom accept 20 messages a minute. The next call sends the rest. */
 const MAX_MESSAGES = 10;
-/** A relay that has halted at a former destination renews its alert, so that the other relay leaves it open. */
+/** A relay that has halted at a former destination renews its alert, so that the other relay does not resolve it. */
 const REFUSAL = { renewAfterMs: 600_000, lapseAfterMs: 3_600_000 };
 
 /** While the store is down, only this process can remember what it has sent. */
 const sentWithoutStore = new Map<string, HealthDocument>();
 
 function keyOf({ kind, partition, sink, message, refused }: Alert): string {
-  // A sink can have several warnings at once. Other messages hold figures, which change while the alert lasts.
+  // A sink can have several warnings, so their text is in the key. Other messages hold figures that keep changing.
   return JSON.stringify([kind, partition, sink, kind === 'warning' && message, refused?.destination]);
 }
 
-/** Stores what `status` could not otherwise know, and sends each alert once when it begins and once when it ends. */
+/** Stores the call's failure for `status`. Sends each alert once when it begins and once when it ends. */
 export async function publishHealth(call: Call, report: Report, failure: Problem | undefined): Promise<void> {
   const { relay } = call;
   const { name, alerts, clock, logger } = relay;
@@ -65,7 +65,7 @@ export async function publishHealth(call: Call, report: Report, failure: Problem
   const document = { format: FORMAT, problem: failure, alerts: sent };
   if (!canStore) return void sentWithoutStore.set(name, document);
   sentWithoutStore.delete(name);
-  // If another call wins the race, ours is sent once more at worst.
+  // If another call writes first, the worst result is that our alerts are sent once more.
   const isNews = JSON.stringify(document) !== JSON.stringify(stored?.document ?? { format: FORMAT, alerts: [] });
   if (isNews) await slot.swap(stored?.version, document, timeLeft() + SAVE_MS).catch(() => false);
 }
@@ -81,7 +81,10 @@ function withRefusal(alert: Alert, report: Report, { relay, now }: Call): Alert 
   return isRefused(report, alert) ? { ...alert, refused: { destination, at: now } } : alert;
 }
 
-/** A call can take back only what it has looked at, and not what another relay of the same name has found. */
+/**
+ * Tells whether this call may resolve the alert. It must have checked the alert's subject, and the alert must not
+ * belong to another relay with the same name.
+ */
 function isJudged(alert: Alert, report: Report, { relay, now }: Call): boolean {
   const { partition, sink, refused } = alert;
   const route = relay.routes.find(({ name }) => name === sink);

@@ -12,7 +12,7 @@ import { aimedAt } from './report.js';
 
 export interface Check {
   readonly name: string;
-  /** `skipped`: it depends on one that failed, or there was nothing to check it with. */
+  /** A check is `skipped` if it depends on one that failed, or if there was nothing to check it with. */
   readonly result: 'ok' | 'failed' | 'skipped';
   readonly detail?: string;
   readonly problem?: Problem;
@@ -60,7 +60,7 @@ async function examineSink(relay: Relay, { name, sink }: Route, serverIds: reado
   return found.problem ? { ...found, problem: aimedAt(found.problem, relay.file, [name]) } : found;
 }
 
-/** Adds to `serverIds` those that the newest messages name. */
+/** Checks the broker. It also adds the server ids of the newest messages to `serverIds`. */
 async function examineBroker(relay: Relay, serverIds: Set<number>): Promise<Check[]> {
   const { broker, format, logger, group } = relay;
   let partitions: number[] = [];
@@ -90,7 +90,7 @@ async function examineBroker(relay: Relay, serverIds: Set<number>): Promise<Chec
       const log = await broker.open(partition, signal);
       return sample({ log, format, logger }, relay.clock.now(), serverIds).finally(() => log.close());
     });
-    // None may still be reading when the check ends.
+    // Every read must have ended before the check ends, even if one of them fails.
     await Promise.allSettled(samples);
     return (await Promise.all(samples)).find(Boolean);
   });
@@ -137,7 +137,7 @@ function examineState(relay: Relay): Promise<Check> {
   return check(relay, 'state', async (signal) => {
     const stored = await relayDocument(relay).read();
     relay.useFirstTopic?.(await readFirstTopic(relay));
-    // Documents begin at version 1, so this needs the right to write and changes nothing.
+    // No document has version 0. So this write needs the permission to write, but changes nothing.
     await relay.store.swap(`relay#${relay.name}`, 0, { format: FORMAT }, signal);
     return stored ? 'the relay has run before' : 'the relay has not run yet';
   });

@@ -5,35 +5,35 @@ import { sourceTime } from '../position/cursor.js';
 
 export interface Health {
   /**
-   * `silent`: at the end of a log that has had no heartbeat for five minutes. `bounded`: stopped at a limit, with more
-   * to read. `failing` may pass by itself; `halted` needs a person.
+   * `silent` means that the sink is at the end of a log that has had no heartbeat for five minutes. `bounded` means
+   * that it stopped at a limit and has more to read. `failing` may end by itself, but `halted` needs a person.
    */
   readonly status: 'caught-up' | 'silent' | 'bounded' | 'waiting' | 'paused' | 'failing' | 'halted';
-  /** The next offset to read. */
+  /** This is the next offset to read. */
   readonly offset?: number;
-  /** Offsets left before the log's end. */
+  /** This many offsets are left before the end of the log. */
   readonly behind?: number;
-  /** The source time that the cursor has reached. */
+  /** The cursor has reached this source time. */
   readonly time?: string;
-  /** How long ago that was, if there is more to read. An idle source has no lag. */
+  /** This is the age of `time` while there is more to read. An idle source has no lag. */
   readonly lagSeconds?: number;
-  /** How long ago that was, if there is not. */
+  /** This is the age of `time` when there is nothing more to read. */
   readonly silenceSeconds?: number;
-  /** How long the cursor can stand still before retention passes it. */
+  /** The cursor can stand still for this long before retention passes it. */
   readonly headroomSeconds?: number;
   readonly waiting?: string;
-  /** What needs a person but does not stop the sink. */
+  /** These need a person's attention, but do not stop the sink. */
   readonly warnings?: readonly string[];
   readonly problem?: Problem;
 }
 
 export const SILENT_AFTER_SECONDS = 300;
-/** Both vendors' default. It is assumed until the log has been seen to shrink. */
+/** This is the default retention of both vendors. It is assumed until the log has been seen to shrink. */
 const RETENTION_SECONDS = 86_400;
 const SPLIT_WARNING =
   'A transaction is too large for one call, so it is being applied in parts. Until it ends, readers see only a part of it. Longer calls would avoid that.';
 
-/** From stored state alone, so that a call and `status` say the same. `seenAt` is when that state was true. */
+/** Uses only stored state, so that a call and `status` agree. `seenAt` is the time at which that state was true. */
 export function healthOf(
   state: SinkState,
   isPaused: boolean,
@@ -49,7 +49,7 @@ export function healthOf(
   const behind = cursor && log?.cluster === cursor.cluster ? Math.max(0, log.end - cursor.offset) : undefined;
   const ageAt = (moment: number): number | undefined => time && Math.max(0, Math.floor(moment / 1000) - time);
   const isAtEnd = state.isCaughtUp === true && !isPaused && !problem;
-  // Changes may have come since, and nobody has looked.
+  // If no call has read the log for a while, new changes may be waiting in it.
   const isStale = now - seenAt > SILENT_AFTER_SECONDS * 1000;
   const silenceSeconds = isAtEnd ? ageAt(seenAt) : undefined;
 
@@ -74,7 +74,7 @@ export function healthOf(
 }
 
 function headroomOf(time: number, isAtEnd: boolean, log: LogFacts | undefined, now: number, seenAt: number): number {
-  // At the end of the log, whatever comes next is at least as new as that moment.
+  // If the sink was at the end of the log, its next change is no older than that moment.
   const needed = isAtEnd ? seenAt / 1000 : time;
   const measured = needed - (log?.oldestTime ?? needed);
   const whenSeen = log?.isExpiring ? measured : Math.max(measured, RETENTION_SECONDS - (seenAt / 1000 - needed));

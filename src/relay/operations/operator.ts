@@ -9,7 +9,7 @@ import {
 } from '../checkpoint/documents.js';
 import type { Move } from '../position/moves.js';
 
-/** Each partition that the relay has seen, with its stored state. Needs no broker. */
+/** Returns each partition that the relay has seen, with its stored state. It needs no broker. */
 export async function readPartitions(home: StateHome): Promise<Map<number, PartitionDocument | undefined>> {
   const known = own((await relayDocument(home).read())?.document.topics, home.topic);
   if (!known) {
@@ -23,7 +23,7 @@ export async function readPartitions(home: StateHome): Promise<Map<number, Parti
   return new Map(partitions.map((partition, i) => [partition, documents[i]?.document]));
 }
 
-/** Leaves a request for the next call to take the lease. A call that is running keeps it through its saves. */
+/** Stores a request for the next call that takes the lease. A running call keeps the request when it saves. */
 export async function requestMove(
   home: StateHome,
   partition: number,
@@ -40,7 +40,7 @@ export async function requestMove(
   }
 }
 
-/** Like a move, it is carried out by the next call to take the lease. */
+/** Stores a claim, which the next call that takes the lease carries out. */
 export async function requestClaim(
   home: StateHome,
   partition: number,
@@ -58,7 +58,7 @@ export async function readPaused(home: StateHome): Promise<readonly string[]> {
   return (await relayDocument(home).read())?.document.paused ?? [];
 }
 
-/** Calls that have already begun finish as they are. */
+/** Pauses or resumes sinks. Calls that have already begun are not affected. */
 export async function setPaused(home: StateHome, sinks: readonly string[], isPaused: boolean): Promise<void> {
   const slot = relayDocument(home);
   for (let stored = await slot.read(); stored; stored = await slot.read()) {

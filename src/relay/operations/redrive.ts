@@ -9,11 +9,14 @@ const WRITE_MS = 30_000;
 
 export interface Redriven {
   delivered: number;
-  /** Those that the sink still refuses. They stay in the store. */
+  /** The sink still refuses these dead letters, so they stay in their store. */
   readonly refused: { readonly id: string; readonly error: RelayError }[];
 }
 
-/** Offers letters one at a time, and removes each once the sink has it. It touches no cursor. Throws at an outage. */
+/**
+ * Writes dead letters to the sink one at a time, and removes each one that the sink accepts. It moves no cursor. Throws
+ * if the sink is unavailable.
+ */
 export async function redriveLetters(
   { clock }: Relay,
   { sink }: Route,
@@ -39,7 +42,7 @@ export async function redriveLetters(
   }
 }
 
-/** For a mirror: asks for each letter's keys to be loaded from the source, and then removes the letters. */
+/** Asks for the rows of a mirror's dead letters to be loaded from the source, and then removes the dead letters. */
 export async function rereadLetters(
   relay: Relay,
   { name, tables }: Route,
@@ -59,7 +62,7 @@ export async function rereadLetters(
       keys: [],
     };
     requests.set(nameOf(owner), request);
-    // Without the source's own keys, the whole table is loaded.
+    // A masked key cannot be looked up in the source, so the whole table is loaded.
     if (letter.hasMaskedKey) request.keys = undefined;
     for (const [image, other] of [
       [before, after],

@@ -13,13 +13,16 @@ export interface SinkReport extends Health {
   readonly sink: string;
   readonly delivered: number;
   readonly deadLetters?: number;
-  /** How often its place had to be found in a new cluster. */
+  /** The cursor had to be found in a new cluster this many times. */
   readonly failovers?: number;
 }
 
 export interface PartitionReport {
   readonly partition: number;
-  /** `taken`: another call has it. `lost`: this call stalled, and another took over. `none`: it was not reached. */
+  /**
+   * `taken` means that another call has the lease. `lost` means that this call stalled and another took the lease.
+   * `none` means that the call did not reach the partition.
+   */
   readonly lease: 'held' | 'taken' | 'lost' | 'none';
   readonly leaseUntil?: string;
   readonly sinks: readonly SinkReport[];
@@ -29,13 +32,13 @@ export interface PartitionReport {
 export interface Report {
   readonly relay: string;
   readonly durationMs: number;
-  /** Summed over sinks and partitions. */
+  /** This is the sum over all sinks and partitions. */
   readonly delivered: number;
   readonly partitions: readonly PartitionReport[];
   readonly backfills?: readonly BackfillReport[];
-  /** Table patterns that no change has ever matched: often a misspelling. */
+  /** No change has ever matched these table patterns. The cause is often a misspelling. */
   readonly unmatched: readonly { readonly sink: string; readonly pattern: string }[];
-  /** Each distinct problem of the call. With any, the call has failed. */
+  /** This lists each distinct problem once. If there is any, the call has failed. */
   readonly problems: readonly Problem[];
 }
 
@@ -56,7 +59,7 @@ export function reportSink({ now }: Call, { checkpoint, counts, isPaused, isRunn
   };
 }
 
-/** The later report of a partition that was read twice, with the counts of both. */
+/** Combines the reports of a partition that was read twice. The result is the later one, with the counts of both. */
 export function addedUp(earlier: PartitionReport | undefined, later: PartitionReport): PartitionReport {
   if (!earlier) return later;
   if (later.lease === 'taken') return earlier;
@@ -85,10 +88,10 @@ export function missingPartition({ topic }: Relay, partition: number): Partition
 
 export interface CallResults {
   readonly partitions: readonly PartitionReport[];
-  /** How many partitions the topic has. */
+  /** The topic has this many partitions. */
   readonly partitionCount: number;
   readonly loads: Loads | undefined;
-  /** What ended the call as a whole. */
+  /** This problem ended the whole call. */
   readonly failure: Problem | undefined;
 }
 
@@ -128,7 +131,7 @@ export function aimedAt(problem: Problem, file: string, sinks: readonly string[]
   return { ...problem, nextStep: completeCommands(problem.nextStep, file, sinks) };
 }
 
-/** One for each distinct message, aimed at all the sinks that share it. */
+/** Returns one problem for each distinct message. Its suggested command names all the sinks that have it. */
 function problemsOf(partitions: readonly PartitionReport[], file: string): Problem[] {
   const sinks = partitions.flatMap((partition) => partition.sinks);
   const all = [...partitions, ...sinks].flatMap(({ problem }) => problem ?? []);

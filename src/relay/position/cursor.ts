@@ -3,21 +3,21 @@ import type { Message } from '../../core/format.js';
 import type { DecodedRecord, ReadOffset } from '../reading/reader.js';
 import { type Proof, proofOf, type Watermark, WatermarkBuilder } from './watermarks.js';
 
-/** The place before change `index` of the message that ends at `offset`. */
+/** Points just before change `index` of the message that ends at `offset`. */
 export type ChangeOffset = ReadOffset & { readonly index: number };
 
-/** The same for one shard, which may be further on than the others. */
+/** Points just before a change of one shard. A shard may have been read further than the others. */
 export type ShardOffset = { readonly shard: string; readonly offset: number; readonly index: number };
 
-/** An operator has given up the changes `from` to `to`, or to the end, of the message that ends at `offset`. */
+/** An operator has skipped changes `from` to `to` (by default, the end) of the message that ends at `offset`. */
 export type SkippedChanges = { readonly offset: number; readonly from: number; readonly to?: number };
 
-/** How far a sink has come in one partition. It is a stored format. */
+/** Says how far a sink has come in one partition. This is a stored format. */
 export type Cursor = ReadOffset & {
   readonly cluster: string | null;
-  /** Set while the cursor is from a topic that this one has replaced. */
+  /** This is set while the cursor still belongs to an old topic that the present one has replaced. */
   readonly topic?: string;
-  /** How many changes of the message that ends at `offset` are already done. */
+  /** This many changes of the message that ends at `offset` are already done. */
   readonly index: number;
   readonly proof?: Proof;
   readonly marks: readonly Watermark[];
@@ -26,27 +26,27 @@ export type Cursor = ReadOffset & {
    * after a failover, since a new cluster can interleave shards differently.
    */
   readonly ahead?: readonly ShardOffset[];
-  /** These lie beyond the cursor, and are passed over when it gets there. */
+  /** These changes lie after the cursor. They are not delivered when the cursor reaches them. */
   readonly skips?: readonly SkippedChanges[];
-  /** It stands at the log's beginning, and has yet to see a record. */
+  /** The cursor is at the beginning of the log and has not read a record yet. */
   readonly atEarliest?: true;
-  /** Until it has marks: when the log was last seen to hold no message for it, in Unix seconds. */
+  /** The log was last seen to be empty at this time, in Unix seconds. It is kept until the cursor has watermarks. */
   readonly emptyAt?: number;
 };
 
-/** Fillers are all alike, so they prove little. */
+/** The vendor's filler records all have the same bytes, so they make a weak proof. */
 const MAX_FILLER_BYTES = 2;
 
 export function cursorAt(cluster: string | null, offset: number): Cursor {
   return { cluster, offset, index: 0, marks: [] };
 }
 
-/** The source time up to which every shard has been read. */
+/** Returns the source time up to which every shard has been read. */
 export function sourceTime({ marks }: Cursor): number | undefined {
   return marks.length > 0 ? Math.min(...marks.map((mark) => mark.time)) : undefined;
 }
 
-/** Whether the cursor has passed the place before change `index` of a shard's message, and that change too. */
+/** Tells whether the cursor has passed change `index` of a shard's message. */
 export function hasPassed(cursor: Cursor, at: ShardOffset): boolean {
   return isBefore(at, cursor) || (cursor.ahead?.some((own) => own.shard === at.shard && isBefore(at, own)) ?? false);
 }
@@ -57,7 +57,7 @@ export function isSkipped({ skips }: Cursor, offset: number, index: number): boo
   );
 }
 
-/** No change of a later record lies behind the cursor. */
+/** Returns the highest offset of which the cursor may have passed a change, in any shard. */
 export function lastPassedOffset({ offset, ahead = [] }: Cursor): number {
   return Math.max(offset, ...ahead.map((point) => point.offset));
 }
@@ -140,7 +140,7 @@ export function passShards(cursor: Cursor, records: readonly DecodedRecord[], en
   return { ...cursor, marks: marks.finish(), ahead: [...new Map([...starts, ...endOf]).values()] };
 }
 
-/** Stands for the part of a message that ends with this change. */
+/** Returns the part of a message that ends with this change, as far as a watermark needs it. */
 function messageOf(last: Change): Message {
   return { shard: last.origin.shard, changes: [last], time: last.origin.time, heartbeat: undefined };
 }

@@ -15,10 +15,10 @@ import { MARGIN_SECONDS } from './watermarks.js';
 
 type Relocation = { readonly cursor: Cursor } | { readonly search?: Search; readonly waiting: string };
 
-/** Each round looks further back; the one after these reads from the earliest record. */
+/** Each round of a search looks further back. The round after these reads from the earliest record. */
 const LOOK_BACK_SECONDS = [MARGIN_SECONDS, SHARD_LAG_SECONDS];
 
-/** Finds the cursor's place in a log where its offsets mean nothing. */
+/** Finds the cursor again in a new log, where its offsets mean nothing. */
 export async function relocate(
   call: Call,
   connection: Connection,
@@ -31,9 +31,9 @@ export async function relocate(
   if (mayBeExpired && (time === undefined || cursor.atEarliest)) throw expired(connection, cursor, range);
   if (time === undefined) return relocateUnread(call, connection, range, cursor);
 
-  // A search that has read nothing cannot tell whether this is still the log that it began in.
+  // A search that has read nothing has no proof that this is still the log in which it began.
   const canResume = lost.search?.at.proof && (await checkCursor(lost.search.at, log, range)) === 'proven';
-  // A shard that has not been seen yet may lie well before the others.
+  // With shards, the search begins further back, because one shard may be far behind the others.
   const firstRound = cursor.marks.some(({ shard }) => shard !== '') ? 1 : 0;
   let search = lost.search && canResume ? lost.search : await beginRound(connection, range, time, firstRound);
   for (;;) {
@@ -62,7 +62,7 @@ export async function relocate(
   }
 }
 
-/** The old log held nothing for the cursor, so the new one need only reach back to when that was seen. */
+/** Handles a cursor whose old log was empty. The new log only has to begin before the old one was last seen empty. */
 async function relocateUnread(
   call: Call,
   connection: Connection,

@@ -12,7 +12,7 @@ import type { PinnedStart } from './position.js';
 import { cursorAfterHistory, isInRange, lookUp } from './start.js';
 import { offsetBefore } from './time-search.js';
 
-/** The group's offset, unless it is certain that this relay did not commit it. */
+/** Returns the group's offset, unless it is certain that this relay did not commit it. */
 export async function ownCommit(call: Call, connection: Connection): Promise<GroupOffset | undefined> {
   const { format, log } = connection;
   if (!call.relay.commits) return undefined;
@@ -31,7 +31,7 @@ export async function ownCommit(call: Call, connection: Connection): Promise<Gro
   return reached < time && next?.time === time ? undefined : committed;
 }
 
-/** Whether beginning at `start` would pass over a change that comes after the group's offset, or may do so. */
+/** Tells whether beginning at `start` would, or might, skip a change that comes after the group's offset. */
 export async function leavesGap(
   call: Call,
   connection: Connection,

@@ -10,7 +10,7 @@ import { type CursorCheck, checkCursor } from './proof.js';
 import { anchored, earliestCursor, pinStart } from './start.js';
 import { advanceToTime, checkComplete, checkRetained, offsetBefore } from './time-search.js';
 
-/** Turns a stored position into a cursor that is proven against this connection's log. Throws a halt if it cannot. */
+/** Turns a stored position into a cursor that is proven for this connection's log. Throws a halt if it cannot. */
 export async function locate(
   call: Call,
   connection: Connection,
@@ -35,11 +35,11 @@ export async function locate(
 }
 
 /**
- * A cursor that retention has passed can be found again in a run that the vendor repeated, beyond a sink that was ahead
- * of it. From there, later changes would come before those that it has yet to read.
+ * Halts if an expired cursor was found again in a replay that lies after the cursor of a faster sink. Reading from the
+ * faster sink's cursor would deliver later changes before the ones that the expired cursor has not read.
  */
 async function requireOrder(connection: Connection, first: Cursor, allLocated: readonly Located[]): Promise<void> {
-  // Where the slowest was found again too, nothing shows that this is the old log.
+  // If `first` was also found by a search, this may be a new log, and then nothing has expired.
   if (allLocated.some(({ maybeExpired, position }) => maybeExpired && position.cursor === first)) return;
   for (const { maybeExpired, position } of allLocated) {
     const isBeyond = maybeExpired && (position.cursor as Cursor).offset > first.offset;
@@ -48,7 +48,7 @@ async function requireOrder(connection: Connection, first: Cursor, allLocated: r
   }
 }
 
-/** Halts where a first start would pass over what follows the group's offset. */
+/** Locates one position. Halts if a first start would skip changes that follow the group's offset. */
 async function locateChecked(
   call: Call,
   connection: Connection,
@@ -106,14 +106,14 @@ async function locateAtTime(
     else if (!(await checkComplete(connection, range, since, cursor))) return { position, waiting };
     from = cursorAt(connection.log.cluster, await offsetBefore(connection, range, since));
   }
-  // A call may have found the time in the old log, delivered from there and crashed.
+  // The epoch rises, because a call may have found the time in the old log, delivered from there and crashed.
   const epoch = position.epoch + (isLost ? 1 : 0);
   const reached = await advanceToTime(connection, from, since, () => call.isPastBound);
   if (reached.found) return { position: { epoch, cursor: await anchored(connection, reached.cursor, call.now) } };
   return { position: { epoch, since, orEarliest, cursor: reached.cursor }, waiting, isScanning: true };
 }
 
-/** The position that has the most still to read. Between logs that is only a guess, by their times. */
+/** Returns the position that has the most left to read. Positions in different logs can only be compared by time. */
 export function slowest(positions: readonly Position[]): Position | undefined {
   return positions.toSorted((a, b) => {
     const [left, right] = [a.cursor, b.cursor];

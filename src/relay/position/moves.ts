@@ -13,27 +13,27 @@ import { proofOf } from './watermarks.js';
 
 /** A skip names the cursor that the operator saw, and is dropped if the cursor has moved since. */
 export type Skip = {
-  /** `nothing` only accepts the tables that the sink has halted on. */
+  /** The value `nothing` skips no change. It only accepts the tables on which the sink has halted. */
   readonly skip: 'change' | 'message' | 'nothing';
   readonly offset: number;
   readonly index: number;
   /** In another epoch, the same offset holds another message. */
   readonly epoch?: number;
-  /** The change to give up, if it lies beyond the cursor: a SQL sink halts at the start of that change's transaction. */
+  /** This is the change to skip, if it lies after the cursor. A SQL sink halts at the start of its transaction. */
   readonly at?: ChangeOffset;
-  /** What the sink had halted with, when a call took the request up. */
+  /** The sink had halted with this error when a call accepted the request. */
   readonly cause?: ErrorCode;
 };
 
-/** What an operator has asked for. It is a stored format. */
+/** Describes a seek or skip that an operator has asked for. This is a stored format. */
 export type Move = { readonly seek: Start } | Skip;
 
 export interface Moved extends Located {
-  /** The records of the message that a skip gives up. They must be stored before the position is. */
+  /** These are the records of the skipped message. They must be stored before the position is. */
   readonly capture?: { readonly offset: number; readonly checksum: number; readonly text: string };
 }
 
-/** `wasUnproven` says that the sink has halted at a failover. */
+/** Carries out a seek. `wasUnproven` says that the sink has halted with `FAILOVER_UNPROVEN`. */
 export async function seek(
   call: Call,
   connection: Connection,
@@ -45,7 +45,7 @@ export async function seek(
   const range = await log.range();
   const isReplaced = async (): Promise<boolean> =>
     cursor !== undefined && (await checkCursor(cursor, log, range)) === 'replaced';
-  // A new cluster's offsets can begin at 0, though its changes do not begin where the old one's did.
+  // A new cluster can begin at offset 0 and still lack the oldest changes of the old cluster.
   if (start.at === 'time' && !wasSwitchKnown && (await isReplaced()))
     await checkComplete(connection, range, start.time, cursor);
   if (start.at === 'offsets' && !wasSwitchKnown && (await isReplaced())) {
@@ -67,7 +67,7 @@ export async function skip(
   { sink, request }: { readonly sink: string; readonly request: Skip },
 ): Promise<Moved> {
   const located = await locate(call, connection, stored);
-  // Accepting a table gives up no change, so the cursor may be anywhere.
+  // Accepting a table skips no change, so it does not matter where the cursor is.
   if (request.skip === 'nothing') return { ...located, acceptance: { by: 'skip', changes: [] } };
   const { cursor, epoch } = located.position;
   // A restored backup and a failover can bring the cursor to the same epoch and offset in another log.

@@ -6,9 +6,9 @@ import type { Cursor } from './cursor.js';
 import { hasHeartbeatBefore, type NewerEvents, repeatsFirstEvent, withNewerMessage } from './replays.js';
 import { fingerprint, MARGIN_SECONDS, type Proof, proofOf, type Watermark, watermarkBefore } from './watermarks.js';
 
-/** How far one shard may lag behind the others before we stop expecting it. */
+/** A shard may be this far behind the others. After that, the search stops waiting for it. */
 export const SHARD_LAG_SECONDS = 3600;
-/** In a stream without heartbeats, this many later messages show that a time has been passed. */
+/** The search of a shard ends after this many later messages, unless a heartbeat ends it sooner. */
 const LATER_MESSAGES = 1000;
 
 type Point = {
@@ -17,18 +17,18 @@ type Point = {
   readonly time: number;
   readonly proof: Proof;
   readonly bookmark?: Bookmark;
-  /** For a shard that goes on from here without a match. */
+  /** The shard gets this watermark if it goes on from here without a match. */
   readonly mark?: Watermark;
 };
 
-/** What a search of the new log has learnt about one shard. */
+/** Holds what a search of the new log has found for one shard. This is a stored format. */
 export type Finding = {
   readonly shard: string;
   highest: number;
   later: number;
-  /** Just after the last change that was read from the old log. */
+  /** This point is just after the last change that was read from the old log. */
   match?: Point;
-  /** Certainly not after it. Going on from here can repeat changes. */
+  /** No unread change comes before this point. Going on from here can repeat changes. */
   fallback?: Point;
   /** It is kept from the first message that is not older than the watermark, as long as a replay could be proven. */
   newer?: NewerEvents;
@@ -39,11 +39,11 @@ export type Finding = {
 interface OverlapRules {
   /** The search began at the log's first record. */
   readonly fromEarliest: boolean;
-  /** This may be the old log after retention, where anything that is only a little older proves nothing. */
+  /** The log may be the old one, cut by retention. Then a heartbeat that is only a little older proves nothing. */
   readonly mayBeExpired: boolean;
 }
 
-/** Weighs the messages of a new log against the marks of a cursor from the old one. */
+/** Compares the messages of a new log with the watermarks of a cursor from the old log. */
 export class Overlap {
   readonly findings: Finding[];
 
@@ -77,13 +77,13 @@ export class Overlap {
 
     if (mark && !isSettled(finding)) {
       const match = message.changes.find((change) => isLastRead(mark, change));
-      // Rows without a key can be identical, so one that opens the log may not be the first of its kind.
+      // Rows without a key can be identical. If such a row begins the log, an identical one may have been cut off.
       const mayHaveTwin = isFirst && match?.index === 0 && match.op !== 'ddl' && match.table.key === null;
       if (match && !mayHaveTwin) finding.match = pointAt(match.index + (mark.last?.isNext ? 0 : 1));
 
       if (heartbeat !== undefined && this.isBefore(mark, heartbeat, finding.highest)) finding.fallback ??= fallback();
       if (!finding.fallback) this.followReplay(mark, finding, message, fallback);
-      // A mark that no heartbeat has dated may lie far later in the log than its time says.
+      // Without heartbeats, the last change may lie much later in the log than the watermark's time suggests.
       const isPastEnd = mark.hasHeartbeats && (heartbeat ?? 0) > searchEndOf(mark);
       // The only other outcome would be a halt, so the search reads a little further in case a replay follows.
       const awaitsReplay = this.rules.fromEarliest && !finding.fallback && finding.newer !== undefined;
@@ -93,12 +93,12 @@ export class Overlap {
     finding.highest = Math.max(finding.highest, time);
   }
 
-  /** The highest source time in the new log so far. */
+  /** Returns the highest source time that the search has seen in the new log. */
   get highest(): number {
     return Math.max(0, ...this.findings.map((finding) => finding.highest));
   }
 
-  /** Whether reading further could change nothing. */
+  /** Tells whether the search can end, because every shard is either found or given up. */
   get isComplete(): boolean {
     return this.marks.every((mark) => {
       const finding = this.findingOf(mark.shard);
@@ -106,7 +106,7 @@ export class Overlap {
     });
   }
 
-  /** A shard whose place the log, if it ends here, has not reached yet. */
+  /** Returns a watermark that the new log has not reached yet, but may still reach as it grows. */
   get awaited(): Watermark | undefined {
     if (this.rules.mayBeExpired && this.findings.length === 0) return undefined;
     return this.marks.find((mark) => {
@@ -119,7 +119,7 @@ export class Overlap {
       if (this.rules.mayBeExpired && !finding?.fallback) return false;
       if (this.highest > mark.time + SHARD_LAG_SECONDS) return false;
       if (!finding) return this.rules.fromEarliest;
-      // The last change may still come for as long as the log ends within the second in which it was logged.
+      // The last change may still arrive while the log ends in the second in which that change was logged.
       return finding.highest < horizonOf(mark) || finding.highest === (mark.last?.loggedAt ?? mark.last?.time);
     });
   }
@@ -128,7 +128,7 @@ export class Overlap {
     return this.marks.every(({ shard }) => this.findingOf(shard)?.match);
   }
 
-  /** Where to go on, or undefined if some shard's overlap is unproven. */
+  /** Returns the cursor from which to go on, or undefined if the overlap is unproven for some shard. */
   cursor(cluster: string | null): Cursor | undefined {
     const points = this.findings.flatMap(({ shard, match, fallback }) => {
       const point = match ?? fallback;
@@ -143,7 +143,8 @@ export class Overlap {
       proof: first.proof,
       bookmark: first.bookmark,
       ahead: points.map(({ shard, offset, index }) => ({ shard, offset, index })),
-      // Where changes will be repeated, the marks go back with them: a second switch must not cut the repeat short.
+      // If changes will be repeated, the watermark moves back too. Otherwise a second failover could end the repeat
+      // early.
       marks: points.map(({ shard, time, isMatch, mark: before = { shard, time } }) => {
         const mark = this.marks.find((candidate) => candidate.shard === shard);
         return mark && isMatch ? { ...mark, proof: undefined } : before;
@@ -167,20 +168,29 @@ export class Overlap {
     return this.findings.find((finding) => finding.shard === shard);
   }
 
-  /** Whether no unread change can come before this heartbeat. A change's own time proves nothing: it may be far older. */
+  /**
+   * Tells whether no unread change can come before this heartbeat. `highest` is the highest time before it in the log.
+   * A change's own time proves nothing, because it may be much older than the moment when it was logged.
+   */
   private isBefore({ time, first }: Watermark, heartbeat: number, highest: number): boolean {
     if (this.rules.mayBeExpired) return heartbeat < time - MARGIN_SECONDS && highest < time;
     return (heartbeat < time && highest < time) || (first !== undefined && heartbeat <= first && highest <= first);
   }
 }
 
-/** How far the old log was seen to go. A change that is yet to be read can lie beyond the mark, or be dated at will. */
+/**
+ * Returns the latest time that the old log was seen to reach. That can be the time of the next, unread change, unless
+ * it is too far ahead to be believed.
+ */
 function horizonOf({ time, last }: Watermark): number {
   const next = last?.isNext ? (last.loggedAt ?? last.time) : time;
   return next > time && next < time + SHARD_LAG_SECONDS ? next : time;
 }
 
-/** Where the old log had lost heartbeats, the last change was dated ahead of the mark, and rightly so. */
+/**
+ * Returns the time at which the search can end. If the old log lacked some heartbeats, the last change can really be
+ * later than the watermark.
+ */
 function searchEndOf(mark: Watermark): number {
   const dated = mark.last?.time ?? 0;
   return Math.max(horizonOf(mark), dated < mark.time + SHARD_LAG_SECONDS ? dated : 0) + MARGIN_SECONDS;

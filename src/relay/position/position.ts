@@ -4,9 +4,9 @@ import type { Start } from '../../core/start.js';
 import type { Cursor } from './cursor.js';
 import type { Finding } from './overlap.js';
 
-/** A sink's cursor in one partition, or what is needed to find that cursor. It is a stored format. */
+/** Holds a sink's cursor in one partition, or what is needed to find that cursor. This is a stored format. */
 export type Position = {
-  /** It rises whenever offsets may step back. */
+  /** The epoch rises whenever offsets may go back, as after a seek or a failover. */
   readonly epoch: number;
   /** This start has not yet been looked up on the broker. */
   readonly start?: Start;
@@ -17,14 +17,14 @@ export type Position = {
   readonly search?: Search;
   /** A first start must not lie beyond this offset of the group. It is null until it has been looked up. */
   readonly committed?: GroupOffset | null;
-  /** A new sink starts with the slowest of the other sinks. Only the log can tell which of their positions that is. */
+  /** These are the positions of the other sinks. A new sink starts at the slowest, which only the log can identify. */
   readonly rivals?: readonly Position[];
 };
 
-/** A start that no longer depends on when it is read. */
+/** Holds a start that has been looked up, so its meaning no longer changes with time as `latest` does. */
 export type PinnedStart = Pick<Position, 'cursor' | 'since' | 'orEarliest' | 'committed'>;
 
-/** A search of a new log, which a later call can continue. */
+/** Holds the progress of a search in a new log, so that a later call can continue it. */
 export type Search = {
   /** Each round looks further back. */
   readonly round: number;
@@ -33,15 +33,15 @@ export type Search = {
   readonly findings: readonly Finding[];
 };
 
-/** A position that has been checked against the log of one connection. */
+/** Holds a position that has been checked against the log of one connection. */
 export interface Located {
   readonly position: Position;
-  /** Why delivery cannot begin yet. Without this, the position has a proven cursor. */
+  /** This says why delivery cannot begin yet. If it is missing, the position has a proven cursor. */
   readonly waiting?: string;
-  /** It waits for its start time, and its cursor says how far this log has been looked through. */
+  /** The position waits for its start time. Its cursor only says how far this log has been searched. */
   readonly isScanning?: boolean;
-  /** The stored cursor, if it lay before the log's beginning and was found again further on. */
+  /** This is the stored cursor, if it lay before the beginning of the log and was found again later in the log. */
   readonly maybeExpired?: Cursor;
-  /** What the seek or skip that led here has given up. */
+  /** This says which changes were given up by the seek or skip that led to this position. */
   readonly acceptance?: Acceptance;
 }

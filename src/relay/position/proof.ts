@@ -5,12 +5,12 @@ import type { Cursor } from './cursor.js';
 import { type Proof, proofOf } from './watermarks.js';
 
 /**
- * `below` is ambiguous: retention has passed the cursor, or another log with higher offsets has taken this one's
- * place under the same cluster id. `expired` is certainly the first.
+ * `expired` means that retention has passed the cursor. `below` means either that, or that another log with higher
+ * offsets has replaced the old one under the same cluster id.
  */
 export type CursorCheck = 'proven' | 'expired' | 'below' | 'replaced';
 
-/** Whether the cursor's offsets still mean what they did when it was saved. */
+/** Checks whether the cursor's offsets still mean what they did when it was saved. */
 export async function checkCursor(cursor: Cursor, log: PartitionLog, range: OffsetRange): Promise<CursorCheck> {
   if (cursor.topic !== undefined || cursor.cluster !== log.cluster || cursor.offset > range.end) return 'replaced';
   const proofs = new Map<number, Proof>();

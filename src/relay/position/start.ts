@@ -16,7 +16,10 @@ export function earliestCursor({ log }: Connection, range: OffsetRange): Cursor 
   return { ...cursorAt(log.cluster, range.earliest), atEarliest: true };
 }
 
-/** Gives a cursor that has read nothing the means to prove itself, and to be found in another cluster: what comes next. */
+/**
+ * Gives a proof and watermarks to a cursor that has read nothing, so that it can be found after a failover. They are
+ * taken from the records that follow the cursor.
+ */
 export async function anchored(connection: Connection, cursor: Cursor, now: number): Promise<Cursor> {
   if (cursor.marks.length > 0) return cursor;
   const marks = new Map<string, Watermark>();
@@ -35,7 +38,7 @@ export async function anchored(connection: Connection, cursor: Cursor, now: numb
       if (marks.size > 0) return { ...cursor, proof, marks: [...marks.values()], emptyAt: undefined };
     }
   } catch (error) {
-    // Delivery meets it again, and halts there.
+    // Delivery will reach the same unreadable record and halt there.
     if (toRelayError(error).kind !== 'halt') throw error;
   }
   return { ...cursor, proof, emptyAt: Math.floor(now / 1000) };
@@ -78,7 +81,8 @@ export async function lookUp(
   const time = connection.format.committedTime(position.metadata);
   if (time === undefined) return pinOffset(connection, range, position.offset, "The group's position");
 
-  // The offset may be from before a cluster switch. The time beside it is what the vendor's own clients go by.
+  // The offset may be from before a failover. So the time that was committed with it decides, as it does for the
+  // vendor's own clients.
   if (isInRange(position.offset, range)) {
     const cursor = await cursorAfterHistory(connection, range, position.offset);
     if (sourceTime(cursor) === time) return { cursor };
@@ -107,7 +111,7 @@ async function pinOffset(
   });
 }
 
-/** Reads a little of what lies before `offset`, so that the cursor can survive a cluster switch from its first day. */
+/** Returns a cursor at `offset`. It reads a few earlier records, so that the cursor can be found after a failover. */
 export async function cursorAfterHistory(connection: Connection, range: OffsetRange, offset: number): Promise<Cursor> {
   if (offset === range.earliest) return earliestCursor(connection, range);
   let cursor = cursorAt(connection.log.cluster, offset);
@@ -123,7 +127,7 @@ export async function cursorAfterHistory(connection: Connection, range: OffsetRa
         if (to.offset >= offset) break;
       }
     } catch (error) {
-      // Unreadable history is a common reason to start after it.
+      // Users often choose a start in order to get past unreadable records, so those must not halt it.
       if (toRelayError(error).kind !== 'halt') throw error;
     }
     if (from === range.earliest || sawHeartbeat || cursor.marks.some((mark) => mark.last)) break;

@@ -7,8 +7,9 @@ import { type Cursor, pass, stopBefore } from './cursor.js';
 import { MARGIN_SECONDS } from './watermarks.js';
 
 /**
- * An offset before which everything is older than `time`, or else the earliest. Brokers index time in different units,
- * or by their own clock, or not at all, so their answer only says where to begin stepping back.
+ * Returns an offset before which every message is older than `time`, or else the earliest offset. Brokers index time in
+ * different units, by their own clock, or not at all. So their answer is only a hint, from which this searches
+ * backwards.
  */
 export async function offsetBefore(connection: Connection, range: OffsetRange, time: number): Promise<number> {
   const [oldest] = await probe(connection, range.earliest);
@@ -22,14 +23,15 @@ export async function offsetBefore(connection: Connection, range: OffsetRange, t
   for (let back = 0; anchor - back > range.earliest; back = back * 4 + 16) {
     for (const message of await probe(connection, anchor - back)) {
       if (message.time >= time) break;
-      // A long transaction is logged well after its changes' times. Without an index, only a heartbeat tells.
+      // A long transaction is logged well after the times of its changes. Without an index, only heartbeats are
+      // reliable.
       if (hints.length > 0 || message.heartbeat !== undefined) return anchor - back;
     }
   }
   return range.earliest;
 }
 
-/** Throws, or only warns and answers false, if the log's oldest message is from after `time`. */
+/** Throws if the log's oldest message is later than `time`. With `onlyWarn`, it warns and returns false instead. */
 export async function checkRetained(
   connection: Connection,
   range: OffsetRange,
@@ -39,7 +41,7 @@ export async function checkRetained(
   const [oldest] = await probe(connection, range.earliest);
   if (!oldest) return true;
   if (firstTimeOf(oldest) <= time) {
-    // That may be a long transaction, which was logged well after its time.
+    // The oldest message may belong to a long transaction, which was logged well after its time.
     const beginning = onlyWarn ? undefined : await beginningOf(connection, range.earliest);
     const latest = oldest.time > time ? time : time + MARGIN_SECONDS;
     if (Number.isFinite(beginning) && (beginning as number) > latest) throw cutShort(connection, time);
@@ -56,7 +58,7 @@ export async function checkRetained(
   });
 }
 
-/** For a log that has lost its beginning. Throws if it may lack something from `time` on, and answers false if it is empty. */
+/** Throws if a log that has lost its beginning may lack a change from `time` on. Returns false if it is empty. */
 export async function checkComplete(
   connection: Connection,
   range: OffsetRange,
@@ -76,7 +78,7 @@ function cutShort(connection: Connection, time: number): RelayError {
   });
 }
 
-/** Moves the cursor up to the first message from `time` or later. Until that is `found`, it can be called again. */
+/** Moves the cursor to the first message from `time` or later. If that is not `found`, a later call can continue. */
 export async function advanceToTime(
   connection: Connection,
   from: Cursor,
@@ -84,7 +86,7 @@ export async function advanceToTime(
   mustStop: () => boolean,
 ): Promise<{ cursor: Cursor; found: boolean }> {
   let cursor = from;
-  /** Met since the last message that was too old, so it may hide one that is not. */
+  /** This error came after the last message that was too old, so the unreadable record may be a wanted one. */
   let fault: RelayError | undefined;
   const passOlder = (records: readonly DecodedRecord[]): void => {
     const last = records.at(-1);

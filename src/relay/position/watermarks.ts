@@ -4,30 +4,30 @@ import type { Change } from '../../core/change.js';
 import { crc32c } from '../../core/checksum.js';
 import type { Message } from '../../core/format.js';
 
-/** A record as it was. If it has changed, so has the log. */
+/** Identifies a record that was read. If another record is at that offset now, the log has been replaced. */
 export type Proof = { readonly offset: number; readonly checksum: number; readonly timestamp?: number };
 
-/** How far a shard has been read, in terms that outlive a cluster switch. */
+/** Says how far a shard has been read, without offsets, so that it stays valid after a failover. */
 export type Watermark = {
   readonly shard: string;
-  /** The highest source time that can be believed. */
+  /** This is the highest source time that can be trusted. */
   readonly time: number;
   readonly hasHeartbeats?: true;
-  /** The last change read or, until there is one, the next. */
+  /** This is the last change that was read. Until one has been read, it is the next change. */
   readonly last?: {
     readonly time: number;
-    /** The time that the log had reached by then, where the change is dated earlier. */
+    /** The log had reached this time when the change was logged. It is set only if the change's own time is earlier. */
     readonly loggedAt?: number;
     readonly fingerprint: string;
     readonly isNext?: true;
   };
-  /** Until a change has been read: the time of the first heartbeat. */
+  /** This is the time of the first heartbeat. It is kept only until a change has been read. */
   readonly first?: number;
-  /** Of its last message, where there are shards: another log may hold the same records in another order. */
+  /** This identifies the shard's last record, because another log may interleave the shards differently. */
   readonly proof?: Proof;
 };
 
-/** How far source times may run out of order. */
+/** Source times may be out of order by this much. */
 export const MARGIN_SECONDS = 60;
 /** A shard that falls this far behind the others' heartbeats has left the subscription. */
 const SHARD_SILENCE_SECONDS = 86_400;
@@ -38,7 +38,7 @@ export function proofOf({ offset, timestamp, headers, value }: KafkaRecord): Pro
   return { offset, checksum, timestamp };
 }
 
-/** What a change is in any cluster: nothing here comes from Kafka or from DTS's own counters. */
+/** Identifies a change in any cluster. It uses nothing from Kafka or from the counters of DTS. */
 export function fingerprint(change: Change): string {
   const content =
     change.op === 'ddl'
@@ -56,7 +56,7 @@ function traceOf(change: Change, reached: number): NonNullable<Watermark['last']
   return { time, loggedAt: reached > time ? reached : undefined, fingerprint: fingerprint(change) };
 }
 
-/** For a shard that is about to be read from this message on. */
+/** Returns the watermark of a shard that is about to be read from this message on. */
 export function watermarkBefore(
   { shard, changes: [next], time, heartbeat }: Message & { readonly time: number },
   reached = 0,
@@ -69,7 +69,7 @@ export function watermarkBefore(
   return { shard, time: Math.min(last.time, heartbeat ?? last.time), last };
 }
 
-/** Folds messages into marks, and takes only the fingerprints that remain at the end. */
+/** Advances watermarks message by message. Fingerprints are costly, so they are computed only in `finish`. */
 export class WatermarkBuilder {
   private readonly entries = new Map<
     string,
@@ -87,7 +87,7 @@ export class WatermarkBuilder {
       entry = { mark: { shard, time }, time };
       this.entries.set(shard, entry);
     }
-    // A statement can set any time it likes. Believing one in the future would let a later heartbeat pass for an older.
+    // A statement can set any time. If we trusted a time in the future, a later heartbeat would seem to be an old one.
     const isLeap = time > (heartbeat ?? entry.time) + MARGIN_SECONDS;
     if (heartbeat !== undefined) {
       entry.time = isLeap ? heartbeat : time;
@@ -103,7 +103,7 @@ export class WatermarkBuilder {
     if (shard !== '') entry.record = record;
   }
 
-  /** Gives a shard that has had no change something to be found by. */
+  /** Records the next change of a shard that has had none, so that the shard can be found after a failover. */
   expect(next: Change): void {
     const { shard, time } = next.origin;
     const entry = this.entries.get(shard) ?? { mark: { shard, time }, time };

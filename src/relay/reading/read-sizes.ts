@@ -1,22 +1,22 @@
-/** How much of a partition is read at a time, in bytes of records. Decoded rows take several times as much. */
+/** Says how much of a partition is read at a time, in bytes of records. Decoded rows take several times as much. */
 export interface ReadSizes {
-  /** Is decoded in one go. A compressed fetch can hold any number of these. */
+  /** This much is decoded at once. A compressed fetch can hold any number of chunks. */
   readonly chunk: number;
   readonly fetch: number;
-  /** A sink asks for more while it has less than this waiting. */
+  /** A sink asks for more while its buffer holds less than this. */
   readonly ahead: number;
-  /** Up to this, a sink still shares what is read for the others. */
+  /** While its buffer holds at most this much, a sink also receives the chunks that are read for other sinks. */
   readonly shared: number;
 }
 
 export const CHUNK_BYTES = 256 * 1024;
 export const CHUNKS_IN_A_FETCH = 4;
-/** Of a typical table. */
+/** A chunk holds about this many changes of a typical table. */
 const CHANGES_IN_A_CHUNK = 300;
 
 /**
- * Enough that the next batch is ready when a sink has answered for the last, even if the broker is far away.
- * The partitions share one budget of memory.
+ * Chooses sizes so that the next batch is ready when a sink has accepted the last, even if the broker is far away. The
+ * partitions share one memory budget.
  */
 export function readSizes(partitions: number, largestBatch: number): ReadSizes {
   const chunk = Math.ceil(CHUNK_BYTES / Math.min(partitions || 1, 8));

@@ -7,10 +7,10 @@ import type { Logger } from '../../core/log.js';
 import { CHUNK_BYTES, CHUNKS_IN_A_FETCH } from './read-sizes.js';
 import { backwards } from './records.js';
 
-/** Where reading goes on: the offset of the next record, and the decoder's state before it. */
+/** Says where reading goes on. It holds the offset of the next record, and the decoder's state before that record. */
 export type ReadOffset = { readonly offset: number; readonly bookmark?: Bookmark };
 
-/** One record, what the decoder made of it, and the decoder's state before and after it. */
+/** Holds one record, its decoded message, and the decoder's state before and after it. */
 export interface DecodedRecord {
   readonly record: KafkaRecord;
   readonly message: Message | undefined;
@@ -18,7 +18,7 @@ export interface DecodedRecord {
   readonly after: Bookmark | undefined;
 }
 
-/** One connection to one partition. */
+/** Holds a connection to one partition, and what is needed to decode its records. */
 export interface Connection {
   readonly log: PartitionLog;
   readonly format: Format;
@@ -29,15 +29,15 @@ export interface Chunk {
   readonly from: ReadOffset;
   readonly records: readonly DecodedRecord[];
   readonly to: ReadOffset;
-  /** Where the log ended when it was fetched. */
+  /** The log ended at this offset when the chunk was fetched. */
   readonly end: number;
-  /** When that fetch was sent, in Unix milliseconds. It is 0 unless the reader fetches ahead. */
+  /** That fetch was sent at this time, in Unix milliseconds. It is 0 unless the reader fetches ahead. */
   readonly checkedAt: number;
-  /** What halts every reader at `to`, and the record that did it, where there is one. */
+  /** This error halts every reader at `to`. It comes with the record that caused it, if there is one. */
   readonly halt?: { readonly error: RelayError; readonly record: KafkaRecord | undefined };
 }
 
-/** The oldest offset that is still needed: the first fragment of an unfinished message, or else the offset itself. */
+/** Returns the oldest offset that is still needed. For an unfinished message, that is its first fragment. */
 export function readFrom({ offset, bookmark }: ReadOffset): number {
   return bookmark?.from ?? offset;
 }
@@ -60,7 +60,10 @@ export function isSameBookmark(a: Bookmark | undefined, b: Bookmark | undefined)
   return a === b || JSON.stringify(a) === JSON.stringify(b);
 }
 
-/** Fetches and decodes from a place onwards. Throws what may pass by itself; a halt ends its chunk and the reader. */
+/**
+ * Fetches and decodes records from an offset onwards. It throws errors that may end by themselves. An error that halts
+ * is returned with the last chunk, and the reader cannot be used after it.
+ */
 export class Reader {
   private decoder: Decoder;
   private batches: Iterator<RecordBatch> = [].values();
@@ -75,14 +78,17 @@ export class Reader {
     private readonly connection: Connection,
     public place: ReadOffset,
     private readonly chunkBytes = CHUNK_BYTES,
-    /** A reader that goes on for long is given this, and then fetches ahead. */
+    /** With this option, the reader sends the next fetch early. That is useful for a long read. */
     private readonly fetchAhead?: { readonly fetchBytes: number; readonly clock: Clock },
   ) {
     this.decoder = connection.format.createDecoder(connection.log.partition, place.bookmark);
     this.batch = { records: [], next: readFrom(place) };
   }
 
-  /** Always gets beyond `place` unless the log ends or halts there, however much must be read again first. */
+  /**
+   * Returns the next chunk. It always advances unless the log ends or halts, even if it must first read fragments
+   * again.
+   */
   async next(): Promise<Chunk> {
     const from = this.place;
     const records: DecodedRecord[] = [];
@@ -107,7 +113,7 @@ export class Reader {
     }
   }
 
-  /** Through a backlog, the next fetch is on its way while this one is decoded. */
+  /** During a backlog, the next fetch is already sent while this one is decoded. */
   private async fetch(offset: number): Promise<Fetched> {
     const { connection, fetchAhead } = this;
     if (!fetchAhead) return connection.log.fetch(offset, CHUNKS_IN_A_FETCH * this.chunkBytes);
@@ -119,13 +125,13 @@ export class Reader {
     const { next = offset, end } = fetched;
     if (next > offset && next < end) {
       this.ahead = { offset: next, sentAt: clock.now(), fetching: connection.log.fetch(next, fetchBytes) };
-      // Its failure counts only if it comes to be needed.
+      // A failure of the early fetch matters only if its result is used.
       this.ahead.fetching.catch(() => {});
     }
     return fetched;
   }
 
-  /** Answers whether the chunk is full. */
+  /** Decodes the fetched records into `records`. Returns true if the chunk is full. */
   private async decodeFetched(records: DecodedRecord[]): Promise<boolean> {
     for (let bytes = 0; bytes < this.chunkBytes; ) {
       const record = this.batch.records[this.position++];
@@ -154,7 +160,10 @@ export class Reader {
     return true;
   }
 
-  /** Arranges to read the record again, after the head of its run or knowing that there is none. */
+  /**
+   * Looks backwards for the first fragment of the record's message, and prepares to read again from there. If that
+   * fragment is gone, the remaining fragments are skipped.
+   */
   private async stepBack(record: KafkaRecord, headless: Headless): Promise<void> {
     const { log, format, logger } = this.connection;
     let head: number | undefined;

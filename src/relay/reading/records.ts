@@ -3,13 +3,13 @@ import type { KafkaRecord, PartitionLog } from '../../core/broker.js';
 const SMALL_FETCH_BYTES = 64 * 1024;
 const WINDOW_BYTES = 1024 * 1024;
 
-/** The first committed record at or after `offset`. */
+/** Returns the first committed record at or after `offset`. */
 export async function recordFrom(log: PartitionLog, offset: number): Promise<KafkaRecord | undefined> {
   for await (const record of forwards(log, offset, Number.POSITIVE_INFINITY, 1)) return record;
   return undefined;
 }
 
-/** The records before `offset`, newest first, as far back as the log goes. */
+/** Yields the records before `offset`, newest first, back to the beginning of the log. */
 export async function* backwards(log: PartitionLog, offset: number): AsyncGenerator<KafkaRecord> {
   const { earliest } = await log.range();
   for (let to = offset, size = 4; to > earliest; ) {

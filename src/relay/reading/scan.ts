@@ -2,17 +2,17 @@ import type { RelayError } from '../../core/errors.js';
 import type { Message } from '../../core/format.js';
 import { type Chunk, type Connection, isAtEnd, Reader } from './reader.js';
 
-/** More in a row than this is not damage but the wrong format. */
+/** More consecutive faults than this mean that the format is wrong, not that some records are damaged. */
 const MAX_FAULTS_IN_A_ROW = 8;
-/** Every shard should have had a heartbeat within this many. */
+/** Every shard should have had a heartbeat within this many messages. */
 const OPENING_MESSAGES = 10_000;
 export const PROBE_BYTES = 32 * 1024;
 
 const silent = { info(): void {}, warn(): void {} };
 
 /**
- * Reads to the log's end in order to find a position, and steps over what cannot be read. That skips nothing: if the
- * fault lies after the position that is found, delivery meets it again and halts.
+ * Reads to the end of the log in order to find a position, and ignores unreadable records. That loses nothing: if such
+ * a record lies after the position that is found, delivery reaches it again and halts.
  */
 export async function* scan(connection: Connection, from: number, chunkBytes?: number): AsyncGenerator<Chunk> {
   const quiet = { ...connection, logger: silent };
@@ -23,7 +23,7 @@ export async function* scan(connection: Connection, from: number, chunkBytes?: n
     const chunk = await reader.next();
     if (chunk.records.some((step) => step.message)) faults = [];
     if (chunk.halt) {
-      // After a gap, the record itself is sound.
+      // If the fault was a gap before this record, the record itself can be read, so it is tried once more.
       const offset = chunk.halt.record?.offset ?? chunk.to.offset;
       if (offset === start && faults.push(chunk.halt.error) > MAX_FAULTS_IN_A_ROW) throw faults[0];
       start = offset === start ? offset + 1 : offset;
@@ -40,7 +40,7 @@ export function isTimed(message: Message | undefined): message is TimedMessage {
   return message?.time !== undefined;
 }
 
-/** The first few messages from `offset` on that have a source time. None means that the log has none from there. */
+/** Returns the first few messages from `offset` on that have a source time. The list is empty if the log has none. */
 export async function probe(connection: Connection, offset: number): Promise<TimedMessage[]> {
   for await (const { records } of scan(connection, offset, PROBE_BYTES)) {
     const messages = records.map((step) => step.message).filter(isTimed);
@@ -50,8 +50,9 @@ export async function probe(connection: Connection, offset: number): Promise<Tim
 }
 
 /**
- * A time by which the log had begun, for every shard in it or `known`, or undefined if it has no message yet. Only a
- * heartbeat tells, since a change can be dated long before its place: while a shard has none, that is infinitely late.
+ * Returns a time by which the log had begun for every shard in it or in `known`, or undefined if the log is empty. Only
+ * heartbeats count, because a change can be much older than the moment when it was logged. The result is infinity if a
+ * shard has no heartbeat.
  */
 export async function beginningOf(
   connection: Connection,
@@ -71,7 +72,7 @@ export async function beginningOf(
   return count > 0 ? Math.max(...times) : undefined;
 }
 
-/** The lowest source time in a message, whose `time` is its highest. */
+/** Returns the lowest source time in a message. The message's own `time` is the highest. */
 export function firstTimeOf({ changes, heartbeat, time }: TimedMessage): number {
   return Math.min(changes[0]?.origin.time ?? time, heartbeat ?? time);
 }
