@@ -1,4 +1,4 @@
-import { RelayError, reasonOf } from '../core/errors.js';
+import { type ErrorDetails, RelayError, reasonOf } from '../core/errors.js';
 
 /** Says how far a connection had come when it failed. */
 export type Stage = 'connect' | 'greeting' | 'login' | 'metadata' | 'request';
@@ -74,7 +74,7 @@ export function isTlsFault(cause: unknown, { stage, usesTls }: FaultContext): bo
   return stage === 'connect' && usesTls && /CERT|^ERR_(?:TLS|SSL)|^UNABLE_TO/.test(String(code));
 }
 
-function unavailable({ address, stage, user }: FaultContext, reason: string): { message: string; nextStep: string } {
+function unavailable({ address, stage, user }: FaultContext, reason: string): ErrorDetails {
   if (stage === 'connect' || stage === 'greeting') {
     return {
       message: `Cannot reach a Kafka broker at ${address}: ${reason}.`,
@@ -91,5 +91,6 @@ function unavailable({ address, stage, user }: FaultContext, reason: string): { 
   return {
     message: `The broker at ${address} did not describe the topic: ${reason}. A ${user ? 'wrong' : 'missing'} login can look like this.`,
     nextStep: CHECK_LOGIN,
+    mayBeLogin: true,
   };
 }

@@ -25,7 +25,7 @@ export function backfill(path: string, flags: BackfillFlags): Promise<number> {
   }
   return flags.tables
     ? withSource(path, flags, (session) => request(session, flags, limit))
-    : steer(path, flags, limit);
+    : control(path, flags, limit);
 }
 
 async function request(
@@ -49,7 +49,7 @@ async function request(
 }
 
 /** Pauses, resumes or cancels a backfill, or changes its rate. It needs only the state. */
-function steer(path: string, flags: BackfillFlags, limit: Partial<Job>): Promise<number> {
+function control(path: string, flags: BackfillFlags, limit: Partial<Job>): Promise<number> {
   return operate(path, flags, async ({ plan, home }) => {
     const sink = chooseSink(plan, flags).name;
     if (flags.cancel) tell(`Sink "${sink}" keeps what has been loaded, and does not get the rest.`);

@@ -1,7 +1,7 @@
 import { configError } from '../core/errors.js';
 import { isFormer } from '../relay/checkpoint/destinations.js';
 import { requestClaim } from '../relay/operations/operator.js';
-import { confirm, describePlace, operate, type TargetFlags } from './operator.js';
+import { confirm, describePosition, operate, type TargetFlags } from './operator.js';
 import { Exit, tell } from './terminal.js';
 
 export function claim(path: string, flags: TargetFlags & { destination: string }): Promise<number> {
@@ -15,7 +15,7 @@ export function claim(path: string, flags: TargetFlags & { destination: string }
       );
     }
     for (const { partition, sink, state } of chosen)
-      tell(`partition ${partition} → ${sink}: the earlier destination goes on from ${describePlace(state)}`);
+      tell(`partition ${partition} → ${sink}: the earlier destination goes on from ${describePosition(state)}`);
     tell('A relay that still writes to the other destination halts from then on.');
     if (!(await confirm(flags))) return Exit.DONE;
     for (const { partition, sink } of chosen) await requestClaim(home, partition, sink, destination);

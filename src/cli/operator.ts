@@ -72,7 +72,7 @@ export function noPartition(partition: string | undefined, known: readonly numbe
   return configError(`There is no partition ${partition} to act on.`, `Use one of: ${[...new Set(known)].join(', ')}.`);
 }
 
-export function describePlace({ position }: SinkState): string {
+export function describePosition({ position }: SinkState): string {
   const cursor = position?.cursor;
   if (!cursor) return 'its start';
   const time = sourceTime(cursor);

@@ -1,6 +1,6 @@
 import { healthOf } from '../relay/operations/health.js';
 import { setPaused } from '../relay/operations/operator.js';
-import { confirm, describePlace, operate, type TargetFlags } from './operator.js';
+import { confirm, describePosition, operate, type TargetFlags } from './operator.js';
 import { duration, Exit, tell } from './terminal.js';
 
 export function pause(path: string, flags: TargetFlags): Promise<number> {
@@ -19,7 +19,7 @@ function change(path: string, flags: TargetFlags, isPaused: boolean): Promise<nu
       const left =
         isPaused && headroomSeconds !== undefined ? `; retention passes it in about ${duration(headroomSeconds)}` : '';
       tell(
-        `partition ${partition} → ${sink}: ${isPaused ? 'stops at about' : 'goes on from'} ${describePlace(state)}${left}`,
+        `partition ${partition} → ${sink}: ${isPaused ? 'stops at about' : 'goes on from'} ${describePosition(state)}${left}`,
       );
     }
     tell('Nothing is skipped or repeated.');

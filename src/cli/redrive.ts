@@ -1,6 +1,6 @@
 import { loadPlan } from '../config/load.js';
 import { configError } from '../core/errors.js';
-import { type Redriven, redriveLetters, rereadLetters } from '../relay/operations/redrive.js';
+import { type RedriveResult, redriveLetters, rereadLetters } from '../relay/operations/redrive.js';
 import type { DeadLetter, Relay, Route } from '../relay/relay.js';
 import { closeRelay } from '../relay/relay.js';
 import { confirm, type TargetFlags } from './operator.js';
@@ -60,7 +60,7 @@ async function redriveSink(relay: Relay, route: Route, flags: TargetFlags): Prom
     tell(`${count(await rereadLetters(relay, route, all()), 'dead letter')} turned into rows to load.`);
     return true;
   }
-  const result: Redriven = { delivered: 0, refused: [] };
+  const result: RedriveResult = { delivered: 0, refused: [] };
   await redriveLetters(relay, route, all(), result).finally(() => {
     for (const { id, error } of result.refused) tell(`Change ${id} is refused again, and stays. ${error.message}`);
     tell(`${count(result.delivered, 'dead letter')} delivered and removed.`);

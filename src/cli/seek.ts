@@ -2,7 +2,7 @@ import { isoSeconds } from '../core/clock.js';
 import { parseStart, type Start } from '../core/start.js';
 import { requestMove } from '../relay/operations/operator.js';
 import { sourceTime } from '../relay/position/cursor.js';
-import { confirm, describePlace, noPartition, operate, type StoredCursor, type TargetFlags } from './operator.js';
+import { confirm, describePosition, noPartition, operate, type StoredCursor, type TargetFlags } from './operator.js';
 import { count, Exit, tell } from './terminal.js';
 
 export function seek(path: string, flags: TargetFlags & { to: string }): Promise<number> {
@@ -17,7 +17,7 @@ export function seek(path: string, flags: TargetFlags & { to: string }): Promise
     const chosen = all.filter(({ partition }) => named.includes(partition));
     for (const cursor of chosen) {
       tell(
-        `partition ${cursor.partition} → ${cursor.sink}: from ${describePlace(cursor.state)} to ${describeMove(cursor, start)}`,
+        `partition ${cursor.partition} → ${cursor.sink}: from ${describePosition(cursor.state)} to ${describeMove(cursor, start)}`,
       );
     }
     if (!(await confirm(flags))) return Exit.DONE;

@@ -2,7 +2,7 @@ import { configError } from '../core/errors.js';
 import type { SinkState } from '../relay/checkpoint/documents.js';
 import { readSkipped } from '../relay/checkpoint/skipped.js';
 import { requestMove } from '../relay/operations/operator.js';
-import { confirm, describeOffset, describePlace, operate, type TargetFlags } from './operator.js';
+import { confirm, describeOffset, describePosition, operate, type TargetFlags } from './operator.js';
 import { Exit, tell } from './terminal.js';
 
 /** These halts are caused by one message. A skip would not get past any other halt. */
@@ -25,7 +25,7 @@ export function skip(path: string, flags: TargetFlags & { message?: boolean }): 
       const what = whatOf(state);
       const effect = what === 'nothing' ? 'accepts the table as it is, and goes on' : `gives up the ${what}`;
       tell(
-        `partition ${partition} → ${sink}: ${effect} at ${state.haltedAt ? describeOffset(state.haltedAt) : describePlace(state)}\n  ${state.problem?.message}`,
+        `partition ${partition} → ${sink}: ${effect} at ${state.haltedAt ? describeOffset(state.haltedAt) : describePosition(state)}\n  ${state.problem?.message}`,
       );
     }
     if (!(await confirm(flags))) return Exit.DONE;

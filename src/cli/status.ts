@@ -6,7 +6,7 @@ import { healthDocument } from '../relay/checkpoint/documents.js';
 import { isLeased } from '../relay/checkpoint/lease-fields.js';
 import { type Health, healthOf, SILENT_AFTER_SECONDS } from '../relay/operations/health.js';
 import { readPaused } from '../relay/operations/operator.js';
-import { aimedAt } from '../relay/operations/report.js';
+import { withCompleteCommands } from '../relay/operations/report.js';
 import { type Operator, operate } from './operator.js';
 import { backfillLine } from './report-text.js';
 import { describeTables, type TableLine, tablesOf } from './table-states.js';
@@ -29,8 +29,6 @@ interface Status {
   readonly backfills: readonly BackfillReport[];
   /** This lists every table of a mirror that is not `following`. */
   readonly tables: readonly TableLine[];
-  /** How many more there are than the state has room for. */
-  readonly moreTables?: number;
   /** This says why the last call reached no partition. */
   readonly problem?: Problem;
 }
@@ -67,10 +65,9 @@ async function read({ plan, home, cursors }: Operator, path: string): Promise<St
   );
   return {
     relay: home.name,
-    tables: sinks.flatMap(({ tables }) => tables),
-    moreTables: sinks.reduce((sum, { more }) => sum + more, 0) || undefined,
+    tables: sinks.flat(),
     backfills: [...jobs].map(([sink, job]) =>
-      reportJob(sink, { ...job, problem: job.problem && aimedAt(job.problem, path, [sink]) }, now),
+      reportJob(sink, { ...job, problem: job.problem && withCompleteCommands(job.problem, path, [sink]) }, now),
     ),
     problem,
     cursors: stored.map(({ partition, sink, state, document }) => {
@@ -85,7 +82,7 @@ async function read({ plan, home, cursors }: Operator, path: string): Promise<St
         ...health,
         status: isAbandoned ? 'not-running' : health.status,
         warnings: health.warnings?.map((warning) => completeCommands(warning, path, [sink])),
-        problem: health.problem && aimedAt(health.problem, path, [sink]),
+        problem: health.problem && withCompleteCommands(health.problem, path, [sink]),
         lastCall: endedAt === undefined ? undefined : new Date(endedAt).toISOString(),
         isRunning,
         pending: move && ('seek' in move ? 'seek' : 'skip'),
@@ -94,7 +91,7 @@ async function read({ plan, home, cursors }: Operator, path: string): Promise<St
   };
 }
 
-function describe({ cursors, backfills, tables, moreTables, problem }: Status): string {
+function describe({ cursors, backfills, tables, problem }: Status): string {
   const ago = (time: string | undefined): string =>
     time ? `${duration((Date.now() - Date.parse(time)) / 1000)} ago` : 'never';
   const orDash = (seconds: number | undefined): string => (seconds === undefined ? '-' : duration(seconds));
@@ -119,7 +116,7 @@ function describe({ cursors, backfills, tables, moreTables, problem }: Status): 
   });
   return [
     aligned(rows),
-    ...describeTables(tables, moreTables),
+    ...describeTables(tables),
     ...new Set([
       ...(problem ? [describeProblem(problem)] : []),
       ...notes,

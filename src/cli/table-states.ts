@@ -23,8 +23,8 @@ export async function tablesOf(
   sink: string,
   job: Job | undefined,
   file: string | undefined,
-): Promise<{ tables: TableLine[]; more: number }> {
-  const { tables: reported, more } = await readTableReport(home, sink);
+): Promise<TableLine[]> {
+  const reported = await readTableReport(home, sink);
   const loading = new Map((job?.tasks ?? []).filter(({ keys }) => !keys).map((task) => [nameOf(task), task]));
   const lines = reported.map(({ table, state, reason }): TableLine => {
     const line = { sink, table: nameOf(table), reason };
@@ -36,17 +36,17 @@ export async function tablesOf(
   const others = [...loading.keys()].map(
     (table): TableLine => ({ sink, table, state: 'loading', reason: 'a backfill was asked for' }),
   );
-  return { tables: [...lines, ...others], more };
+  return [...lines, ...others];
 }
 
-export function describeTables(tables: readonly TableLine[], more: number | undefined): string[] {
+export function describeTables(tables: readonly TableLine[]): string[] {
   if (tables.length === 0) return [];
   const rows = tables.map(({ sink, table, state, reason }) => [sink, table, state, reason]);
   const commands = tables.flatMap(({ table, command }) =>
     command ? [`To load ${table} afresh, run "${command}".`] : [],
   );
   return [
-    aligned([['SINK', 'TABLE', 'STATE', 'REASON'], ...rows]) + (more ? `\nand ${more} more` : ''),
+    aligned([['SINK', 'TABLE', 'STATE', 'REASON'], ...rows]),
     ...(commands.length > 0 ? [commands.join('\n')] : []),
   ];
 }

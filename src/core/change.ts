@@ -84,13 +84,13 @@ export interface Origin {
 /** Holds what the source's log says about any event, whether or not it is a change. */
 export type EventSource = Pick<Origin, 'time' | 'position' | 'transaction' | 'serverId'>;
 
-interface Placed {
+interface Indexed {
   readonly origin: Origin;
   /** The changes of one message are numbered from 0. */
   readonly index: number;
 }
 
-export interface RowChange extends Placed {
+export interface RowChange extends Indexed {
   readonly op: 'insert' | 'update' | 'delete';
   readonly table: Table;
   /** The rows of one source event are numbered from 0. */
@@ -107,7 +107,7 @@ export interface StatementSettings {
   readonly foldsTableNames?: boolean;
 }
 
-export interface DdlChange extends Placed {
+export interface DdlChange extends Indexed {
   readonly op: 'ddl';
   readonly database: string;
   readonly table?: string;
@@ -124,7 +124,7 @@ export type TableCount = TableName & { readonly changes: number; readonly keyCha
  * Follows the last row of a transaction, for a sink with `commitMarks`. It counts only what that sink was given. Its
  * `origin` and `index` are those of the last row.
  */
-export interface CommitMark extends Placed {
+export interface CommitMark extends Indexed {
   readonly op: 'commit';
   readonly tables: readonly TableCount[];
 }
@@ -138,12 +138,12 @@ export function changesKey({ table, before, after }: RowChange): boolean {
  * Returns an id that is the same for every delivery of a change. The time and checksum distinguish two changes that had
  * the same offset in two clusters, without any stored state.
  */
-export function changeId({ origin, index }: Placed): string {
+export function changeId({ origin, index }: Indexed): string {
   return `${origin.partition}-${origin.offset}-${index}-${origin.time.toString(36)}-${origin.checksum.toString(36)}`;
 }
 
 /** Returns a sequence that sorts as text. `epoch` rises whenever offsets may go back, as at a seek or a failover. */
-export function changeSequence({ origin, index }: Placed, epoch: number): string {
+export function changeSequence({ origin, index }: Indexed, epoch: number): string {
   return `${pad(epoch, 6)}-${pad(origin.offset, 16)}-${pad(index, 9)}`;
 }
 

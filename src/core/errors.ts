@@ -1,8 +1,8 @@
 /**
- * What follows from a fault:
- * - `setup`: found before connecting; nothing ran.
- * - `transient`: may pass by itself, so it is retried within the call.
- * - `access`: a service turned us away; retried by the next call.
+ * The kind of a fault decides what happens next:
+ * - `setup`: it was found before connecting, so nothing has run.
+ * - `transient`: it may end by itself, so it is retried within the call.
+ * - `access`: a service refused the request, and the next call tries again.
  * - `halt`: the cursor cannot pass this point until someone acts.
  */
 export type FaultKind = 'setup' | 'transient' | 'access' | 'halt';
@@ -57,6 +57,8 @@ export interface ErrorDetails {
   readonly retryAfterMs?: number;
   /** A write took too long, so a smaller batch may succeed. */
   readonly isTimeout?: true;
+  /** The broker stopped answering at a point where a wrong or missing login can be the cause. */
+  readonly mayBeLogin?: true;
   readonly keepsChange?: true;
 }
 
@@ -75,6 +77,7 @@ export class RelayError extends Error {
   readonly offset: number | undefined;
   readonly retryAfterMs: number | undefined;
   readonly isTimeout: true | undefined;
+  readonly mayBeLogin: true | undefined;
   readonly keepsChange: true | undefined;
 
   constructor(code: ErrorCode, details: ErrorDetails) {
@@ -84,6 +87,7 @@ export class RelayError extends Error {
     this.offset = details.offset;
     this.retryAfterMs = details.retryAfterMs;
     this.isTimeout = details.isTimeout;
+    this.mayBeLogin = details.mayBeLogin;
     this.keepsChange = details.keepsChange;
   }
 

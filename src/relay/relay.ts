@@ -39,16 +39,16 @@ export interface Alerts {
   readonly channel?: AlertChannel;
 }
 
-export interface News {
+export interface AlertUpdate {
   readonly firing: readonly Alert[];
   readonly resolved: readonly Alert[];
 }
 
 export interface AlertChannel {
   /** Divides the alerts into parts that each fit in one message. */
-  split(news: News): News[];
+  split(update: AlertUpdate): AlertUpdate[];
   /** Throws if the message did not arrive, or was refused. */
-  send(news: News, signal: AbortSignal): Promise<void>;
+  send(update: AlertUpdate, signal: AbortSignal): Promise<void>;
 }
 
 export type Alert = {

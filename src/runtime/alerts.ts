@@ -2,7 +2,7 @@ import type { Clock } from '../core/clock.js';
 import { configError } from '../core/errors.js';
 import { type AlertsPlan, DEFAULT_ALERTS } from '../core/plan.js';
 import { COUNT, parseNumber } from '../core/values.js';
-import type { AlertChannel, Alerts, News } from '../relay/relay.js';
+import type { AlertChannel, Alerts, AlertUpdate } from '../relay/relay.js';
 import { parseUrl } from '../sinks/webhook/settings.js';
 import { post, refusalIn, withoutSecrets } from './chat/reply.js';
 import { CHAT_SERVICES, type ChatService, formatOf } from './chat/services.js';
@@ -43,11 +43,11 @@ class Webhook implements AlertChannel {
     }
   }
 
-  split(news: News): News[] {
+  split(news: AlertUpdate): AlertUpdate[] {
     const { service } = this;
     if (!service) return [news];
     // Alerts with the same words share a line, so they must share a message.
-    const lines = new Map<string, News>();
+    const lines = new Map<string, AlertUpdate>();
     for (const list of ['firing', 'resolved'] as const) {
       for (const alert of news[list]) {
         const one = { firing: [], resolved: [], [list]: [alert] };
@@ -55,7 +55,7 @@ class Webhook implements AlertChannel {
         lines.set(text, joined(lines.get(text), one));
       }
     }
-    const parts: News[] = [];
+    const parts: AlertUpdate[] = [];
     for (const line of lines.values()) {
       const longer = joined(parts.at(-1), line);
       if (parts.length > 0 && bytesOf(this.textOf(longer)) <= service.maxBytes) parts[parts.length - 1] = longer;
@@ -64,7 +64,7 @@ class Webhook implements AlertChannel {
     return parts;
   }
 
-  async send(news: News, signal: AbortSignal): Promise<void> {
+  async send(news: AlertUpdate, signal: AbortSignal): Promise<void> {
     const { service, secret, relay } = this;
     const now = this.clock.now();
     const text = this.textOf(news);
@@ -81,7 +81,7 @@ class Webhook implements AlertChannel {
     throw new Error(`${url.origin} ${quoted}${advice}`);
   }
 
-  private textOf({ firing, resolved }: News): string {
+  private textOf({ firing, resolved }: AlertUpdate): string {
     const { service, title } = this;
     const lines = [...firing.map(({ message }) => message), ...resolved.map(({ message }) => `Resolved: ${message}`)];
     // A receiver of `json` may be a chat service too, and those read <…> as a link or a mention.
@@ -92,6 +92,6 @@ class Webhook implements AlertChannel {
   }
 }
 
-function joined(first: News | undefined, { firing, resolved }: News): News {
+function joined(first: AlertUpdate | undefined, { firing, resolved }: AlertUpdate): AlertUpdate {
   return { firing: [...(first?.firing ?? []), ...firing], resolved: [...(first?.resolved ?? []), ...resolved] };
 }

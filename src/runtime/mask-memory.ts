@@ -9,8 +9,8 @@ type MasksDocument = { readonly format: number; readonly facts: string };
 
 /** Saves what a sink's masks have learnt in the state store. Concurrent calls add to one document. */
 export class StoredMaskMemory implements MaskMemory {
-  private readonly slot: DocumentKey<MasksDocument>;
-  /** This was the follower's version when everything that it knew was last saved. */
+  private readonly key: DocumentKey<MasksDocument>;
+  /** This was the tracker's version when everything that it knew was last saved. */
   private savedVersion = 0;
   /** This is the document that was read last. */
   private stored: Stored<MasksDocument> | undefined;
@@ -19,11 +19,11 @@ export class StoredMaskMemory implements MaskMemory {
   private nextRead: Promise<void> | undefined;
 
   constructor(
-    private readonly follower: RenameTracker,
+    private readonly tracker: RenameTracker,
     home: StateHome,
     sink: string,
   ) {
-    this.slot = new DocumentKey(
+    this.key = new DocumentKey(
       home,
       `masks#${home.name}#${sink}`,
       (document) => this.isMerged(document) || unpack(document.facts) !== undefined,
@@ -31,11 +31,11 @@ export class StoredMaskMemory implements MaskMemory {
   }
 
   isUnfamiliar(change: Change): boolean {
-    return this.follower.isUnfamiliar(change);
+    return this.tracker.isUnfamiliar(change);
   }
 
   learn(own: readonly Change[], others?: readonly Change[]): void {
-    this.follower.learn(own, others);
+    this.tracker.learn(own, others);
   }
 
   load(): Promise<void> {
@@ -51,7 +51,7 @@ export class StoredMaskMemory implements MaskMemory {
   }
 
   private get isSaved(): boolean {
-    return this.savedVersion === this.follower.version;
+    return this.savedVersion === this.tracker.version;
   }
 
   /** Runs one operation at a time. Otherwise the partitions of a call would keep conflicting with each other. */
@@ -65,18 +65,18 @@ export class StoredMaskMemory implements MaskMemory {
     let isDone = this.isSaved;
     while (!isDone) {
       await this.read();
-      const { version, facts } = this.follower;
+      const { version, facts } = this.tracker;
       const packed = gzipSync(JSON.stringify(facts)).toString('base64');
-      isDone = await this.slot.swap(this.stored?.version, { format: FORMAT, facts: packed });
+      isDone = await this.key.swap(this.stored?.version, { format: FORMAT, facts: packed });
       if (isDone) this.savedVersion = version;
     }
   }
 
   private async read(): Promise<void> {
-    const stored = await this.slot.read();
+    const stored = await this.key.read();
     const wasSaved = this.isSaved;
-    if (stored && !this.isMerged(stored.document)) this.follower.merge(unpack(stored.document.facts) as Facts);
-    if (wasSaved) this.savedVersion = this.follower.version;
+    if (stored && !this.isMerged(stored.document)) this.tracker.merge(unpack(stored.document.facts) as Facts);
+    if (wasSaved) this.savedVersion = this.tracker.version;
     this.stored = stored;
   }
 

@@ -22,7 +22,8 @@ import {
 } from '../core/values.js';
 import type { StateHome } from '../relay/checkpoint/documents.js';
 import type { Relay, Route } from '../relay/relay.js';
-import { SINK_TYPES, type SinkContext, type SinkModule } from '../sinks/catalog.js';
+import { SINK_TYPES, type SinkModule } from '../sinks/catalog.js';
+import type { SinkContext } from '../sinks/context.js';
 import { loadFormat } from '../sources/formats.js';
 import { openStore } from '../state/stores.js';
 import { wireAlerts } from './alerts.js';

@@ -10,7 +10,7 @@ import { Stop } from '../delivery/stop.js';
 import type { Backfill, Route } from '../relay.js';
 import type { Job, Task } from './jobs.js';
 import type { LoadedRowPlace } from './sequence.js';
-import { loadedChanges, nameOf, refusalOf, type Stamp, surplusAmong } from './tables.js';
+import { findExtraKeys, type LoadOrigin, loadedChanges, nameOf, refusalOf } from './tables.js';
 
 const CHUNK_CHARACTERS = 1024 * 1024;
 const MAX_CHUNK_ROWS = 5000;
@@ -82,7 +82,7 @@ export class Loader {
     this.job = { ...this.job, tasks: changes === 'done' ? rest : [{ ...task, ...changes }, ...rest] };
   }
 
-  private get stamp(): Stamp {
+  private get loadOrigin(): LoadOrigin {
     const { call, parts, job } = this;
     const { partition, offset } = parts.place;
     return { format: call.relay.format.name, partition, offset, timestamp: call.now, serial: job.serial };
@@ -124,7 +124,7 @@ export class Loader {
     rows: readonly Cell[][],
     noteDone?: (count: number) => void,
   ): Promise<boolean> {
-    const changes = loadedChanges(this.route, table, rows, this.stamp);
+    const changes = loadedChanges(this.route, table, rows, this.loadOrigin);
     let pending = changes.filter((change) => change !== undefined);
     this.job = { ...this.job, serial: this.job.serial + rows.length };
     try {
@@ -191,7 +191,7 @@ export class Loader {
     const rows = await backfill.source.rows(table, keys, this.signal);
     this.countRead(keys.length);
     if (!(await this.deliver(table, rows))) return;
-    await this.removeSurplus(table, keys);
+    await this.removeExtraRows(table, keys);
     this.change(named.length > some.length ? { keys: named.slice(some.length), rows: 0 } : 'done');
   }
 
@@ -213,16 +213,16 @@ export class Loader {
 
     const keys = page.keys.map((texts) => backfill.source.parseKey(table, texts));
     this.countRead(keys.length);
-    await this.removeSurplus(table, keys);
+    await this.removeExtraRows(table, keys);
     this.change({ pruning: { after: page.last } });
   }
 
   /** Removes those of the keys from a mirror that it should not have. */
-  private async removeSurplus(table: SourceTable, candidates: readonly Cell[][]): Promise<void> {
+  private async removeExtraRows(table: SourceTable, candidates: readonly Cell[][]): Promise<void> {
     const { route, signal, call } = this;
     const { partition, state } = this.parts.first.checkpoint;
-    const surplus = await surplusAmong(route, this.backfill, table, candidates, this.stamp, signal);
-    const keys = surplus.map((i) => candidates[i] as Cell[]);
+    const extra = await findExtraKeys(route, this.backfill, table, candidates, this.loadOrigin, signal);
+    const keys = extra.map((i) => candidates[i] as Cell[]);
     if (keys.length === 0 || !route.sink.mirror) return;
     if (call.isOver)
       throw new RelayError('SINK_UNAVAILABLE', { message: 'The call ran out of time.', nextStep: 'The next goes on.' });

@@ -32,18 +32,26 @@ export function refusalOf(
   );
 }
 
-export type Stamp = Pick<Origin, 'format' | 'partition' | 'offset' | 'timestamp'> & { readonly serial: number };
+export type LoadOrigin = Pick<Origin, 'format' | 'partition' | 'offset' | 'timestamp'> & { readonly serial: number };
 
 /** Returns each row as the sink would get it, or undefined if the sink's filter leaves the row out. */
 export function loadedChanges(
   route: Route,
   table: Table,
   rows: readonly Cell[][],
-  { serial, ...stamp }: Stamp,
+  { serial, ...loadOrigin }: LoadOrigin,
 ): (RowChange | undefined)[] {
-  const time = Math.floor(stamp.timestamp / 1000);
-  const checksum = crc32c(Buffer.from(`${nameOf(table)} ${stamp.timestamp}`));
-  const origin: Origin = { ...stamp, time, checksum, transaction: null, position: null, shard: '', snapshot: true };
+  const time = Math.floor(loadOrigin.timestamp / 1000);
+  const checksum = crc32c(Buffer.from(`${nameOf(table)} ${loadOrigin.timestamp}`));
+  const origin: Origin = {
+    ...loadOrigin,
+    time,
+    checksum,
+    transaction: null,
+    position: null,
+    shard: '',
+    snapshot: true,
+  };
   return rows.map((after, i) => {
     const change: RowChange = {
       op: 'insert',
@@ -59,16 +67,16 @@ export function loadedChanges(
 }
 
 /** Returns the indexes of the keys that the sink should not have, because the source or the filter lacks the row. */
-export async function surplusAmong(
+export async function findExtraKeys(
   route: Route,
   { source }: Backfill,
   table: Table,
   keys: readonly (readonly Cell[])[],
-  stamp: Stamp,
+  loadOrigin: LoadOrigin,
   signal: AbortSignal,
 ): Promise<number[]> {
   const rows = await source.rows(table, keys, signal);
-  const changes = loadedChanges(route, table, rows, stamp);
+  const changes = loadedChanges(route, table, rows, loadOrigin);
   const wanted = new Set(rows.flatMap((row, i) => (changes[i] ? [keyId(table, keyCells(table, row))] : [])));
   return keys.flatMap((key, i) => (wanted.has(keyId(table, key)) ? [] : [i]));
 }

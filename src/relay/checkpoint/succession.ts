@@ -80,7 +80,7 @@ export async function takeOver(
       const isReplaced = from !== (present[Number(number)] ?? relay.topic);
       const sinks = reconcile(document, relay.routes, start);
       const leases = SCOPES.flatMap((scope) => fieldsOf(document, scope).lease ?? []);
-      return { leases, sinks: isReplaced ? mapped(sinks, (state) => foreign(state, from)) : sinks };
+      return { leases, sinks: isReplaced ? mapSinks(sinks, (state) => fromOldTopic(state, from)) : sinks };
     }),
   );
   const targets = await Promise.all(partitions.map((partition) => partitionDocument(relay, partition).read()));
@@ -88,14 +88,14 @@ export async function takeOver(
   if ((await relayDocument(relay).read())?.version !== version) return false;
 
   const sharesTopics = before.some((name) => present.includes(name));
-  const areAligned = present.length > 1 ? standWithinMargin : standTogether;
+  const areAligned = present.length > 1 ? areWithinMargin : areAtSameHeartbeat;
   // A call of the old deployment may still be delivering.
   const [longest] = old.flatMap(({ leases }) => leases).sort((a, b) => b.until - a.until);
   const lease = longest && { ...longest, sinks: undefined };
   const swaps = partitions.map((partition, i) => {
     const earlier = targets[i]?.document;
     if (sharesTopics && !old[partition]) return true;
-    const sinks = mapped(old[partition]?.sinks ?? old[0]?.sinks ?? {}, (state, name) => {
+    const sinks = mapSinks(old[partition]?.sinks ?? old[0]?.sinks ?? {}, (state, name) => {
       const all = old.map((source) => own(source.sinks, name) ?? {});
       const kept = own(earlier?.sinks, name);
       const isUnmoved = all.every(({ position }) => present.includes(position?.cursor?.topic ?? ''));
@@ -111,12 +111,12 @@ export async function takeOver(
   return (await Promise.all(swaps)).every(Boolean);
 }
 
-function mapped(sinks: Sinks, change: (state: SinkState, name: string) => SinkState): Sinks {
+function mapSinks(sinks: Sinks, change: (state: SinkState, name: string) => SinkState): Sinks {
   return Object.fromEntries(Object.entries(sinks).map(([name, state]) => [name, change(state, name)]));
 }
 
 /** Removes what was valid only in the old topic, and notes that topic's name in the cursors. */
-function foreign(state: SinkState, topic: string): SinkState {
+function fromOldTopic(state: SinkState, topic: string): SinkState {
   const marked = ({ cursor, rivals, ...position }: Position): Position => ({
     ...position,
     cursor: cursor && { topic, ...cursor },
@@ -144,14 +144,14 @@ function timeOf({ position }: SinkState): number | undefined {
  * partition. So in any other case, a partition that went on from its own cursor could skip a change that a slower
  * partition had not read.
  */
-function standTogether(states: readonly SinkState[]): boolean {
+function areAtSameHeartbeat(states: readonly SinkState[]): boolean {
   if (states.length === 1 || states.every((state) => timeOf(state) === undefined)) return true;
-  const places = states.map(({ position }) => {
+  const heartbeats = states.map(({ position }) => {
     const marks = position?.since === undefined && !position?.rivals ? (position?.cursor?.marks ?? []) : [];
     if (marks.length === 0 || !marks.every(endsWithHeartbeat)) return undefined;
     return String(marks.map(({ shard, time }) => `${shard} ${time}`).sort());
   });
-  return places.every((place) => place !== undefined && place === places[0]);
+  return heartbeats.every((heartbeat) => heartbeat !== undefined && heartbeat === heartbeats[0]);
 }
 
 /**
@@ -159,7 +159,7 @@ function standTogether(states: readonly SinkState[]): boolean {
  * between them. If the new topics are listed in another order, no last change is found, and each topic goes on from a
  * heartbeat that is this margin earlier.
  */
-function standWithinMargin(states: readonly SinkState[]): boolean {
+function areWithinMargin(states: readonly SinkState[]): boolean {
   const times = states.flatMap((state) => timeOf(state) ?? []);
   return Math.max(...times) - Math.min(...times) <= MARGIN_SECONDS;
 }

@@ -30,8 +30,8 @@ export class MaskReadAhead {
   /** This holds the highest source time that was read ahead in each partition. */
   private readonly times = new Map<number, number>();
   /** This counter rises whenever a partition is seen to have grown. It tells which of two reads came first. */
-  private turn = 0;
-  private readonly grownAt = new Map<number, { readonly end: number; readonly turn: number }>();
+  private generation = 0;
+  private readonly grownAt = new Map<number, { readonly end: number; readonly generation: number }>();
   private readonly readToEndAt = new Map<number, number>();
   /** These changes were read ahead and have not been given to the masks yet. */
   private found: Change[] = [];
@@ -47,15 +47,15 @@ export class MaskReadAhead {
   /** Returns true once the chunk may be delivered and a cursor may pass it. Returns false if time ran out. */
   async study(partition: number, cluster: string | null, chunk: Chunk): Promise<boolean> {
     const { memory } = this;
-    const landmarks = landmarksOf(chunk.records);
-    if (this.partitionCount > 1 && landmarks.some((change) => memory.isUnfamiliar(change))) {
+    const samples = samplesOf(chunk.records);
+    if (this.partitionCount > 1 && samples.some((change) => memory.isUnfamiliar(change))) {
       const time = highestTime(chunk.records);
       const writtenAt = Math.max((time + 1) * 1000, chunk.records.at(-1)?.record.timestamp ?? 0);
-      const turn = await this.turnOf(partition, chunk, writtenAt);
-      if (!(await this.readAhead(time + MARGIN_SECONDS, turn, partition))) return false;
-      memory.learn(landmarks, this.takeFound(time));
+      const generation = await this.generationOf(partition, chunk, writtenAt);
+      if (!(await this.readAhead(time + MARGIN_SECONDS, generation, partition))) return false;
+      memory.learn(samples, this.takeFound(time));
     } else {
-      memory.learn(landmarks);
+      memory.learn(samples);
     }
     this.advance(partition, { cluster, offset: readFrom(chunk.to) });
     await memory.save();
@@ -69,7 +69,7 @@ export class MaskReadAhead {
   async readToEnd(): Promise<boolean> {
     const { call, memory } = this;
     try {
-      if (call.isPastBound || !(await call.retrying(() => this.readAhead(Number.POSITIVE_INFINITY, ++this.turn))))
+      if (call.isPastBound || !(await call.retrying(() => this.readAhead(Number.POSITIVE_INFINITY, ++this.generation))))
         return false;
       memory.learn([], this.takeFound(Number.POSITIVE_INFINITY));
       await this.save();
@@ -90,18 +90,18 @@ export class MaskReadAhead {
    * Returns the lowest generation in which a read to the end of another partition has seen everything that was written
    * before the chunk.
    */
-  private async turnOf(partition: number, { to, end }: Chunk, writtenAt: number): Promise<number> {
+  private async generationOf(partition: number, { to, end }: Chunk, writtenAt: number): Promise<number> {
     const { call } = this;
     const grown = this.grownAt.get(partition);
     const wait = Math.min(GRACE_MS, writtenAt + GRACE_MS - call.now);
     if (wait > 0) await call.pause(wait, call.deadlines.abort);
-    else if (grown && to.offset <= grown.end) return grown.turn;
-    this.grownAt.set(partition, { end, turn: ++this.turn });
-    return this.turn;
+    else if (grown && to.offset <= grown.end) return grown.generation;
+    this.grownAt.set(partition, { end, generation: ++this.generation });
+    return this.generation;
   }
 
   /** Reads the other partitions. It uses at most half of the remaining time, so that there is time left to deliver. */
-  private async readAhead(time: number, turn: number, except?: number): Promise<boolean> {
+  private async readAhead(time: number, generation: number, except?: number): Promise<boolean> {
     const { call } = this;
     const deadline = (call.now + call.deadlines.abort) / 2;
     const reading = this.reading.then(async () => {
@@ -109,10 +109,10 @@ export class MaskReadAhead {
         (partition) =>
           partition !== except &&
           (this.times.get(partition) ?? 0) <= time &&
-          (this.readToEndAt.get(partition) ?? 0) < turn,
+          (this.readToEndAt.get(partition) ?? 0) < generation,
       );
       if (open.length === 0) return;
-      for (const partition of open) await this.recall(partition);
+      for (const partition of open) await this.loadProgress(partition);
       // The memory is read after the cursors, because another call stores its memory before it moves its cursors.
       await this.memory.load();
       const readAll = (signal: AbortSignal): Promise<PromiseSettledResult<void>[]> => {
@@ -132,7 +132,7 @@ export class MaskReadAhead {
     }
   }
 
-  private async recall(partition: number): Promise<void> {
+  private async loadProgress(partition: number): Promise<void> {
     if (this.progress.has(partition)) return;
     const stored = await partitionDocument(this.call.relay, partition).read();
     const { position, unstudied } = own(stored?.document.sinks, this.sink) ?? {};
@@ -143,7 +143,7 @@ export class MaskReadAhead {
   }
 
   private async read(partition: number, time: number, signal: AbortSignal): Promise<void> {
-    const { call, turn } = this;
+    const { call, generation } = this;
     const { broker, format, logger } = call.relay;
     const log = await broker.open(partition, signal);
     try {
@@ -157,7 +157,7 @@ export class MaskReadAhead {
         for await (const chunk of scan({ log, format, logger }, from, readSizes(this.partitionCount, 0).chunk)) {
           signal.throwIfAborted();
           call.options.stop?.throwIfAborted();
-          for (const change of landmarksOf(chunk.records)) this.found.push(change);
+          for (const change of samplesOf(chunk.records)) this.found.push(change);
           this.advance(partition, { cluster: log.cluster, offset: readFrom(chunk.to) });
           this.times.set(partition, Math.max(this.times.get(partition) ?? 0, highestTime(chunk.records)));
           if (highestTime(chunk.records) > time) return;
@@ -165,7 +165,7 @@ export class MaskReadAhead {
           if (from >= end || known() > from) break;
         }
       }
-      this.readToEndAt.set(partition, turn);
+      this.readToEndAt.set(partition, generation);
     } finally {
       log.close();
     }
@@ -188,18 +188,18 @@ export class MaskReadAhead {
 }
 
 /** Returns the changes that the masks can learn from: each DDL statement, and each table's first row after it. */
-function landmarksOf(records: readonly DecodedRecord[]): Change[] {
-  const landmarks: Change[] = [];
+function samplesOf(records: readonly DecodedRecord[]): Change[] {
+  const samples: Change[] = [];
   const tables = new Set<Table>();
   for (const { message } of records) {
     for (const change of message?.changes ?? []) {
       if (change.op === 'ddl') tables.clear();
       else if (tables.has(change.table)) continue;
       else tables.add(change.table);
-      landmarks.push(change);
+      samples.push(change);
     }
   }
-  return landmarks;
+  return samples;
 }
 
 function highestTime(records: readonly DecodedRecord[]): number {

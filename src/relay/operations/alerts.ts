@@ -24,13 +24,13 @@ function keyOf({ kind, partition, sink, message, refused }: Alert): string {
 export async function publishHealth(call: Call, report: Report, failure: Problem | undefined): Promise<void> {
   const { relay } = call;
   const { name, alerts, clock, logger } = relay;
-  const slot = healthDocument(relay);
+  const key = healthDocument(relay);
   const timeLeft = (): number => call.deadlines.end - call.now - SAVE_MS;
   if (timeLeft() <= 0 || (call.isStopped && failure)) return;
   let canStore = !report.problems.some(({ code }) => code === 'STATE_UNAVAILABLE' || code === 'STATE_REFUSED');
   const stored = !canStore
     ? undefined
-    : await slot.read(timeLeft()).catch(() => {
+    : await key.read(timeLeft()).catch(() => {
         canStore = false;
         return undefined;
       });
@@ -47,7 +47,7 @@ export async function publishHealth(call: Call, report: Report, failure: Problem
     });
     const firing = current.filter((alert) => !sent.some((other) => keyOf(other) === keyOf(alert)));
     const resolved = sent.filter(
-      (alert) => isJudged(alert, report, call) && !current.some((other) => keyOf(other) === keyOf(alert)),
+      (alert) => mayResolve(alert, report, call) && !current.some((other) => keyOf(other) === keyOf(alert)),
     );
     const parts = firing.length + resolved.length > 0 ? channel.split({ firing, resolved }) : [];
     try {
@@ -66,8 +66,8 @@ export async function publishHealth(call: Call, report: Report, failure: Problem
   if (!canStore) return void sentWithoutStore.set(name, document);
   sentWithoutStore.delete(name);
   // If another call writes first, the worst result is that our alerts are sent once more.
-  const isNews = JSON.stringify(document) !== JSON.stringify(stored?.document ?? { format: FORMAT, alerts: [] });
-  if (isNews) await slot.swap(stored?.version, document, timeLeft() + SAVE_MS).catch(() => false);
+  const hasChanged = JSON.stringify(document) !== JSON.stringify(stored?.document ?? { format: FORMAT, alerts: [] });
+  if (hasChanged) await key.swap(stored?.version, document, timeLeft() + SAVE_MS).catch(() => false);
 }
 
 function isRefused({ partitions }: Report, { kind, partition, sink }: Alert): boolean {
@@ -85,7 +85,7 @@ function withRefusal(alert: Alert, report: Report, { relay, now }: Call): Alert 
  * Tells whether this call may resolve the alert. It must have checked the alert's subject, and the alert must not
  * belong to another relay with the same name.
  */
-function isJudged(alert: Alert, report: Report, { relay, now }: Call): boolean {
+function mayResolve(alert: Alert, report: Report, { relay, now }: Call): boolean {
   const { partition, sink, refused } = alert;
   const route = relay.routes.find(({ name }) => name === sink);
   if (refused && refused.destination !== route?.destination) return now - refused.at > REFUSAL.lapseAfterMs;
@@ -103,12 +103,12 @@ function isJudged(alert: Alert, report: Report, { relay, now }: Call): boolean {
 }
 
 function alertsOf({ partitions, backfills = [] }: Report, failure: Problem | undefined, limits: Alerts): Alert[] {
-  const ofProblem = (problem: Problem | undefined, place: object): Alert[] =>
+  const ofProblem = (problem: Problem | undefined, subject: object): Alert[] =>
     problem
       ? [
           {
             kind: faultKind(problem.code) === 'halt' ? 'halted' : 'failing',
-            ...place,
+            ...subject,
             message: `${problem.code}: ${problem.message} ${problem.nextStep}`,
           },
         ]

@@ -8,7 +8,7 @@ import { PROBE_BYTES, scan } from '../reading/scan.js';
 import type { Relay, Route } from '../relay.js';
 import { closeRelay } from '../relay.js';
 import { SILENT_AFTER_SECONDS } from './health.js';
-import { aimedAt } from './report.js';
+import { withCompleteCommands } from './report.js';
 
 export interface Check {
   readonly name: string;
@@ -57,20 +57,25 @@ async function examineSink(relay: Relay, { name, sink }: Route, serverIds: reado
     await sink.check(signal, serverIds);
     return sink.warnings?.length ? completeCommands(sink.warnings.join(' '), relay.file, [name]) : undefined;
   });
-  return found.problem ? { ...found, problem: aimedAt(found.problem, relay.file, [name]) } : found;
+  return found.problem ? { ...found, problem: withCompleteCommands(found.problem, relay.file, [name]) } : found;
 }
 
 /** Checks the broker. It also adds the server ids of the newest messages to `serverIds`. */
 async function examineBroker(relay: Relay, serverIds: Set<number>): Promise<Check[]> {
   const { broker, format, logger, group } = relay;
   let partitions: number[] = [];
+  let failed = 0;
   const listing = await check(relay, 'topic', async (signal) => {
-    partitions = await broker.partitions(signal);
-    await Promise.all(partitions.map(async (partition) => (await broker.open(partition, signal)).close()));
+    try {
+      partitions = await broker.partitions(signal);
+      await Promise.all(partitions.map(async (partition) => (await broker.open(partition, signal)).close()));
+    } catch (error) {
+      failed = BROKER_STAGES.indexOf(stageOf(toRelayError(error)));
+      throw error;
+    }
     return `${partitions.length} partition${partitions.length === 1 ? '' : 's'}`;
   });
   if (listing.problem) {
-    const failed = stageOf(listing.problem);
     return [...BROKER_STAGES, 'format'].map((name, i) =>
       i === failed ? { ...listing, name } : { name, result: i < failed ? 'ok' : 'skipped' },
     );
@@ -101,11 +106,9 @@ async function examineBroker(relay: Relay, serverIds: Set<number>): Promise<Chec
   ];
 }
 
-function stageOf({ code, message }: Problem): number {
-  if (code === 'TOPIC_UNKNOWN' || code === 'BROKER_REFUSED') return BROKER_STAGES.indexOf('topic');
-  return BROKER_STAGES.indexOf(
-    code === 'BROKER_LOGIN_FAILED' || message.includes('login can look') ? 'login' : 'connection',
-  );
+function stageOf({ code, mayBeLogin }: RelayError): (typeof BROKER_STAGES)[number] {
+  if (code === 'TOPIC_UNKNOWN' || code === 'BROKER_REFUSED') return 'topic';
+  return code === 'BROKER_LOGIN_FAILED' || mayBeLogin ? 'login' : 'connection';
 }
 
 /** Decodes the newest messages, and says what they were. Throws if none can be decoded. */

@@ -30,13 +30,13 @@ export async function requestMove(
   sinks: readonly string[],
   move: Move,
 ): Promise<void> {
-  const slot = partitionDocument(home, partition);
+  const key = partitionDocument(home, partition);
   for (;;) {
-    const stored = await slot.read();
+    const stored = await key.read();
     const document = stored?.document ?? { format: FORMAT, sinks: {} };
     const others = document.requests?.filter(({ sink }) => !sinks.includes(sink)) ?? [];
     const requests = [...others, ...sinks.map((sink) => ({ sink, move }))];
-    if (await slot.swap(stored?.version, { ...document, requests })) return;
+    if (await key.swap(stored?.version, { ...document, requests })) return;
   }
 }
 
@@ -47,10 +47,10 @@ export async function requestClaim(
   sink: string,
   destination: string,
 ): Promise<void> {
-  const slot = partitionDocument(home, partition);
-  for (let stored = await slot.read(); stored; stored = await slot.read()) {
+  const key = partitionDocument(home, partition);
+  for (let stored = await key.read(); stored; stored = await key.read()) {
     const claims = { ...stored.document.claims, [sink]: destination };
-    if (await slot.swap(stored.version, { ...stored.document, claims })) return;
+    if (await key.swap(stored.version, { ...stored.document, claims })) return;
   }
 }
 
@@ -60,10 +60,10 @@ export async function readPaused(home: StateHome): Promise<readonly string[]> {
 
 /** Pauses or resumes sinks. Calls that have already begun are not affected. */
 export async function setPaused(home: StateHome, sinks: readonly string[], isPaused: boolean): Promise<void> {
-  const slot = relayDocument(home);
-  for (let stored = await slot.read(); stored; stored = await slot.read()) {
+  const key = relayDocument(home);
+  for (let stored = await key.read(); stored; stored = await key.read()) {
     const others = stored.document.paused?.filter((sink) => !sinks.includes(sink)) ?? [];
-    if (await slot.swap(stored.version, { ...stored.document, paused: isPaused ? [...others, ...sinks] : others }))
+    if (await key.swap(stored.version, { ...stored.document, paused: isPaused ? [...others, ...sinks] : others }))
       return;
   }
 }

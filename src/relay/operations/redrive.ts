@@ -7,7 +7,7 @@ import type { DeadLetter, Relay, Route } from '../relay.js';
 
 const WRITE_MS = 30_000;
 
-export interface Redriven {
+export interface RedriveResult {
   delivered: number;
   /** The sink still refuses these dead letters, so they stay in their store. */
   readonly refused: { readonly id: string; readonly error: RelayError }[];
@@ -21,7 +21,7 @@ export async function redriveLetters(
   { clock }: Relay,
   { sink }: Route,
   letters: AsyncIterable<DeadLetter>,
-  result: Redriven,
+  result: RedriveResult,
 ): Promise<void> {
   for await (const { change, epoch, remove } of letters) {
     const { partition } = change.origin;

@@ -101,13 +101,15 @@ export function buildReport({ relay, now, startedAt }: Call, results: CallResult
   const partitions = results.partitions.toSorted((a, b) => a.partition - b.partition);
   const backfills = [...(loads?.jobs ?? [])]
     .filter(([sink, job]) => routes.some((route) => route.name === sink) && (job.endedAt ?? now) >= startedAt)
-    .map(([sink, job]) => reportJob(sink, { ...job, problem: job.problem && aimedAt(job.problem, file, [sink]) }, now));
+    .map(([sink, job]) =>
+      reportJob(sink, { ...job, problem: job.problem && withCompleteCommands(job.problem, file, [sink]) }, now),
+    );
   // Only a call that has looked at a sink in every partition knows that a pattern has never matched.
   const isKnown = (route: Route): boolean => {
-    const looks = partitions.filter(
+    const checked = partitions.filter(
       ({ lease, sinks }) => lease !== 'held' || sinks.some(({ sink }) => sink === route.name),
     );
-    return looks.length >= partitionCount && looks.some(({ lease }) => lease === 'held');
+    return checked.length >= partitionCount && checked.some(({ lease }) => lease === 'held');
   };
   return {
     relay: name,
@@ -116,7 +118,7 @@ export function buildReport({ relay, now, startedAt }: Call, results: CallResult
       .flatMap(({ sinks }) => sinks)
       .reduce((sum, { delivered }) => sum + delivered, loads?.delivered ?? 0),
     backfills: backfills.length > 0 ? backfills : undefined,
-    partitions: partitions.map((partition) => withAimedProblems(partition, file)),
+    partitions: partitions.map((partition) => completeSinkCommands(partition, file)),
     unmatched: routes
       .filter(isKnown)
       .flatMap(({ name: sink, tables }) => tables.unmatched.map((pattern) => ({ sink, pattern }))),
@@ -127,7 +129,7 @@ export function buildReport({ relay, now, startedAt }: Call, results: CallResult
 }
 
 /** Completes a suggested command, so that it runs as printed and moves no cursor but those that have the problem. */
-export function aimedAt(problem: Problem, file: string, sinks: readonly string[]): Problem {
+export function withCompleteCommands(problem: Problem, file: string, sinks: readonly string[]): Problem {
   return { ...problem, nextStep: completeCommands(problem.nextStep, file, sinks) };
 }
 
@@ -137,15 +139,15 @@ function problemsOf(partitions: readonly PartitionReport[], file: string): Probl
   const all = [...partitions, ...sinks].flatMap(({ problem }) => problem ?? []);
   return [...new Map(all.map((problem) => [problem.message, problem])).values()].map((problem) => {
     const sharing = sinks.filter((sink) => sink.problem?.message === problem.message);
-    return aimedAt(problem, file, [...new Set(sharing.map(({ sink }) => sink))]);
+    return withCompleteCommands(problem, file, [...new Set(sharing.map(({ sink }) => sink))]);
   });
 }
 
-function withAimedProblems(partition: PartitionReport, file: string): PartitionReport {
-  const aim = (sink: SinkReport): SinkReport => ({
+function completeSinkCommands(partition: PartitionReport, file: string): PartitionReport {
+  const complete = (sink: SinkReport): SinkReport => ({
     ...sink,
     warnings: sink.warnings?.map((warning) => completeCommands(warning, file, [sink.sink])),
-    problem: sink.problem && aimedAt(sink.problem, file, [sink.sink]),
+    problem: sink.problem && withCompleteCommands(sink.problem, file, [sink.sink]),
   });
-  return { ...partition, sinks: partition.sinks.map(aim) };
+  return { ...partition, sinks: partition.sinks.map(complete) };
 }

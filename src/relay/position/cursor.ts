@@ -69,8 +69,8 @@ export function isBefore(a: Omit<ShardOffset, 'shard'>, b: Omit<ShardOffset, 'sh
 /** Moves the cursor over whole records, to `end`. */
 export function pass(cursor: Cursor, records: readonly DecodedRecord[], end: ReadOffset): Cursor {
   if (end.offset === cursor.offset) return cursor;
-  const telling = records.findLast(({ record }) => (record.value?.length ?? 0) > MAX_FILLER_BYTES);
-  const witness = telling ?? (cursor.proof ? undefined : records.at(-1));
+  const lastNonFiller = records.findLast(({ record }) => (record.value?.length ?? 0) > MAX_FILLER_BYTES);
+  const proofRecord = lastNonFiller ?? (cursor.proof ? undefined : records.at(-1));
   const ahead = cursor.ahead?.filter(({ offset }) => offset >= end.offset);
   const skips = cursor.skips?.filter(({ offset }) => offset >= end.offset);
   const finished = marksAfter(cursor.marks, records, cursor.ahead);
@@ -79,7 +79,7 @@ export function pass(cursor: Cursor, records: readonly DecodedRecord[], end: Rea
     offset: end.offset,
     index: 0,
     bookmark: end.bookmark,
-    proof: witness ? proofOf(witness.record) : cursor.proof,
+    proof: proofRecord ? proofOf(proofRecord.record) : cursor.proof,
     marks: finished,
     ahead: ahead?.length ? ahead : undefined,
     skips: skips?.length ? skips : undefined,
@@ -93,12 +93,12 @@ function marksAfter(
   records: readonly DecodedRecord[],
   ahead: Cursor['ahead'],
 ): Watermark[] {
-  const keeper = new WatermarkBuilder(marks);
+  const builder = new WatermarkBuilder(marks);
   for (const { record, message } of records) {
     const isCounted = ahead?.some(({ shard, offset }) => shard === message?.shard && record.offset < offset);
-    if (message && !isCounted) keeper.add(record, message);
+    if (message && !isCounted) builder.add(record, message);
   }
-  return keeper.finish();
+  return builder.finish();
 }
 
 /** Moves the cursor over `records`, and on to just before change `index` of `next`. */
@@ -110,9 +110,9 @@ export function stopBefore(
 ): Cursor {
   const passed = pass(cursor, records, { offset: next.record.offset, bookmark: next.before });
   const marks = new WatermarkBuilder(passed.marks);
-  const [last, coming] = [next.message?.changes[index - 1], next.message?.changes[index]];
+  const [last, upcoming] = [next.message?.changes[index - 1], next.message?.changes[index]];
   if (last) marks.add(next.record, messageOf(last));
-  else if (coming) marks.expect(coming);
+  else if (upcoming) marks.expect(upcoming);
   const finished = marks.finish();
   return {
     ...passed,

@@ -9,7 +9,7 @@ import { type Cursor, cursorAt, pass, sourceTime } from './cursor.js';
 import { Overlap, SHARD_LAG_SECONDS } from './overlap.js';
 import type { Search } from './position.js';
 import { checkCursor } from './proof.js';
-import { anchored, earliestCursor } from './start.js';
+import { earliestCursor, withWatermarks } from './start.js';
 import { offsetBefore } from './time-search.js';
 import { MARGIN_SECONDS } from './watermarks.js';
 
@@ -40,7 +40,7 @@ export async function relocate(
     const overlap = new Overlap(cursor.marks, search.findings, { fromEarliest: search.fromEarliest, mayBeExpired });
     const from = search.at.offset;
     for await (const { records, to, end } of scan(connection, from)) {
-      for (const step of records) overlap.add(step);
+      for (const decoded of records) overlap.add(decoded);
       const at = { ...pass(search.at, records, { offset: to.offset }), marks: [] };
       search = { ...search, at, findings: overlap.findings };
       if (overlap.isComplete) break;
@@ -55,7 +55,7 @@ export async function relocate(
     }
     const found = overlap.cursor(log.cluster);
     const how = overlap.isExact ? 'just after the last change read' : 'an earlier point, so changes may repeat';
-    if (found) return announce(connection, cursor, found, how);
+    if (found) return logRelocation(connection, cursor, found, how);
     if (search.fromEarliest)
       throw mayBeExpired ? expired(connection, cursor, range) : await unproven(connection, cursor, time, range);
     search = await beginRound(connection, range, time, search.round + 1);
@@ -74,10 +74,10 @@ async function relocateUnread(
   if (beginning === undefined)
     return { waiting: `${describeSwitch(connection, cursor)} Waiting for the new log's first message.` };
   if (beginning >= emptyAt) throw await unproven(connection, cursor, emptyAt, range);
-  return announce(
+  return logRelocation(
     connection,
     cursor,
-    await anchored(connection, earliestCursor(connection, range), call.now),
+    await withWatermarks(connection, earliestCursor(connection, range), call.now),
     'nothing had been read yet',
   );
 }
@@ -88,7 +88,7 @@ async function beginRound(connection: Connection, range: OffsetRange, time: numb
   return { round, fromEarliest: offset === range.earliest, at: cursorAt(connection.log.cluster, offset), findings: [] };
 }
 
-function announce(connection: Connection, old: Cursor, cursor: Cursor, how: string): Relocation {
+function logRelocation(connection: Connection, old: Cursor, cursor: Cursor, how: string): Relocation {
   connection.logger.warn(`${describeSwitch(connection, old)} Going on from offset ${cursor.offset}: ${how}.`);
   return { cursor };
 }
@@ -101,7 +101,7 @@ function describeSwitch({ log }: Connection, cursor: Cursor): string {
     : `Cluster changed from ${cursor.cluster} to ${log.cluster} for partition ${log.partition}.`;
 }
 
-function wayPast({ log }: Connection): string {
+function seekAdvice({ log }: Connection): string {
   return `To accept that, run "dts-relay seek --to earliest --partition ${log.partition}", and then "dts-relay backfill --tables '*'" to reload the tables.`;
 }
 
@@ -109,7 +109,7 @@ export function expired(connection: Connection, cursor: Cursor, { earliest }: Of
   const offset = readFrom(cursor);
   return new RelayError('POSITION_EXPIRED', {
     message: `Retention has passed the cursor at offset ${offset} of partition ${connection.log.partition}, which now begins at offset ${earliest}.`,
-    nextStep: `The changes in between are gone from the broker. ${wayPast(connection)}`,
+    nextStep: `The changes in between are gone from the broker. ${seekAdvice(connection)}`,
     offset,
   });
 }
@@ -120,7 +120,7 @@ async function unproven(connection: Connection, cursor: Cursor, time: number, ra
   const lacks = cursor.marks.some(({ last }) => last) ? 'neither the last change read nor a' : 'no';
   return new RelayError('FAILOVER_UNPROVEN', {
     message: `${describeSwitch(connection, cursor)} The new log holds ${lacks} heartbeat from before ${isoSeconds(time)}, so the overlap is unproven.`,
-    nextStep: `Changes from after that time${until} may be missing. ${wayPast(connection)}`,
+    nextStep: `Changes from after that time${until} may be missing. ${seekAdvice(connection)}`,
     offset: cursor.offset,
   });
 }

@@ -7,7 +7,7 @@ import { expired, relocate } from './failover.js';
 import { leavesGap, ownCommit, startBeyondGroup } from './group-gap.js';
 import type { Located, Position } from './position.js';
 import { type CursorCheck, checkCursor } from './proof.js';
-import { anchored, earliestCursor, pinStart } from './start.js';
+import { earliestCursor, pinStart, withWatermarks } from './start.js';
 import { advanceToTime, checkComplete, checkRetained, offsetBefore } from './time-search.js';
 
 /** Turns a stored position into a cursor that is proven for this connection's log. Throws a halt if it cannot. */
@@ -18,7 +18,7 @@ export async function locate(
 ): Promise<Located> {
   const own = await locateChecked(call, connection, stored);
   const others: Located[] = [];
-  for (const rival of rivals) others.push(await locateChecked(call, connection, rival));
+  for (const other of rivals) others.push(await locateChecked(call, connection, other));
   if (others.length === 0) return own;
 
   const allLocated = [own, ...others];
@@ -75,15 +75,15 @@ async function locateOne(call: Call, connection: Connection, stored: Position): 
   const position: Position = start ? { epoch, ...(await pinStart(call, connection, start)) } : stored;
   const { cursor, since, search } = position;
   const range = await log.range();
-  const standing = cursor && (await checkCursor(cursor, log, range));
+  const check = cursor && (await checkCursor(cursor, log, range));
 
-  if (since !== undefined) return locateAtTime(call, connection, range, { ...position, since }, standing);
-  if (!cursor || standing === 'proven') {
+  if (since !== undefined) return locateAtTime(call, connection, range, { ...position, since }, check);
+  if (!cursor || check === 'proven') {
     const proven = cursor && (cursor.proof || !cursor.atEarliest) ? cursor : earliestCursor(connection, range);
-    return { position: { epoch, cursor: await anchored(connection, proven, call.now) } };
+    return { position: { epoch, cursor: await withWatermarks(connection, proven, call.now) } };
   }
-  if (standing === 'expired') throw expired(connection, cursor, range);
-  const mayBeExpired = standing === 'below';
+  if (check === 'expired') throw expired(connection, cursor, range);
+  const mayBeExpired = check === 'below';
   const found = await relocate(call, connection, range, { cursor, search, mayBeExpired });
   if ('cursor' in found)
     return { position: { epoch: epoch + 1, cursor: found.cursor }, maybeExpired: mayBeExpired ? cursor : undefined };
@@ -95,11 +95,11 @@ async function locateAtTime(
   connection: Connection,
   range: OffsetRange,
   position: Position & { readonly since: number },
-  standing: CursorCheck | undefined,
+  check: CursorCheck | undefined,
 ): Promise<Located> {
   const { cursor, since, orEarliest } = position;
   const waiting = `No message from ${isoSeconds(since)} or later has been found yet.`;
-  const isLost = standing !== undefined && standing !== 'proven';
+  const isLost = check !== undefined && check !== 'proven';
   let from = isLost ? undefined : cursor;
   if (!from?.proof || from.atEarliest) {
     if (!isLost || orEarliest) await checkRetained(connection, range, since, orEarliest || range.earliest === 0);
@@ -109,7 +109,7 @@ async function locateAtTime(
   // The epoch rises, because a call may have found the time in the old log, delivered from there and crashed.
   const epoch = position.epoch + (isLost ? 1 : 0);
   const reached = await advanceToTime(connection, from, since, () => call.isPastBound);
-  if (reached.found) return { position: { epoch, cursor: await anchored(connection, reached.cursor, call.now) } };
+  if (reached.found) return { position: { epoch, cursor: await withWatermarks(connection, reached.cursor, call.now) } };
   return { position: { epoch, since, orEarliest, cursor: reached.cursor }, waiting, isScanning: true };
 }
 

@@ -22,7 +22,7 @@ type Point = {
 };
 
 /** Holds what a search of the new log has found for one shard. This is a stored format. */
-export type Finding = {
+export type ShardOverlap = {
   readonly shard: string;
   highest: number;
   later: number;
@@ -45,14 +45,14 @@ interface OverlapRules {
 
 /** Compares the messages of a new log with the watermarks of a cursor from the old log. */
 export class Overlap {
-  readonly findings: Finding[];
+  readonly findings: ShardOverlap[];
 
   constructor(
     private readonly marks: readonly Watermark[],
-    findings: readonly Finding[],
+    findings: readonly ShardOverlap[],
     private readonly rules: OverlapRules,
   ) {
-    this.findings = findings.map((finding) => ({ ...finding }));
+    this.findings = findings.map((overlap) => ({ ...overlap }));
   }
 
   add({ record, message, before }: DecodedRecord): void {
@@ -67,42 +67,42 @@ export class Overlap {
     });
     const fallback = (): Point => ({ ...pointAt(0), mark: watermarkBefore(message) });
     const mark = this.marks.find((candidate) => candidate.shard === shard);
-    let finding = this.findingOf(shard);
-    const isFirst = !finding;
-    if (!finding) {
-      finding = { shard, highest: 0, later: 0 };
-      this.findings.push(finding);
-      if (!mark) finding.fallback = fallback();
+    let overlap = this.overlapOf(shard);
+    const isFirst = !overlap;
+    if (!overlap) {
+      overlap = { shard, highest: 0, later: 0 };
+      this.findings.push(overlap);
+      if (!mark) overlap.fallback = fallback();
     }
 
-    if (mark && !isSettled(finding)) {
+    if (mark && !isSettled(overlap)) {
       const match = message.changes.find((change) => isLastRead(mark, change));
       // Rows without a key can be identical. If such a row begins the log, an identical one may have been cut off.
-      const mayHaveTwin = isFirst && match?.index === 0 && match.op !== 'ddl' && match.table.key === null;
-      if (match && !mayHaveTwin) finding.match = pointAt(match.index + (mark.last?.isNext ? 0 : 1));
+      const mayHaveDuplicate = isFirst && match?.index === 0 && match.op !== 'ddl' && match.table.key === null;
+      if (match && !mayHaveDuplicate) overlap.match = pointAt(match.index + (mark.last?.isNext ? 0 : 1));
 
-      if (heartbeat !== undefined && this.isBefore(mark, heartbeat, finding.highest)) finding.fallback ??= fallback();
-      if (!finding.fallback) this.followReplay(mark, finding, message, fallback);
+      if (heartbeat !== undefined && this.isBefore(mark, heartbeat, overlap.highest)) overlap.fallback ??= fallback();
+      if (!overlap.fallback) this.followReplay(mark, overlap, message, fallback);
       // Without heartbeats, the last change may lie much later in the log than the watermark's time suggests.
       const isPastEnd = mark.hasHeartbeats && (heartbeat ?? 0) > searchEndOf(mark);
       // The only other outcome would be a halt, so the search reads a little further in case a replay follows.
-      const awaitsReplay = this.rules.fromEarliest && !finding.fallback && finding.newer !== undefined;
-      if (isPastEnd && !awaitsReplay) finding.later += LATER_MESSAGES;
-      else if (time > Math.max(mark.time, mark.last?.time ?? 0) + MARGIN_SECONDS) finding.later++;
+      const awaitsReplay = this.rules.fromEarliest && !overlap.fallback && overlap.newer !== undefined;
+      if (isPastEnd && !awaitsReplay) overlap.later += LATER_MESSAGES;
+      else if (time > Math.max(mark.time, mark.last?.time ?? 0) + MARGIN_SECONDS) overlap.later++;
     }
-    finding.highest = Math.max(finding.highest, time);
+    overlap.highest = Math.max(overlap.highest, time);
   }
 
   /** Returns the highest source time that the search has seen in the new log. */
   get highest(): number {
-    return Math.max(0, ...this.findings.map((finding) => finding.highest));
+    return Math.max(0, ...this.findings.map((overlap) => overlap.highest));
   }
 
   /** Tells whether the search can end, because every shard is either found or given up. */
   get isComplete(): boolean {
     return this.marks.every((mark) => {
-      const finding = this.findingOf(mark.shard);
-      return finding ? isSettled(finding) : this.highest > mark.time + SHARD_LAG_SECONDS;
+      const overlap = this.overlapOf(mark.shard);
+      return overlap ? isSettled(overlap) : this.highest > mark.time + SHARD_LAG_SECONDS;
     });
   }
 
@@ -110,22 +110,22 @@ export class Overlap {
   get awaited(): Watermark | undefined {
     if (this.rules.mayBeExpired && this.findings.length === 0) return undefined;
     return this.marks.find((mark) => {
-      const finding = this.findingOf(mark.shard);
-      if (finding?.match) return false;
+      const overlap = this.overlapOf(mark.shard);
+      if (overlap?.match) return false;
       if (this.highest < mark.time) return true;
       // The log may end in the middle of a replay, before the event that proves it.
-      if (finding?.candidate && finding.newer && !finding.fallback) return true;
+      if (overlap?.candidate && overlap.newer && !overlap.fallback) return true;
       // A fallback shows that this is not the old log after retention.
-      if (this.rules.mayBeExpired && !finding?.fallback) return false;
+      if (this.rules.mayBeExpired && !overlap?.fallback) return false;
       if (this.highest > mark.time + SHARD_LAG_SECONDS) return false;
-      if (!finding) return this.rules.fromEarliest;
+      if (!overlap) return this.rules.fromEarliest;
       // The last change may still arrive while the log ends in the second in which that change was logged.
-      return finding.highest < horizonOf(mark) || finding.highest === (mark.last?.loggedAt ?? mark.last?.time);
+      return overlap.highest < latestSeenTime(mark) || overlap.highest === (mark.last?.loggedAt ?? mark.last?.time);
     });
   }
 
   get isExact(): boolean {
-    return this.marks.every(({ shard }) => this.findingOf(shard)?.match);
+    return this.marks.every(({ shard }) => this.overlapOf(shard)?.match);
   }
 
   /** Returns the cursor from which to go on, or undefined if the overlap is unproven for some shard. */
@@ -153,19 +153,19 @@ export class Overlap {
   }
 
   /** Finds a fallback in a replay that begins before the watermark, although the log itself begins after it. */
-  private followReplay(mark: Watermark, finding: Finding, message: Message, pointHere: () => Point): void {
-    const { newer, candidate, highest } = finding;
+  private followReplay(mark: Watermark, overlap: ShardOverlap, message: Message, pointHere: () => Point): void {
+    const { newer, candidate, highest } = overlap;
     const { heartbeat, time = 0 } = message;
     if (newer && heartbeat !== undefined && this.isBefore(mark, heartbeat, 0) && hasHeartbeatBefore(message, newer))
-      finding.candidate ??= pointHere();
+      overlap.candidate ??= pointHere();
     // A replay would have reached the first of the newer events by now.
-    if (newer && (heartbeat ?? 0) > Math.max(highest, newer.first.time + MARGIN_SECONDS)) finding.candidate = undefined;
-    if (newer && candidate && repeatsFirstEvent(message, newer)) finding.fallback = candidate;
-    else if (time >= mark.time && (newer || highest < mark.time)) finding.newer = withNewerMessage(newer, message);
+    if (newer && (heartbeat ?? 0) > Math.max(highest, newer.first.time + MARGIN_SECONDS)) overlap.candidate = undefined;
+    if (newer && candidate && repeatsFirstEvent(message, newer)) overlap.fallback = candidate;
+    else if (time >= mark.time && (newer || highest < mark.time)) overlap.newer = withNewerMessage(newer, message);
   }
 
-  private findingOf(shard: string): Finding | undefined {
-    return this.findings.find((finding) => finding.shard === shard);
+  private overlapOf(shard: string): ShardOverlap | undefined {
+    return this.findings.find((overlap) => overlap.shard === shard);
   }
 
   /**
@@ -182,7 +182,7 @@ export class Overlap {
  * Returns the latest time that the old log was seen to reach. That can be the time of the next, unread change, unless
  * it is too far ahead to be believed.
  */
-function horizonOf({ time, last }: Watermark): number {
+function latestSeenTime({ time, last }: Watermark): number {
   const next = last?.isNext ? (last.loggedAt ?? last.time) : time;
   return next > time && next < time + SHARD_LAG_SECONDS ? next : time;
 }
@@ -193,10 +193,10 @@ function horizonOf({ time, last }: Watermark): number {
  */
 function searchEndOf(mark: Watermark): number {
   const dated = mark.last?.time ?? 0;
-  return Math.max(horizonOf(mark), dated < mark.time + SHARD_LAG_SECONDS ? dated : 0) + MARGIN_SECONDS;
+  return Math.max(latestSeenTime(mark), dated < mark.time + SHARD_LAG_SECONDS ? dated : 0) + MARGIN_SECONDS;
 }
 
-function isSettled({ match, later }: Finding): boolean {
+function isSettled({ match, later }: ShardOverlap): boolean {
   return match !== undefined || later >= LATER_MESSAGES;
 }
 

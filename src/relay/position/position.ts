@@ -2,7 +2,7 @@ import type { GroupOffset } from '../../core/broker.js';
 import type { Acceptance } from '../../core/sink.js';
 import type { Start } from '../../core/start.js';
 import type { Cursor } from './cursor.js';
-import type { Finding } from './overlap.js';
+import type { ShardOverlap } from './overlap.js';
 
 /** Holds a sink's cursor in one partition, or what is needed to find that cursor. This is a stored format. */
 export type Position = {
@@ -30,7 +30,7 @@ export type Search = {
   readonly round: number;
   readonly fromEarliest: boolean;
   readonly at: Cursor;
-  readonly findings: readonly Finding[];
+  readonly findings: readonly ShardOverlap[];
 };
 
 /** Holds a position that has been checked against the log of one connection. */

@@ -20,7 +20,7 @@ export function earliestCursor({ log }: Connection, range: OffsetRange): Cursor 
  * Gives a proof and watermarks to a cursor that has read nothing, so that it can be found after a failover. They are
  * taken from the records that follow the cursor.
  */
-export async function anchored(connection: Connection, cursor: Cursor, now: number): Promise<Cursor> {
+export async function withWatermarks(connection: Connection, cursor: Cursor, now: number): Promise<Cursor> {
   if (cursor.marks.length > 0) return cursor;
   const marks = new Map<string, Watermark>();
   let { proof } = cursor;
@@ -47,7 +47,7 @@ export async function anchored(connection: Connection, cursor: Cursor, now: numb
 export async function pinStart(call: Call, connection: Connection, start: Start): Promise<PinnedStart> {
   const { now } = call;
   const pinned = await lookUp(connection, start, () => call.committed(connection.log.partition));
-  return { ...pinned, cursor: pinned.cursor && (await anchored(connection, pinned.cursor, now)) };
+  return { ...pinned, cursor: pinned.cursor && (await withWatermarks(connection, pinned.cursor, now)) };
 }
 
 export async function lookUp(

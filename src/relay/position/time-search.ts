@@ -19,13 +19,13 @@ export async function offsetBefore(connection: Connection, range: OffsetRange, t
     connection.format.timeIndexKeys(time).map((key) => connection.log.offsetForTime(key)),
   );
   const hints = answers.filter((offset) => offset !== undefined);
-  const anchor = Math.min(hints.length > 0 ? Math.max(...hints) : range.end, range.end);
-  for (let back = 0; anchor - back > range.earliest; back = back * 4 + 16) {
-    for (const message of await probe(connection, anchor - back)) {
+  const hint = Math.min(hints.length > 0 ? Math.max(...hints) : range.end, range.end);
+  for (let back = 0; hint - back > range.earliest; back = back * 4 + 16) {
+    for (const message of await probe(connection, hint - back)) {
       if (message.time >= time) break;
       // A long transaction is logged well after the times of its changes. Without an index, only heartbeats are
       // reliable.
-      if (hints.length > 0 || message.heartbeat !== undefined) return anchor - back;
+      if (hints.length > 0 || message.heartbeat !== undefined) return hint - back;
     }
   }
   return range.earliest;
@@ -44,7 +44,7 @@ export async function checkRetained(
     // The oldest message may belong to a long transaction, which was logged well after its time.
     const beginning = onlyWarn ? undefined : await beginningOf(connection, range.earliest);
     const latest = oldest.time > time ? time : time + MARGIN_SECONDS;
-    if (Number.isFinite(beginning) && (beginning as number) > latest) throw cutShort(connection, time);
+    if (Number.isFinite(beginning) && (beginning as number) > latest) throw startMayBeLost(connection, time);
     return true;
   }
   const message = `The start, ${isoSeconds(time)}, is before the oldest message of partition ${connection.log.partition}, from ${isoSeconds(firstTimeOf(oldest))}.`;
@@ -68,10 +68,10 @@ export async function checkComplete(
   const beginning = await beginningOf(connection, range.earliest, seen?.marks);
   if (beginning === undefined) return false;
   if (beginning < time) return true;
-  throw cutShort(connection, time);
+  throw startMayBeLost(connection, time);
 }
 
-function cutShort(connection: Connection, time: number): RelayError {
+function startMayBeLost(connection: Connection, time: number): RelayError {
   return new RelayError('START_OUT_OF_RANGE', {
     message: `The start, ${isoSeconds(time)}, may be before the oldest message of partition ${connection.log.partition}, which has been cut short or replaced.`,
     nextStep: 'Choose a later time, or earliest to take what is left.',
@@ -99,12 +99,13 @@ export async function advanceToTime(
     const next = records.findIndex(({ message }) => isTimed(message) && message.time >= time);
     const older = next === -1 ? records : records.slice(0, next);
     passOlder(older.slice(0, older.findLastIndex(({ message }) => isTimed(message)) + 1));
-    const step = records[next];
-    if (step) {
+    const decoded = records[next];
+    if (decoded) {
       // A message can hold several events, of which only the later are wanted.
-      const { changes = [], heartbeat = 0 } = step.message ?? {};
+      const { changes = [], heartbeat = 0 } = decoded.message ?? {};
       const change = changes.find(({ origin }) => origin.time >= time);
-      if (change && change.index > 0 && heartbeat < time && !fault) cursor = stopBefore(cursor, [], step, change.index);
+      if (change && change.index > 0 && heartbeat < time && !fault)
+        cursor = stopBefore(cursor, [], decoded, change.index);
       return { cursor, found: true };
     }
     fault ??= halt?.error;

@@ -51,7 +51,7 @@ export function fingerprint(change: Change): string {
     .slice(0, 22);
 }
 
-function traceOf(change: Change, reached: number): NonNullable<Watermark['last']> {
+function summaryOf(change: Change, reached: number): NonNullable<Watermark['last']> {
   const { time } = change.origin;
   return { time, loggedAt: reached > time ? reached : undefined, fingerprint: fingerprint(change) };
 }
@@ -65,7 +65,7 @@ export function watermarkBefore(
     return heartbeat === undefined
       ? { shard, time }
       : { shard, time: heartbeat, first: heartbeat, hasHeartbeats: true };
-  const last = { ...traceOf(next, heartbeat ?? reached), isNext: true } as const;
+  const last = { ...summaryOf(next, heartbeat ?? reached), isNext: true } as const;
   return { shard, time: Math.min(last.time, heartbeat ?? last.time), last };
 }
 
@@ -88,12 +88,12 @@ export class WatermarkBuilder {
       this.entries.set(shard, entry);
     }
     // A statement can set any time. If we trusted a time in the future, a later heartbeat would seem to be an old one.
-    const isLeap = time > (heartbeat ?? entry.time) + MARGIN_SECONDS;
+    const isFarAhead = time > (heartbeat ?? entry.time) + MARGIN_SECONDS;
     if (heartbeat !== undefined) {
-      entry.time = isLeap ? heartbeat : time;
+      entry.time = isFarAhead ? heartbeat : time;
       if (!entry.mark.hasHeartbeats)
         entry.mark = { first: entry.mark.last ? undefined : heartbeat, ...entry.mark, hasHeartbeats: true };
-    } else if (!(isLeap && entry.mark.hasHeartbeats)) {
+    } else if (!(isFarAhead && entry.mark.hasHeartbeats)) {
       entry.time = Math.max(entry.time, time);
     }
     if (changes.length > 0) {
@@ -107,13 +107,13 @@ export class WatermarkBuilder {
   expect(next: Change): void {
     const { shard, time } = next.origin;
     const entry = this.entries.get(shard) ?? { mark: { shard, time }, time };
-    const last = entry.mark.last ?? { ...traceOf(next, entry.time), isNext: true };
+    const last = entry.mark.last ?? { ...summaryOf(next, entry.time), isNext: true };
     this.entries.set(shard, { ...entry, mark: { ...entry.mark, last } });
   }
 
   finish(): Watermark[] {
     const marks = [...this.entries.values()].map(({ mark, time, last, lastAt = time, record }): Watermark => {
-      const read = last && { first: undefined, last: traceOf(last, lastAt) };
+      const read = last && { first: undefined, last: summaryOf(last, lastAt) };
       return { ...mark, ...read, time, proof: record ? proofOf(record) : mark.proof };
     });
     const newest = Math.max(...marks.map((mark) => (mark.hasHeartbeats ? mark.time : 0)));

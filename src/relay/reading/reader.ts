@@ -44,11 +44,11 @@ export function readFrom({ offset, bookmark }: ReadOffset): number {
 
 export function bytesOf(records: readonly DecodedRecord[]): number {
   let bytes = 0;
-  for (const record of records) bytes += weightOf(record);
+  for (const record of records) bytes += sizeOf(record);
   return bytes;
 }
 
-function weightOf({ record }: DecodedRecord): number {
+function sizeOf({ record }: DecodedRecord): number {
   return (record.value?.length ?? 0) + 64;
 }
 
@@ -148,13 +148,13 @@ export class Reader {
       } else {
         const message = this.decoder.read(record);
         if (isHeadless(message)) {
-          await this.stepBack(record, message);
+          await this.rewindToFirstFragment(record, message);
           continue;
         }
-        const step = { record, message, before: this.place.bookmark, after: this.decoder.bookmark() };
-        this.place = { offset: record.offset + 1, bookmark: step.after };
-        records.push(step);
-        bytes += weightOf(step);
+        const decoded = { record, message, before: this.place.bookmark, after: this.decoder.bookmark() };
+        this.place = { offset: record.offset + 1, bookmark: decoded.after };
+        records.push(decoded);
+        bytes += sizeOf(decoded);
       }
     }
     return true;
@@ -164,13 +164,13 @@ export class Reader {
    * Looks backwards for the first fragment of the record's message, and prepares to read again from there. If that
    * fragment is gone, the remaining fragments are skipped.
    */
-  private async stepBack(record: KafkaRecord, headless: Headless): Promise<void> {
+  private async rewindToFirstFragment(record: KafkaRecord, headless: Headless): Promise<void> {
     const { log, format, logger } = this.connection;
     let head: number | undefined;
     for await (const earlier of backwards(log, record.offset)) {
-      const verdict = headless.inspect(earlier);
-      if (verdict === 'head') head = earlier.offset;
-      if (verdict) break;
+      const result = headless.inspect(earlier);
+      if (result === 'head') head = earlier.offset;
+      if (result) break;
     }
     if (head === undefined) {
       logger.warn(

@@ -21,7 +21,7 @@ export async function* scan(connection: Connection, from: number, chunkBytes?: n
   let faults: RelayError[] = [];
   for (;;) {
     const chunk = await reader.next();
-    if (chunk.records.some((step) => step.message)) faults = [];
+    if (chunk.records.some((decoded) => decoded.message)) faults = [];
     if (chunk.halt) {
       // If the fault was a gap before this record, the record itself can be read, so it is tried once more.
       const offset = chunk.halt.record?.offset ?? chunk.to.offset;
@@ -43,7 +43,7 @@ export function isTimed(message: Message | undefined): message is TimedMessage {
 /** Returns the first few messages from `offset` on that have a source time. The list is empty if the log has none. */
 export async function probe(connection: Connection, offset: number): Promise<TimedMessage[]> {
   for await (const { records } of scan(connection, offset, PROBE_BYTES)) {
-    const messages = records.map((step) => step.message).filter(isTimed);
+    const messages = records.map((decoded) => decoded.message).filter(isTimed);
     if (messages.length > 0) return messages;
   }
   return [];
@@ -59,16 +59,16 @@ export async function beginningOf(
   earliest: number,
   known: readonly { readonly shard: string }[] = [],
 ): Promise<number | undefined> {
-  const firstBeats = new Map<string, number | undefined>(known.map(({ shard }) => [shard, undefined]));
+  const firstHeartbeats = new Map<string, number | undefined>(known.map(({ shard }) => [shard, undefined]));
   let count = 0;
   for await (const { records } of scan(connection, earliest, PROBE_BYTES)) {
-    for (const { shard, heartbeat } of records.map((step) => step.message).filter(isTimed)) {
-      firstBeats.set(shard, firstBeats.get(shard) ?? heartbeat);
+    for (const { shard, heartbeat } of records.map((decoded) => decoded.message).filter(isTimed)) {
+      firstHeartbeats.set(shard, firstHeartbeats.get(shard) ?? heartbeat);
       count++;
     }
-    if (firstBeats.get('') !== undefined || count > OPENING_MESSAGES) break;
+    if (firstHeartbeats.get('') !== undefined || count > OPENING_MESSAGES) break;
   }
-  const times = [...firstBeats.values()].map((time) => time ?? Number.POSITIVE_INFINITY);
+  const times = [...firstHeartbeats.values()].map((time) => time ?? Number.POSITIVE_INFINITY);
   return count > 0 ? Math.max(...times) : undefined;
 }
 
