@@ -42,6 +42,27 @@ export class DuplicateKey extends DatabaseError {
   }
 }
 
+/** MySQL would commit the rows of an open transaction along with this DDL, so the DDL was not sent. */
+export class DdlWouldCommit extends Error {}
+
+/** The error for a transaction that has ended against our will. `cause` is kept if it says why. */
+export function transactionLost(cause?: unknown): DatabaseError {
+  const isReason = cause instanceof DatabaseError && (cause.kind === 'transient' || cause.kind === 'access');
+  return isReason ? cause : new DatabaseError('transient', 'the transaction was rolled back');
+}
+
+/** A transaction that holds a lock until it ends. */
+export interface SqlTransaction {
+  /** If `work` throws, only what it did is undone. It ends when all that it posted has run. */
+  withSavepoint<T>(work: () => Promise<T>): Promise<T>;
+  /** Throws the first failure among the statements that were posted. */
+  awaitPosted(): Promise<void>;
+  /** If it throws, `rollBack` must follow. */
+  commit(): Promise<void>;
+  /** It never throws. If it fails, it closes the connection. */
+  rollBack(): Promise<void>;
+}
+
 /** A session is one login to the server. Only a `Database` hands one out. */
 export interface Session {
   /** `parameters` are for PostgreSQL only. */
@@ -53,8 +74,8 @@ export interface Session {
    * and tries again after a pause. If the table stays in use, it throws a transient error.
    */
   define(sql: string): Promise<void>;
-  /** Runs `work` as one transaction, while no other session holds `lock`. In MySQL, DDL commits what came before it. */
-  exclusively<T>(lock: string, work: () => Promise<T>): Promise<T>;
+  /** Begins a transaction once no other session holds `lock`. In MySQL, DDL commits what came before it. */
+  begin(lock: string): Promise<SqlTransaction>;
   /** This is the size of the longest statement that the server takes. */
   readonly maxBytes: number;
   /** A table that is named without a schema is in this one. */
@@ -63,6 +84,29 @@ export interface Session {
   readonly foldsNames: boolean;
   /** These come from the `primaryServerId` in the URL of a MySQL server. */
   readonly primaryServerIds?: readonly string[];
+}
+
+/** Runs `work` as one transaction, while no other session holds `lock`. */
+export async function exclusively<T>(
+  session: Pick<Session, 'begin'>,
+  lock: string,
+  work: () => Promise<T>,
+): Promise<T> {
+  const transaction = await session.begin(lock);
+  try {
+    const result = await work();
+    await transaction.commit();
+    return result;
+  } catch (error) {
+    await transaction.rollBack();
+    throw error;
+  }
+}
+
+/** One caller has the connection to itself until it calls `release`. */
+export interface Reservation {
+  use<T>(signal: AbortSignal, work: (session: Session) => Promise<T>): Promise<T>;
+  release(): void;
 }
 
 export interface Connection {
@@ -107,8 +151,34 @@ export class Database {
 
   /** An abort cancels the running statement and closes the connection, which undoes an open transaction. */
   use<T>(signal: AbortSignal, work: (session: Session) => Promise<T>): Promise<T> {
+    const { result, ended } = this.runAfter(this.queue, signal, work);
+    this.queue = ended;
+    return result;
+  }
+
+  /** Later callers wait until the reservation is released. */
+  reserve(): Reservation {
+    let last = this.queue;
+    let release = (): void => {};
+    this.queue = new Promise<void>((resolve) => {
+      release = resolve;
+    }).then(() => last);
+    const use: Reservation['use'] = (signal, work) => {
+      const { result, ended } = this.runAfter(last, signal, work);
+      last = ended;
+      return result;
+    };
+    return { use, release };
+  }
+
+  /** After an abort, `result` fails at once, and `ended` waits for the work to stop. */
+  private runAfter<T>(
+    previous: Promise<unknown>,
+    signal: AbortSignal,
+    work: (session: Session) => Promise<T>,
+  ): { result: Promise<T>; ended: Promise<unknown> } {
     let active: { readonly connection: Connection; readonly isOpen: boolean } | undefined;
-    const turn = this.queue.then(async () => {
+    const turn = previous.then(async () => {
       await this.cancelled;
       if (signal.aborted) throw new DatabaseError('transient', NO_ANSWER);
       if (!this.connection?.socket.writable) this.connection = this.connect();
@@ -126,8 +196,7 @@ export class Database {
         active = undefined;
       }
     });
-    this.queue = turn.catch(() => {});
-    return new Promise((resolve, reject) => {
+    const result = new Promise<T>((resolve, reject) => {
       const onAbort = (): void => {
         const error = active?.isOpen ? new StatementTimeout(NO_ANSWER) : new DatabaseError('transient', NO_ANSWER);
         if (active?.isOpen) this.cancelled = cancelAndClose(active.connection, error);
@@ -137,6 +206,7 @@ export class Database {
       signal.addEventListener('abort', onAbort);
       turn.then(resolve, reject).finally(() => signal.removeEventListener('abort', onAbort));
     });
+    return { result, ended: turn.catch(() => {}) };
   }
 
   async close(): Promise<void> {

@@ -7,6 +7,7 @@ import {
   type Connection,
   Database,
   DatabaseError,
+  DdlWouldCommit,
   DuplicateKey,
   IDLE_SECONDS,
   LOCK_WAIT_SECONDS,
@@ -16,7 +17,9 @@ import {
   type Result,
   type Row,
   type Session,
+  type SqlTransaction,
   StatementTimeout,
+  transactionLost,
 } from './database.js';
 import { retryWhileLocked } from './define.js';
 import { TLS_NOT_OFFERED, type TlsOptions, tlsFault, tlsOptions } from './tls.js';
@@ -108,6 +111,7 @@ function connect(login: Login, tls: TlsOptions | undefined): Connection {
   const sessionLock = quote.text(`dts-relay ${randomUUID()}`);
   let isCancelled = false;
   let isDefining = false;
+  let hasSavepoint = false;
 
   function query(sql: string): Promise<Result> {
     return isCancelled ? Promise.reject(new StatementTimeout(NO_ANSWER)) : client.query(sql);
@@ -124,6 +128,7 @@ function connect(login: Login, tls: TlsOptions | undefined): Connection {
   }
 
   async function define(sql: string): Promise<void> {
+    if (hasSavepoint) throw new DdlWouldCommit();
     await query(`SET ${lockWaits(DDL_LOCK_WAIT_SECONDS)}`);
     isDefining = true;
     try {
@@ -135,20 +140,41 @@ function connect(login: Login, tls: TlsOptions | undefined): Connection {
   }
 
   // It takes a named lock, because row locks would end with the commit that DDL makes.
-  async function exclusively<T>(lock: string, work: () => Promise<T>): Promise<T> {
+  async function begin(lock: string): Promise<SqlTransaction> {
     const name = quote.text(createHash('sha256').update(`${database}/${lock}`).digest('hex').slice(0, 48));
     const [taken] = (await query(`SELECT GET_LOCK(${name}, ${LOCK_WAIT_SECONDS}) AS taken`)).rows;
     if (taken?.taken !== '1') throw new DatabaseError('transient', 'another call is still writing');
+    const release = (): Promise<unknown> =>
+      query(`SET autocommit = 1, @released = RELEASE_LOCK(${name})`).catch(() => socket.destroy());
+    await query('SET autocommit = 0').catch(async (error) => {
+      await release();
+      throw error;
+    });
+    return {
+      withSavepoint,
+      awaitPosted: async () => {},
+      async commit() {
+        await query('COMMIT');
+        await release();
+      },
+      async rollBack() {
+        await query('ROLLBACK').then(release, () => socket.destroy());
+      },
+    };
+  }
+
+  async function withSavepoint<T>(work: () => Promise<T>): Promise<T> {
+    await query('SAVEPOINT part');
+    hasSavepoint = true;
     try {
-      await query('SET autocommit = 0');
-      const result = await work();
-      await query('COMMIT');
-      return result;
+      return await work();
     } catch (error) {
-      await query('ROLLBACK').catch(() => socket.destroy());
+      await query('ROLLBACK TO SAVEPOINT part').catch(() => {
+        throw transactionLost(error);
+      });
       throw error;
     } finally {
-      await query(`SET autocommit = 1, @released = RELEASE_LOCK(${name})`).catch(() => socket.destroy());
+      hasSavepoint = false;
     }
   }
 
@@ -163,7 +189,7 @@ function connect(login: Login, tls: TlsOptions | undefined): Connection {
       query,
       post: async (sql) => void (await query(sql)),
       define,
-      exclusively,
+      begin,
       maxBytes: Number(row?.bytes) - 1024,
       schema: database,
       foldsNames: row?.folds !== '0',

@@ -9,6 +9,7 @@ import {
   Database,
   DatabaseError,
   DuplicateKey,
+  exclusively,
   IDLE_SECONDS,
   LOCK_WAIT_SECONDS,
   LockTimeout,
@@ -16,7 +17,9 @@ import {
   type Quoting,
   type Result,
   type Session,
+  type SqlTransaction,
   StatementTimeout,
+  transactionLost,
 } from './database.js';
 import { retryWhileLocked } from './define.js';
 import { TLS_NOT_OFFERED, type TlsOptions, tlsFault, tlsOptions } from './tls.js';
@@ -108,7 +111,7 @@ function connect(login: Login, tls: TlsOptions | undefined): Connection {
 
   /** Throws the first failure, since those after it only say that the transaction is aborted. */
   async function answered(answer: Promise<pg.QueryResult>): Promise<pg.QueryResult> {
-    for (const earlier of unanswered?.splice(0) ?? []) await earlier;
+    await awaitPosted();
     return answer;
   }
 
@@ -127,7 +130,7 @@ function connect(login: Login, tls: TlsOptions | undefined): Connection {
   }
 
   async function define(sql: string): Promise<void> {
-    if (!begun) return exclusively('dts-relay define', () => define(sql));
+    if (!begun) return exclusively({ begin }, 'dts-relay define', () => define(sql));
     // This waits for the posted statements, so that none of their failures is taken for that of the DDL.
     await query(`SET LOCAL lock_timeout = ${DDL_LOCK_WAIT_MS}; SAVEPOINT attempt`);
     const attempt = (): Promise<Result> =>
@@ -141,27 +144,48 @@ function connect(login: Login, tls: TlsOptions | undefined): Connection {
     await post(`RELEASE attempt; SET LOCAL lock_timeout = '${LOCK_WAIT_SECONDS}s'`);
   }
 
-  async function exclusively<T>(lock: string, work: () => Promise<T>): Promise<T> {
+  async function begin(lock: string): Promise<SqlTransaction> {
     hasFailed = blocksReaders = false;
     begun = send(
       `BEGIN ISOLATION LEVEL READ COMMITTED; ${SETTINGS}; SELECT pg_advisory_xact_lock(hashtext(${quote.text(lock)}))`,
     );
     unanswered = [begun];
+    return { withSavepoint, awaitPosted, commit, rollBack };
+  }
+
+  async function awaitPosted(): Promise<void> {
+    for (const answer of unanswered?.splice(0) ?? []) await answer;
+  }
+
+  async function withSavepoint<T>(work: () => Promise<T>): Promise<T> {
+    await post('SAVEPOINT part');
     try {
       const result = await work();
-      // A statement that the client could not send leaves the transaction healthy, so its failure must be seen first.
-      await setImmediate();
-      if (hasFailed) await Promise.all(unanswered);
-      // After an error that went unnoticed, COMMIT succeeds by rolling back.
-      if ((await answered(send('COMMIT'))).command !== 'COMMIT')
-        throw new DatabaseError('transient', 'the transaction was rolled back');
+      await awaitPosted();
+      await query('RELEASE part');
       return result;
     } catch (error) {
-      await send('ROLLBACK').catch(() => socket.destroy());
+      await Promise.allSettled(unanswered?.splice(0) ?? []);
+      await query('ROLLBACK TO part; RELEASE part').catch(() => {
+        throw transactionLost(error);
+      });
+      hasFailed = false;
       throw error;
-    } finally {
-      begun = unanswered = undefined;
     }
+  }
+
+  async function commit(): Promise<void> {
+    // A statement that the client could not send leaves the transaction healthy, so its failure must be seen first.
+    await setImmediate();
+    if (hasFailed) await awaitPosted();
+    // After an error that went unnoticed, COMMIT succeeds by rolling back.
+    if ((await answered(send('COMMIT'))).command !== 'COMMIT') throw transactionLost();
+    begun = unanswered = undefined;
+  }
+
+  async function rollBack(): Promise<void> {
+    await send('ROLLBACK').catch(() => socket.destroy());
+    begun = unanswered = undefined;
   }
 
   function cancel(signal: AbortSignal): Promise<void> {
@@ -194,7 +218,7 @@ function connect(login: Login, tls: TlsOptions | undefined): Connection {
   async function open(): Promise<Session> {
     await logIn();
     const [row] = (await query('SELECT current_schema() AS name')).rows;
-    return { query, post, define, exclusively, maxBytes: 2 ** 29, schema: row?.name ?? undefined, foldsNames: false };
+    return { query, post, define, begin, maxBytes: 2 ** 29, schema: row?.name ?? undefined, foldsNames: false };
   }
   return { socket, opened: open(), cancel, end: () => client.end() };
 }

@@ -46,7 +46,8 @@ export interface CascadeSink {
 /** This is what the stream says of the moment at which the parents changed. */
 export interface CascadeContext {
   readonly time: number;
-  readonly isUnordered: boolean;
+  /** If the changes of two tables may not be in order, this says why. */
+  readonly unordered: string | undefined;
   readonly isReplay: boolean;
   /** The session is known to have had `foreign_key_checks` on. Without that, the source runs no cascade. */
   readonly hadChecks: boolean;
@@ -192,10 +193,10 @@ export class Cascades {
     { child, key }: ForeignKeyLink,
     rows: ChildRows,
     parents: readonly Values[],
-    { isUnordered }: CascadeContext,
+    { unordered }: CascadeContext,
   ): string | undefined {
     const { shaping } = this.sink;
-    if (isUnordered) return 'with several partitions or shards, the changes of two tables are not in order';
+    if (unordered) return unordered;
     if (rows.isMerged) return 'other tables are merged with it';
     const { projection } = this.sink.shapeOf(child) ?? {};
     const isAsItIs = (name: string, i: number): boolean => {

@@ -1,3 +1,4 @@
+import { binlogPositionOf } from '../core/binlog.js';
 import type { Change } from '../core/change.js';
 import { digest } from '../core/digest.js';
 
@@ -17,41 +18,64 @@ export type Watermark = Mark & {
   readonly isReplaying?: boolean;
   /** This is how far the replay has come. */
   readonly replayed?: Mark;
+  /** In a merged stream: the partitions stand at different places behind this point, so they are not in order until it. */
+  readonly isUneven?: boolean;
 };
 
-/** This matches Alibaba's `position@file` and Tencent's `name.file:position`. */
-const BINLOG_POSITION = /^(?<position>\d+)@(?<file>\d+)$|\.(?<number>\d+):(?<end>\d+)$/;
+export interface ReplayVerdict {
+  readonly isReplay: boolean;
+  /** A replay has begun again before the last one had ended. */
+  readonly isRestart?: boolean;
+  /** This is the watermark after the change. */
+  readonly watermark: Watermark | undefined;
+}
 
 /**
  * Notices when changes come again: the vendor has reread its binlog, or someone has sought back. Being wrong costs a
  * halt at worst, since a repeat is never dropped on this evidence.
  */
-export function detectReplay(
-  known: Watermark | undefined,
-  change: Change,
-): { isReplay: boolean; isRestart?: boolean; watermark: Watermark | undefined } {
-  const { shard, time, offset, snapshot } = change.origin;
-  const parts = snapshot ? undefined : BINLOG_POSITION.exec(change.origin.position ?? '')?.groups;
-  if (!parts) return { isReplay: false, watermark: known };
-  const [file, position] = [Number(parts.file ?? parts.number), Number(parts.position ?? parts.end)];
-  const order = known ? file - known.file || position - known.position : 1;
+export function detectReplay(known: Watermark | undefined, change: Change): ReplayVerdict {
+  const { shard, time, offset } = change.origin;
+  const place = placeOf(change);
+  if (!place) return { isReplay: false, watermark: known };
+  const { file, position } = place;
 
-  // A lower position at a later time is another server's binlog, after the source has failed over.
-  if (!known || order > 0 || time > known.time) {
+  if (!known || isBeyond(place, known)) {
     const first = identify(change);
     return {
       isReplay: false,
       watermark: { shard, file, position, time: Math.max(time, known?.time ?? 0), offset, first },
     };
   }
-  const isReplay = order < 0 || known.isReplaying === true || repeats(known, change);
+  const isReplay = compare(place, known) < 0 || known.isReplaying === true || repeats(known, change);
   if (!isReplay) return { isReplay, watermark: { ...known, offset } };
 
   const last = known.replayed;
-  const step = last ? file - last.file || position - last.position : 1;
+  const step = last ? compare(place, last) : 1;
   const isRestart = last !== undefined && (step < 0 || (step === 0 && repeats(last, change)));
   const replayed = { file, position, offset, first: step === 0 ? last?.first : identify(change) };
   return { isReplay, isRestart, watermark: { ...known, offset, isReplaying: true, replayed } };
+}
+
+type Place = Pick<Watermark, 'file' | 'position' | 'time'>;
+
+export function placeOf({ origin }: Change): Place | undefined {
+  const binlog = origin.snapshot ? undefined : binlogPositionOf(origin);
+  return binlog && { file: binlog.file, position: binlog.offset, time: binlog.time };
+}
+
+/** A lower position at a later time is another server's binlog, after the source has failed over. */
+export function isBeyond(place: Place, other: Place): boolean {
+  return compare(place, other) > 0 || place.time > other.time;
+}
+
+/** Returns the watermark that was reached last. Its time tells, since the two may be from different servers. */
+export function furthestOf(a: Watermark, b: Watermark): Watermark {
+  return (a.time - b.time || compare(a, b)) < 0 ? b : a;
+}
+
+function compare(a: Omit<Place, 'time'>, b: Omit<Place, 'time'>): number {
+  return a.file - b.file || a.position - b.position;
 }
 
 /** Tells whether a change at the mark's own position has come before. */

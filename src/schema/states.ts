@@ -89,6 +89,11 @@ export class TableStates {
     this.update(table, { accepted });
   }
 
+  /** An accepted table has been made wrong anew, so a load that is under way no longer proves it. */
+  acceptAgain(table: TableName, reason: string, at: number): void {
+    this.accept(table, { reason, at, mayReshape: this.records.get(table)?.accepted?.mayReshape });
+  }
+
   markReshaped(table: TableName): void {
     const { accepted } = this.records.get(table) ?? {};
     if (accepted) this.update(table, { accepted: { ...accepted, mayReshape: undefined } });

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { RelayError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import type { Store, Versioned } from '../core/store.js';
-import { type Database, DatabaseError, type Session } from '../database/database.js';
+import { type Database, DatabaseError, exclusively, type Session } from '../database/database.js';
 
 const TABLE = '_dts_relay_state';
 
@@ -61,7 +61,7 @@ export class SqlStore implements Store {
       return await database.use(signal, (session) =>
         work(session).catch(async (error) => {
           if (!(error instanceof DatabaseError && error.kind === 'statement')) throw error;
-          await session.exclusively(TABLE, () => session.query(create));
+          await exclusively(session, TABLE, () => session.query(create));
           return work(session);
         }),
       );

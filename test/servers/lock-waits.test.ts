@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeEach, describe, expect, it, onTestFinished } from 'vitest';
+import { exclusively } from '../../src/database/database.js';
 import { openMysql } from '../../src/database/mysql.js';
 import { openPostgres } from '../../src/database/postgres.js';
 import { parseDatabaseUrl } from '../../src/database/url.js';
@@ -23,7 +24,7 @@ function connect({ type, url }) {
   return (work) => database.use(signal, work);
 }
 
-const inTransaction = (server, work) => connect(server)((session) => session.exclusively('test', () => work(session)));
+const inTransaction = (server, work) => connect(server)((session) => exclusively(session, 'test', () => work(session)));
 
 async function makeTables(server) {
   await server.reset();

@@ -1,6 +1,6 @@
 import type { Table } from '../../core/change.js';
 import { configError } from '../../core/errors.js';
-import type { Batch, Sink } from '../../core/sink.js';
+import type { Sink } from '../../core/sink.js';
 import type { Database } from '../../database/database.js';
 import type { Engine, Login } from '../../database/url.js';
 import { perTable } from '../../outputs/json-parts.js';
@@ -48,31 +48,21 @@ export async function createSink(options: JdbcOptions, context: SinkContext): Pr
     ledger: mirror.ledger,
     check: (signal) => mirror.check(signal),
     close: () => mirror.close(),
-    async write(batch, signal) {
-      const count = leadingRun(batch);
-      const { changes, cursors } = batch;
-      if (changes[0]?.op !== 'ddl') {
-        const rows = changes
-          .slice(0, count)
-          .flatMap((change) => (change.op === 'ddl' ? [] : { ...change, table: withoutKey(change.table) }));
-        return mirror.write({ ...batch, changes: rows }, signal);
-      }
-      // Only the cursor row moves.
-      const passing = cursors?.map((cursor) => ({ ...cursor, after: () => cursor.after(count) }));
-      const { error } = await mirror.write({ ...batch, changes: [], cursors: passing }, signal);
-      return { durable: error ? 0 : count, error };
+    transactions: mirror.transactions,
+    get warnings() {
+      return mirror.warnings;
+    },
+    write(batch, signal) {
+      const changes = batch.changes.map((change) =>
+        change.op === 'ddl' ? change : { ...change, table: withoutKey(change.table) },
+      );
+      return mirror.write({ ...batch, changes }, signal);
     },
   };
 }
 
 /** Only the declared key counts: the source's need not be unique in the target. */
 const withoutKey = perTable((table): Table => ({ ...table, key: null }));
-
-/** Counts the changes at the start that are all DDL or all rows. */
-function leadingRun({ changes }: Batch): number {
-  const end = changes.findIndex(({ op }) => (op === 'ddl') !== (changes[0]?.op === 'ddl'));
-  return end < 0 ? changes.length : end;
-}
 
 async function open(engine: Engine, login: Login): Promise<[Database, Dialect]> {
   if (engine === 'mysql') {

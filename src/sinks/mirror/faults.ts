@@ -1,5 +1,6 @@
 import { RelayError } from '../../core/errors.js';
 import { DatabaseError, StatementTimeout } from '../../database/database.js';
+import { CommitRefused } from '../../database/open-transaction.js';
 
 /** The target is not as the mirror needs it. The change is not at fault, so it must not become a dead letter. */
 export class Halt extends RelayError {
@@ -18,8 +19,14 @@ export function denial(message: string, nextStep: string): RelayError {
 }
 
 export function sinkFault(error: unknown, address: string): unknown {
-  if (!(error instanceof DatabaseError)) return error;
   const server = `The database at ${address}`;
+  if (error instanceof CommitRefused) {
+    return new Halt(
+      `${server} refused to commit the transaction that ends here: ${error.message}. The constraint is deferred, so any change of that transaction may be at fault.`,
+      'Mend the rows in the target, or drop the constraint; the next call tries again. Or make it NOT DEFERRABLE, and the halt then names the change.',
+    );
+  }
+  if (!(error instanceof DatabaseError)) return error;
   if (error.kind === 'data')
     return refusal(`${server} refused it: ${error.message}.`, 'Make the target table accept it.');
   if (error.kind === 'statement')

@@ -14,8 +14,8 @@ import { effectsOf, tablesOf } from './ddl/statement.js';
 import { cascadeSinkOf, hiddenParentFault, MIRROR_PARENT } from './rows/child-rows.js';
 import type { Settings } from './settings.js';
 import { type Catalog, isPrivate, keyOf } from './stored/catalog.js';
+import type { CursorRows } from './stored/cursor-rows.js';
 import { blankEntry, type Entry } from './stored/entries.js';
-import type { CursorRow, JournalNote } from './stored/metadata-tables.js';
 
 const KEEPS = { hard: 0, soft: 1, ignore: 2 };
 
@@ -84,25 +84,24 @@ export function requireReviewed({ states }: Catalog): void {
   throw new Unproven(tables, reason, { remedy, keepsChange: true, isFromSettings: true });
 }
 
-/** The operator has moved a cursor from `old`. */
+/** The operator has moved a partition's cursor. `cursors` are as they were before. */
 export async function accept(
   catalog: Catalog,
   partition: number,
   acceptance: Acceptance,
-  old: CursorRow,
+  cursors: CursorRows,
 ): Promise<void> {
-  const { journal } = old.memo;
   const { entries, states, registry } = catalog;
   const isForward = acceptance.by === 'skip' || acceptance.losesChanges;
   const stale = [...states.staleIn(undefined), ...states.staleIn(partition)];
   const standing = states.staleIn(undefined).length;
 
   if (acceptance.by === 'skip' && acceptance.changes) {
-    for (const change of acceptance.changes) await acceptLoss(catalog, change, 'a change of it was skipped', journal);
+    for (const change of acceptance.changes) await acceptLoss(catalog, change, 'a change of it was skipped', cursors);
   } else if (isForward) {
     const reason = `changes were given up by a ${acceptance.by}, and may have included some of its own`;
     // A first seek only says where the mirror begins.
-    for (const table of old.row ? await catalog.unseen() : [])
+    for (const table of cursors.get(partition).row ? await catalog.unseen() : [])
       if (await catalog.holds(table)) await acceptTable(catalog, table, reason);
     for (const { table } of [...entries.all(), ...registry.all()]) {
       if (!entries.get(table)) noteGap(registry, table, reason);
@@ -128,18 +127,15 @@ export async function accept(
 }
 
 /** Accepts the tables that are affected by a change which the mirror will never apply. */
-export async function acceptLoss(
-  catalog: Catalog,
-  change: Change,
-  reason: string,
-  journal?: JournalNote,
-): Promise<void> {
+export async function acceptLoss(catalog: Catalog, change: Change, reason: string, cursors: CursorRows): Promise<void> {
   if (change.op !== 'ddl') {
     for (const child of new Cascades(cascadeSinkOf(catalog)).reachOf(change))
       await acceptTable(catalog, child, `a change of ${label(change.table)} was given up, and with it its cascade`);
     return acceptTable(catalog, change.table, reason);
   }
-  const begun = journal?.id === statementId(change) ? journal.effects : undefined;
+  const partition = cursors.withJournal(statementId(change));
+  const begun = partition === undefined ? undefined : cursors.get(partition).memo.journal?.effects;
+  if (partition !== undefined) cursors.note(partition, { journal: undefined });
   for (const effect of begun ?? (await effectsOf(catalog, change)))
     for (const table of tablesOf(effect)) await acceptTable(catalog, table, reason);
 }

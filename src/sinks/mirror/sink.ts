@@ -1,33 +1,47 @@
 import type { Change, Table } from '../../core/change.js';
-import { RelayError, reasonOf } from '../../core/errors.js';
-import type { Acceptance, Batch, Ledger, LedgerRow, Mirror, Proofs, Sink, WriteResult } from '../../core/sink.js';
+import { reasonOf } from '../../core/errors.js';
+import type {
+  Acceptance,
+  Batch,
+  Ledger,
+  LedgerRow,
+  Mirror,
+  Proofs,
+  Sink,
+  Transactional,
+  WriteResult,
+} from '../../core/sink.js';
 import type { Database, Session } from '../../database/database.js';
 import { Unproven } from '../../schema/states.js';
 import type { SinkContext } from '../context.js';
 import { Halt, sinkFault } from './faults.js';
-import { refuseAnyTriggers, refuseOwnServer, refuseOwnSource } from './guards.js';
+import { refuseAnyTriggers, refuseOwnServer } from './guards.js';
 import { History } from './history.js';
 import type { MirrorOptions } from './options.js';
-import { accept, acceptLoss, markLoaded, noteAllLeftOut, noteEdit, requireReviewed, reviewSettings } from './review.js';
+import { accept, acceptLoss, markLoaded, noteEdit, requireReviewed, reviewSettings } from './review.js';
 import { Settings } from './settings.js';
 import type { Catalog } from './stored/catalog.js';
+import type { CursorRows } from './stored/cursor-rows.js';
 import { TargetStore } from './stored/store.js';
+import { noteSeek } from './stream-order.js';
 import type { Dialect } from './target/dialect.js';
 import { TargetRows } from './target-rows.js';
-import { Transaction } from './transaction.js';
+import { MirrorWriter } from './writer.js';
 
-/** Keeps tables in PostgreSQL or MySQL equal to the source's. Each write moves a cursor row in its own transaction. */
+/** Keeps tables in PostgreSQL or MySQL equal to the source's. Rows are committed together with the cursor rows. */
 export class MirrorSink implements Sink {
   readonly batchSize = 5000;
   readonly ledger: Ledger = {
     read: (partition, signal) => this.use(signal, (session) => this.store.cursorRow(session, partition)),
     replace: (partition, token, row, signal, acceptance) => this.replace(partition, token, row, signal, acceptance),
   };
+  readonly transactions: Transactional = { rollBack: (partition) => this.writer.rollBack(partition) };
   readonly mirror: Mirror | undefined;
   readonly proofs: Proofs | undefined;
-  warnings: readonly string[] | undefined;
+  private tableWarnings: readonly string[] | undefined;
   private readonly settings: Settings;
   private readonly store: TargetStore;
+  private readonly writer: MirrorWriter;
   private readonly qualified = new WeakMap<Table, Table>();
   private readonly history: History | undefined;
   /** These are the tables that are not `following`, as this call last reported them. */
@@ -42,6 +56,7 @@ export class MirrorSink implements Sink {
   ) {
     this.settings = new Settings(options, context, isJdbc);
     this.store = new TargetStore(dialect, this.settings);
+    this.writer = new MirrorWriter(database, this.store, this.settings);
     this.history = this.settings.isHistory ? new History(this.settings.into) : undefined;
     if (!this.settings.provesTables) return;
     this.mirror = {
@@ -51,18 +66,17 @@ export class MirrorSink implements Sink {
       compare: (loaded, signal) => this.look(signal, (catalog) => new TargetRows(catalog).compare(loaded)),
       remove: (table, keys, fence, signal) =>
         this.use(signal, (session) =>
-          this.store.write(session, fence, async (catalog, cursor) => [
-            await new TargetRows(catalog).remove(table, keys),
-            cursor,
-          ]),
+          this.store.write(session, { partition: fence.partition, tokens: [fence] }, (catalog) =>
+            new TargetRows(catalog).remove(table, keys),
+          ),
         ),
     };
     this.proofs = {
       settings: this.settings.id,
       review: (partition, isEdited, signal) => this.review(partition, isEdited, signal),
       noteLoss: (change, signal) =>
-        this.amend(change.origin.partition, signal, (catalog) =>
-          acceptLoss(catalog, change, 'a change of it became a dead letter'),
+        this.amend(change.origin.partition, signal, (catalog, cursors) =>
+          acceptLoss(catalog, change, 'a change of it became a dead letter', cursors),
         ),
       noteLoad: (table, since, signal) =>
         this.amend(0, signal, async (catalog) =>
@@ -71,67 +85,43 @@ export class MirrorSink implements Sink {
     };
   }
 
+  get warnings(): readonly string[] | undefined {
+    return this.tableWarnings && [...this.tableWarnings, ...this.writer.warnings];
+  }
+
   async write(batch: Batch, signal: AbortSignal): Promise<WriteResult> {
-    const { partition, epoch, cursors: [receipt, ...others] = [] } = batch;
-    if (!receipt) throw new Error('a mirror cannot write without its cursor');
-    const { history, store } = this;
+    const { history, writer } = this;
     const changes = batch.changes.map((change) =>
-      history ? history.insertOf(change, epoch) : this.withSchemaInName(change),
+      history ? history.insertOf(change, batch.epoch) : this.withSchemaInName(change),
     );
+    const result = await writer.write({ ...batch, changes }, signal);
+    if (result.error instanceof Unproven) return this.haltAt(changes[0], result.error, result, signal);
+    if (!result.error && !writer.isOpen(batch.partition)) await this.report();
+    return result;
+  }
 
-    let transaction: Transaction | undefined;
-    try {
-      const durable = await this.use(signal, async (session) => {
-        const guard = (catalog: Catalog): Promise<void> => refuseOwnSource(catalog, changes);
-        const count = await store.write(
-          session,
-          { partition, token: receipt.token, others, guard },
-          async (catalog, cursor) => {
-            if (history) noteAllLeftOut(catalog);
-            else requireReviewed(catalog);
-            // If the cause is still there, this is undone with the rest.
-            for (const { table } of catalog.states.staleIn(partition)) catalog.states.clearStale(table);
-            transaction = new Transaction(catalog, batch, cursor);
-            const applied = await transaction.apply(changes);
-            const isUnfinished = applied === 0 && changes.length > 0;
-            const rows = isUnfinished ? [] : others.map((other) => [other.partition, other.after(applied)] as const);
-            const row = isUnfinished ? cursor.row : receipt.after(applied);
-            return [applied, { row, memo: transaction.memo }, new Map(rows)];
-          },
-        );
-        if (transaction?.cleanUp) await store.exclusively(session, transaction.cleanUp).catch(() => {});
-        return count;
-      });
-      await this.report();
-      return { durable, isUnfinished: durable === 0 || undefined };
-    } catch (error) {
-      if (!(error instanceof RelayError)) throw error;
-      const at = transaction?.faultIndex;
-      const isHalt = error instanceof Halt || error instanceof Unproven;
-      if (at && isHalt) return this.write({ ...batch, changes: batch.changes.slice(0, at) }, signal);
-      if (!(error instanceof Unproven)) return { durable: 0, error, isNextRefused: at === 0 };
-
-      const { awaitsOthers, isRepairedByLoad, isFromSettings, keepsChange, remedy } = error.details;
-      if (!this.proofs && keepsChange) {
-        // Without table states there is nothing to accept, so a skip must give up the change.
-        const halt = new Halt(`It cannot write the change: ${error.reason}.`, remedy ?? 'Mend the target.');
-        return { durable: 0, error: halt, isNextRefused: at === 0, awaitsOthers };
-      }
-      // A load that cannot go on is the load's problem, and the stream is not held up by it.
-      if (this.proofs && !isFromSettings && !changes[0]?.origin.snapshot) {
-        await this.amend(partition, signal, async ({ states }) => {
-          for (const table of error.tables)
-            if (this.settings.selects(table)) states.markStale(table, error.reason, partition);
-        });
-      }
-      return {
-        durable: 0,
-        error,
-        isNextRefused: at === 0,
-        awaitsOthers,
-        staleTable: isRepairedByLoad ? error.tables[0] : undefined,
-      };
+  /** Marks the tables as stale. The writer has rolled back by now, so the marks are committed by themselves. */
+  private async haltAt(
+    change: Change | undefined,
+    error: Unproven,
+    result: WriteResult,
+    signal: AbortSignal,
+  ): Promise<WriteResult> {
+    const { awaitsOthers, isRepairedByLoad, isFromSettings, keepsChange, remedy } = error.details;
+    if (!this.proofs && keepsChange) {
+      // Without table states there is nothing to accept, so a skip must give up the change.
+      const halt = new Halt(`It cannot write the change: ${error.reason}.`, remedy ?? 'Mend the target.');
+      return { ...result, error: halt, awaitsOthers };
     }
+    // A load that cannot go on is the load's problem, and the stream is not held up by it.
+    if (this.proofs && !isFromSettings && change && !change.origin.snapshot) {
+      const { partition } = change.origin;
+      await this.amend(partition, signal, async ({ states }) => {
+        for (const table of error.tables)
+          if (this.settings.selects(table)) states.markStale(table, error.reason, partition);
+      });
+    }
+    return { ...result, awaitsOthers, staleTable: isRepairedByLoad ? error.tables[0] : undefined };
   }
 
   check(signal: AbortSignal, serverIds: readonly number[] = []): Promise<void> {
@@ -141,10 +131,11 @@ export class MirrorSink implements Sink {
     });
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
+    await this.writer.close();
     this.store.forget();
-    this.reported = this.warnings = undefined;
-    return this.database.close();
+    this.reported = this.tableWarnings = undefined;
+    await this.database.close();
   }
 
   private use<T>(signal: AbortSignal, work: (session: Session) => Promise<T>): Promise<T> {
@@ -161,12 +152,10 @@ export class MirrorSink implements Sink {
   private async amend(
     partition: number,
     signal: AbortSignal,
-    work: (catalog: Catalog) => Promise<void>,
+    work: (catalog: Catalog, cursors: CursorRows) => Promise<void>,
   ): Promise<void> {
-    await this.use(signal, (session) =>
-      this.store.write(session, { partition }, async (catalog, cursor) => [await work(catalog), cursor]),
-    );
-    await this.report(true);
+    await this.writer.amend(partition, signal, work);
+    if (!this.writer.isOpen(partition)) await this.report(true);
   }
 
   private async review(partition: number, isEdited: boolean, signal: AbortSignal): Promise<void> {
@@ -188,14 +177,15 @@ export class MirrorSink implements Sink {
     acceptance?: Acceptance,
   ): Promise<void> {
     await this.use(signal, (session) =>
-      this.store.write(session, { partition, token }, async (catalog, cursor) => {
-        const { memo } = cursor;
+      this.store.write(session, { partition, tokens: [{ partition, token }] }, async (catalog, cursors) => {
         if (this.proofs) await reviewSettings(catalog);
-        if (acceptance) await accept(catalog, partition, acceptance, cursor);
-        const highWaters = memo.highWaters.map((mark) => ({ ...mark, replayed: undefined }));
-        const isInPlace = !acceptance || (acceptance.by === 'skip' && acceptance.changes?.length === 0);
-        if (!isInPlace) catalog.setRebuiltIn(partition, new Set());
-        return [undefined, { row, memo: isInPlace ? memo : { highWaters } }];
+        if (acceptance) await accept(catalog, partition, acceptance, cursors);
+        cursors.move(partition, row);
+        if (!acceptance || (acceptance.by === 'skip' && acceptance.changes?.length === 0)) return;
+        const highWaters = cursors.get(partition).memo.highWaters.map((mark) => ({ ...mark, replayed: undefined }));
+        cursors.note(partition, { highWaters, journal: undefined, rebuilt: undefined });
+        catalog.setRebuiltIn(partition, new Set());
+        if (acceptance.by === 'seek') noteSeek(cursors, partition);
       }),
     );
     await this.report(true);
@@ -208,8 +198,9 @@ export class MirrorSink implements Sink {
   private async report(isAsked = false): Promise<void> {
     const { catalog } = this.store;
     const { reportTables, logger, name } = this.settings.context;
-    if (!catalog || !this.proofs) return;
-    this.warnings = catalog.entries.all().flatMap(({ record }) => record.warnings ?? []);
+    if (!catalog) return;
+    this.tableWarnings = this.proofs ? catalog.entries.all().flatMap(({ record }) => record.warnings ?? []) : [];
+    if (!this.proofs) return;
     const tables = catalog.statuses().filter(({ table }) => catalog.selects(table));
     const text = JSON.stringify(tables);
     if (text === this.reported || (!isAsked && tables.length === 0 && !this.store.hasHadStates)) return;

@@ -4,18 +4,20 @@ import type { Batch } from '../../core/sink.js';
 import { DatabaseError } from '../../database/database.js';
 import { factsOf, forgetColumnTypes, updateFacts } from '../../schema/facts.js';
 import { isSameName, isSameTable } from '../../schema/names.js';
-import { detectReplay, type Watermark } from '../../schema/replays.js';
 import { Unproven } from '../../schema/states.js';
 import { Journal } from './ddl/journal.js';
-import { follow } from './ddl/statement.js';
+import { type Followed, follow } from './ddl/statement.js';
+import { followLate } from './late-changes.js';
 import { bind } from './rows/binding.js';
 import { CascadingApplier } from './rows/cascading-applier.js';
 import type { Binding } from './rows/images.js';
+import { noteKeyChanges } from './rows/key-changes.js';
 import { Owners } from './rows/owners.js';
 import { type Row, rowOf } from './rows/rows.js';
 import { type Catalog, keyOf } from './stored/catalog.js';
+import type { CursorRows } from './stored/cursor-rows.js';
 import type { Entry } from './stored/entries.js';
-import type { CursorNotes, CursorRow, JournalNote } from './stored/metadata-tables.js';
+import { type Standing, StreamOrder } from './stream-order.js';
 import type { Target, TargetName } from './target/dialect.js';
 import { grow } from './target/layout.js';
 
@@ -25,13 +27,22 @@ import { grow } from './target/layout.js';
  */
 const PASS_MS = 1000;
 
+const SAVEPOINT = /^\s*(?:release\s+)?savepoint\b/i;
+
 interface Step {
   readonly change: Change;
   readonly row?: Row;
-  readonly watermark?: Watermark;
+  /** It is missing for a statement that is passed over. */
+  readonly standing?: Standing;
 }
 
-/** Applies the start of a batch: a run of rows, or one statement of DDL. The caller commits it with the cursor. */
+/** A write has run out of time inside a source transaction, and must be made again without that transaction. */
+export class Overrun extends Error {}
+
+/**
+ * Applies the start of a batch: a run of rows, or one statement of DDL. It stops at the end of a source transaction if it
+ * can reach one. The caller commits it with the cursors.
+ */
 export class Transaction {
   /** The caller runs this after the commit, under the lock. */
   cleanUp: (() => Promise<void>) | undefined;
@@ -40,8 +51,8 @@ export class Transaction {
    * were sent.
    */
   faultIndex: number | undefined;
-  private unfinished: JournalNote | undefined;
-  private highWaters: Map<string, Watermark>;
+  private isUnfinished = false;
+  private order: StreamOrder;
   private readonly rebuilt: Set<string>;
   private readonly bindings = new Map<Table, Binding>();
   /** This lists every binding with a key that this transaction has had. */
@@ -53,62 +64,82 @@ export class Transaction {
   constructor(
     private readonly catalog: Catalog,
     private readonly batch: Batch,
-    private readonly cursor: CursorRow,
+    private readonly cursors: CursorRows,
   ) {
-    this.highWaters = watermarksOf(cursor);
-    this.rebuilt = new Set(cursor.memo.rebuilt ?? catalog.rebuiltIn(batch.partition));
-  }
-
-  get memo(): CursorNotes {
-    return { highWaters: [...this.highWaters.values()], journal: this.unfinished };
-  }
-
-  private get isReplaying(): boolean {
-    return [...this.highWaters.values()].some(({ isReplaying }) => isReplaying);
+    this.order = new StreamOrder(batch, cursors);
+    const rebuilt = cursors.get(batch.partition).memo.rebuilt ?? catalog.rebuiltIn(batch.partition);
+    this.rebuilt = new Set(this.order.followsSeek ? [] : rebuilt);
   }
 
   /** Returns how many changes it applied: none if a statement needs more time. If it throws, the transaction must be undone. */
-  async apply(changes: readonly Change[]): Promise<number> {
-    const { version } = this.catalog;
+  async apply(): Promise<number> {
+    const { catalog, batch, cursors } = this;
+    const { version } = catalog;
     // Every table is made ready before any row is sent, since in MySQL that would commit the rows.
-    const steps = await this.prepareAll(changes);
+    const steps = await this.prepareAll();
     // The watermarks go back, and move again only as far as rows are sent.
-    this.highWaters = watermarksOf(this.cursor);
-    const count = this.unfinished
+    this.order = new StreamOrder(batch, cursors);
+    const count = this.isUnfinished
       ? 0
-      : await this.send(this.catalog.version === version ? steps : await this.refreshed(steps));
-    this.catalog.setRebuiltIn(this.batch.partition, this.isReplaying ? this.rebuilt : new Set());
+      : await this.send(catalog.version === version ? steps : await this.refreshed(steps));
+    this.order.noteIn(cursors);
+    cursors.note(batch.partition, { rebuilt: undefined });
+    catalog.setRebuiltIn(batch.partition, this.order.isReplaying ? this.rebuilt : new Set());
     return count;
   }
 
-  private async prepareAll(changes: readonly Change[]): Promise<Step[]> {
+  /**
+   * Creates and alters the tables that the rows need, and sends no row. Returns how many changes it has looked at, which
+   * is none if the first one halts the sink.
+   */
+  async prepareTables(): Promise<number> {
+    const isLate = this.timer();
+    let count = 0;
+    for (const change of this.batch.changes) {
+      if (count > 0 && isLate()) break;
+      try {
+        if (change.op !== 'ddl' && (await this.prepare(change, this.order.standingOf(change))) === 'later') break;
+      } catch (error) {
+        this.faultIndex = count;
+        if (!(error instanceof RelayError)) throw asFaultOfStatement(error);
+        // A refused row may become a dead letter, and the rows after it then need their tables.
+        if (error.code !== 'SINK_REFUSED') break;
+      }
+      count++;
+    }
+    return count;
+  }
+
+  private async prepareAll(): Promise<Step[]> {
     const steps: Step[] = [];
     const isLate = this.timer();
-    for (const change of changes) {
+    for (const change of this.batch.changes) {
       const count = steps.length;
       if (count > 0 && isLate()) break;
-      const { isReplay, isRestart, watermark } = detectReplay(this.highWaters.get(change.origin.shard), change);
+      if (change.op === 'ddl' && (this.catalog.settings.isJdbc || SAVEPOINT.test(change.sql))) {
+        steps.push({ change });
+        continue;
+      }
+      const standing = this.order.standingOf(change);
       // A table that an earlier replay rebuilt is no longer empty when another replay begins.
-      if (isRestart || (this.rebuilt.size > 0 && !this.isReplaying)) {
+      if (standing.isRestart || (this.rebuilt.size > 0 && !this.order.isReplaying)) {
         if (count > 0) break;
         this.rebuilt.clear();
       }
       let row: Row | 'later' | undefined;
       try {
-        if (change.op !== 'ddl') row = await this.prepare(change, isReplay);
+        if (change.op !== 'ddl') row = await this.prepare(change, standing);
         else if (count > 0) break;
-        else await this.followDdl(change, isReplay);
+        else await this.followDdl(change, standing);
       } catch (error) {
         // What comes before it is delivered. The next write meets it again, as its first change.
         if (error instanceof RelayError && count > 0) break;
         this.faultIndex = count;
-        throw error instanceof DatabaseError && error.kind === 'data'
-          ? new DatabaseError('statement', error.message)
-          : error;
+        throw asFaultOfStatement(error);
       }
       if (row === 'later') break;
-      if (watermark) this.highWaters.set(watermark.shard, watermark);
-      steps.push({ change, row, watermark });
+      this.order.pass(change, standing);
+      steps.push({ change, row, standing });
       if (change.op === 'ddl') break;
     }
     return steps;
@@ -116,21 +147,28 @@ export class Transaction {
 
   private async send(steps: readonly Step[]): Promise<number> {
     const { catalog, batch } = this;
-    const applier = new CascadingApplier(catalog, (change) => this.unorderedBecause(change) !== undefined);
+    const { boundaries } = batch;
+    const applier = new CascadingApplier(catalog, (change) => this.order.standingOf(change).unordered);
     const owners = new Owners(
       catalog,
       steps.map(({ row }) => row),
       batch.partitionCount > 1,
     );
     const safe = await owners.countSafe();
-    const isLate = this.timer();
+    const end = boundaries?.findLast((boundary) => boundary <= safe) ?? safe;
+    const [isLate, isOverrun] = [this.timer(), this.timer(2 * PASS_MS)];
     let applied = 0;
     try {
-      for (const { change, row, watermark } of steps.slice(0, safe)) {
+      for (const { change, row, standing } of steps.slice(0, end)) {
         if (row && change.op !== 'ddl') await applier.add(change, row);
-        if (watermark) this.highWaters.set(watermark.shard, watermark);
+        if (standing) this.order.pass(change, standing);
         applied++;
-        if (isLate()) break;
+        if (applied === end || !isLate()) continue;
+        const passed = boundaries?.findLast((boundary) => boundary <= applied);
+        if (passed === undefined || passed === applied) break;
+        if (!isOverrun()) continue;
+        this.faultIndex = passed;
+        throw new Overrun();
       }
       await applier.flush();
     } catch (error) {
@@ -141,9 +179,9 @@ export class Transaction {
     return applied;
   }
 
-  private timer(): () => boolean {
+  private timer(ms = PASS_MS): () => boolean {
     const { clock } = this.catalog.settings.context;
-    const until = clock.now() + PASS_MS;
+    const until = clock.now() + ms;
     return () => clock.now() > until;
   }
 
@@ -159,29 +197,20 @@ export class Transaction {
     );
   }
 
-  private unorderedBecause({ origin }: Change): string | undefined {
-    if (this.batch.partitionCount > 1) return 'with several partitions, DDL is not in order with rows';
-    return this.shardCountWith(origin.shard) > 1
-      ? 'with several shards, DDL is repeated and not in order with rows'
-      : undefined;
-  }
-
-  private shardCountWith(shard: string): number {
-    return Math.max(this.batch.shardCount ?? 1, this.highWaters.size + (this.highWaters.has(shard) ? 0 : 1));
-  }
-
   /** Answers `later` if the row must wait for the next transaction, and nothing if it is not mirrored. */
-  private async prepare(change: RowChange, isReplay: boolean): Promise<Row | 'later' | undefined> {
+  private async prepare(change: RowChange, standing: Standing): Promise<Row | 'later' | undefined> {
     const { registry, settings } = this.catalog;
     const { table } = change;
-    if (this.bindings.has(table) ? !this.staged.has(table) : !settings.isPrivate(table))
-      return this.prepareRow(change, isReplay);
+    if (this.bindings.has(table) ? !this.staged.has(table) : !settings.isPrivate(table)) {
+      if (!standing.isLate) return this.prepareRow(change, standing);
+      return followLate(this.catalog, change, () => this.prepareRow(change, standing));
+    }
 
     // A copy is of use only if it is whole, and a fault in it halts nothing.
     this.staged.add(table);
     if (!factsOf(registry, table)?.hasAllRows) return undefined;
     try {
-      if (!this.unorderedBecause(change)) return await this.prepareRow(change, isReplay);
+      if (!standing.unordered) return await this.prepareRow(change, standing);
     } catch (error) {
       if (!(error instanceof RelayError)) throw error;
     }
@@ -189,17 +218,18 @@ export class Transaction {
     return undefined;
   }
 
-  private async prepareRow(change: RowChange, isReplay: boolean): Promise<Row | 'later'> {
-    const { catalog, batch } = this;
+  private async prepareRow(change: RowChange, standing: Standing): Promise<Row | 'later'> {
+    const { catalog } = this;
+    const { isReplay } = standing;
     const { table } = change;
-    const binding = this.bindings.get(table) ?? (await this.bindAnew(change, isReplay));
+    const binding = this.bindings.get(table) ?? (await this.bindAnew(change, standing));
     if (!binding) return 'later';
 
     let row: Row;
     try {
       row = rowOf(catalog.dialect, binding, change, isReplay && !this.rebuilt.has(keyOf(binding.target)));
     } catch (error) {
-      if (binding.isOurs && (await this.enlargeColumns(binding, change))) return this.prepareRow(change, isReplay);
+      if (binding.isOurs && (await this.enlargeColumns(binding, change))) return this.prepareRow(change, standing);
       throw error;
     }
     if (row.isReplay && (!binding.key || (row.movesKey && !row.isWhole))) {
@@ -209,12 +239,12 @@ export class Transaction {
       const remedy = `Seek to where the repeat ends${binding.key ? '' : ", or set the sink's key"}.`;
       throw new Unproven([table], `its changes are being repeated, and ${harm}`, { remedy });
     }
-    if (batch.partitionCount > 1 && !catalog.settings.isHistory && !change.origin.snapshot)
-      this.checkKeyChangeOrder(change, row);
+    if (this.order.hasPartitions && !catalog.settings.isHistory && !change.origin.snapshot)
+      noteKeyChanges(catalog, change, row, standing);
     return row;
   }
 
-  private async bindAnew(change: RowChange, isReplay: boolean): Promise<Binding | undefined> {
+  private async bindAnew(change: RowChange, { isReplay, unordered }: Standing): Promise<Binding | undefined> {
     const { catalog, batch } = this;
     const { table, origin } = change;
     const { version } = catalog;
@@ -231,7 +261,7 @@ export class Transaction {
     const binding = await bind(catalog, change, {
       partitionCount: batch.partitionCount,
       shard: origin.shard,
-      allowsOlderShapes: this.unorderedBecause(change) !== undefined,
+      allowsOlderShapes: unordered !== undefined,
       isReplay,
       isRebuilt: this.rebuilt.has(target),
       isLoaded: origin.snapshot,
@@ -264,47 +294,31 @@ export class Transaction {
     return true;
   }
 
-  /** If a table's rows are spread by key, a key change has no order with the other changes of its two keys. */
-  private checkKeyChangeOrder({ table, origin }: RowChange, { movesKey }: Row): void {
-    const entry = this.catalog.entries.get(table) as Entry;
-    const { partition, time } = origin;
-    const isNew = !entry.partitions.includes(partition);
-    const isElsewhere = entry.partitions.some((other) => other !== partition);
-    const mayBeOvertaken = entry.partitions[0] !== partition && time <= (entry.rekeyedAt ?? -1);
-    if (isElsewhere && (movesKey || mayBeOvertaken)) {
-      const harm = movesKey
-        ? 'this key change may overtake changes of its row'
-        : 'a key change may have overtaken this change';
-      const remedy = 'To avoid this, partition the subscription by table.';
-      throw new Unproven([table], `it is spread over partitions, so ${harm}`, { remedy });
-    }
-    if (!isNew && !movesKey) return;
-    const partitions = isNew ? [...entry.partitions, partition] : entry.partitions;
-    this.catalog.entries.set(entry.source, {
-      ...entry,
-      partitions,
-      rekeyedAt: movesKey ? Math.max(time, entry.rekeyedAt ?? 0) : entry.rekeyedAt,
-    });
-  }
-
-  private async followDdl(change: DdlChange, isReplay: boolean): Promise<void> {
+  private async followDdl(change: DdlChange, standing: Standing): Promise<void> {
     const { catalog } = this;
-    const journal = new Journal(catalog, this.batch.partition, this.cursor, change);
-    const { shard } = change.origin;
+    const { isReplay, isLate, shardCount } = standing;
+    const journal = new Journal(catalog, this.cursors, change);
+    // Late DDL comes this far only when the operator has accepted what it does out of order.
+    const { unordered, isUnmerged } = isLate ? this.order.inOrder(change) : standing;
     const statementContext = {
-      sender: this.batch.partitionCount > 1 ? undefined : { shard, shardCount: this.shardCountWith(shard) },
+      sender: isUnmerged ? undefined : { shard: change.origin.shard, shardCount },
       time: change.origin.time,
-      unordered: this.unorderedBecause(change),
+      unordered,
       isReplay,
       isReplayFor: (target: TargetName): boolean => isReplay && !this.rebuilt.has(keyOf(target)),
     };
-    const { unfinished, emptied, hasRenamed } = await follow(catalog, journal, change, statementContext, this.timer());
-    this.unfinished = unfinished;
+    const run = (): Promise<Followed> => follow(catalog, journal, change, statementContext, this.timer());
+    const { unfinished, emptied, hasRenamed } = await (isLate ? followLate(catalog, change, run) : run());
+    journal.end(unfinished);
+    this.isUnfinished = unfinished !== undefined;
     if (hasRenamed && catalog.dialect.commitsDdl) this.cleanUp = () => journal.cleanUp();
     if (isReplay) for (const target of emptied) this.rebuilt.add(keyOf(target));
   }
 }
 
-function watermarksOf({ memo }: CursorRow): Map<string, Watermark> {
-  return new Map(memo.highWaters.map((mark) => [mark.shard, mark]));
+/** No row has been sent yet, so the server has refused our DDL and not a change. */
+function asFaultOfStatement(error: unknown): unknown {
+  return error instanceof DatabaseError && error.kind === 'data'
+    ? new DatabaseError('statement', error.message)
+    : error;
 }

@@ -143,14 +143,14 @@ export const mysqlDialect: Dialect = {
     // IF NOT EXISTS would still ask for the right to create one.
     const { rows } = await session.query('SELECT SCHEMA_NAME AS name FROM information_schema.SCHEMATA');
     if (!rows.some(({ name }) => name === schema))
-      await session.query(`CREATE DATABASE IF NOT EXISTS ${quote.name(schema)}`);
+      await session.define(`CREATE DATABASE IF NOT EXISTS ${quote.name(schema)}`);
   },
 
   async createTable(session, name, columns, key) {
     const primary = key.length > 0 ? [`PRIMARY KEY (${key.map(quote.name).join(', ')})`] : [];
     const parts = [...columns.map((column) => columnText(column)), ...primary];
     const options = `ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = ${await exactCollation(session)}`;
-    await session.query(`CREATE TABLE ${table(name)} (${parts.join(', ')}) ${options}`);
+    await session.define(`CREATE TABLE ${table(name)} (${parts.join(', ')}) ${options}`);
   },
 
   async createIndex(session, name, columns) {

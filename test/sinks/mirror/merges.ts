@@ -107,6 +107,8 @@ export function mirrorMerges(server, capture) {
       const relay = await startWithRows();
       const long = { id: 2, note: 'a long note', extra: 0 };
       relay.insert(1, OLD, long);
+      // Shards have no order among them, so only a call makes sure that the long value is there first.
+      await relay.call();
       relay.alter(0, 'MODIFY note varchar(3)');
       relay.insert(0, SHORT, { id: 3, note: 'abc', extra: 0 });
       relay.update(1, OLD, long, { ...long, note: 'a longer note' });

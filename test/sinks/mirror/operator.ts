@@ -35,8 +35,9 @@ export async function startOperator(
     ...top,
   });
   const file = configFile(settingsWith(sink));
+  let aheadMs = 0;
   const context = () => ({
-    clock: clockAhead(0),
+    clock: clockAhead(aheadMs),
     logger: { info() {}, warn() {} },
     environment: { KEY: 'a long enough secret' },
   });
@@ -59,12 +60,14 @@ export async function startOperator(
     ddl(...statements) {
       for (const sql of statements) source.write([source.event({ kind: 'ddl', database: 'shop', sql })]);
     },
+    /** Moves the clock of later calls forwards. */
+    wait: (seconds) => (aheadMs += seconds * 1000),
     report: async () => runOnce(await loadPlan(file), context()),
     /** Returns the call's first problem. */
     call: async () => (await operator.report()).problems[0],
     doctor: async () => (await runDoctor(await loadPlan(file), context())).find(({ name }) => name === 'sink copy'),
     skip: () => capture(() => skip(file, { yes: true })),
-    seek: (to) => capture(() => seek(file, { to, yes: true })),
+    seek: (to, flags) => capture(() => seek(file, { to, yes: true, ...flags })),
     status: (flags = {}) => capture(() => status(file, flags)),
     /** As `table: state`. */
     async states() {

@@ -2,7 +2,8 @@ import { changeId, type DdlChange } from '../../../core/change.js';
 import { digest } from '../../../core/digest.js';
 import type { TableEffect } from '../../../schema/effects.js';
 import type { Catalog } from '../stored/catalog.js';
-import type { CursorRow, JournalNote, SwapProgress } from '../stored/metadata-tables.js';
+import type { CursorRows } from '../stored/cursor-rows.js';
+import type { JournalNote, SwapProgress } from '../stored/metadata-tables.js';
 import { qualified, type TargetName } from '../target/dialect.js';
 import type { Plan } from './table-changes.js';
 
@@ -18,16 +19,18 @@ export function statementId(change: DdlChange): string {
  */
 export class Journal {
   private readonly id: string;
+  /** The note is in this partition's cursor row. Another partition's copy of the statement may have begun it. */
+  private readonly partition: number;
   /** Two tables can swap names and look the same, so an empty one is renamed along with them. */
   private readonly markers: readonly [TargetName, TargetName];
 
   constructor(
     private readonly catalog: Catalog,
-    private readonly partition: number,
-    private readonly cursor: CursorRow,
+    private readonly cursors: CursorRows,
     change: DdlChange,
   ) {
     this.id = statementId(change);
+    this.partition = cursors.withJournal(this.id) ?? change.origin.partition;
     const marker = (state: string): TargetName => ({
       schema: catalog.metadata.schema,
       name: `_dts_relay_${state}_${catalog.metadata.sink.slice(0, 12)}`,
@@ -37,7 +40,7 @@ export class Journal {
 
   /** Returns what is left to do, if an earlier call has begun the statement. */
   async recover(): Promise<{ effects: readonly TableEffect[]; progress?: SwapProgress } | undefined> {
-    const { journal } = this.cursor.memo;
+    const { journal } = this.cursors.get(this.partition).memo;
     if (journal?.id !== this.id) return undefined;
     const { effects, progress, watched, before } = journal;
     if (watched.length === 0 || before === (await this.fingerprint(watched))) return effects && { effects, progress };
@@ -86,6 +89,11 @@ export class Journal {
     if (run || steps.length > 0) catalog.forgetTargets();
   }
 
+  /** Leaves the note that the next write goes on from, or none if the statement is finished. */
+  end(unfinished: JournalNote | undefined): void {
+    this.cursors.note(this.partition, { journal: unfinished });
+  }
+
   /** Runs after the cursor has been committed past the statement. By then the markers may belong to a later call. */
   async cleanUp(): Promise<void> {
     const cursors = await this.catalog.metadata.cursors();
@@ -93,9 +101,9 @@ export class Journal {
   }
 
   private save(journal: JournalNote): Promise<void> {
-    const { memo } = this.cursor;
+    const { row, memo } = this.cursors.get(this.partition);
     const revision = (memo.revision ?? 0) + 1;
-    return this.catalog.metadata.saveCursor(this.partition, { ...this.cursor, memo: { ...memo, journal, revision } });
+    return this.catalog.metadata.saveCursors([[this.partition, { row, memo: { ...memo, journal, revision } }]]);
   }
 
   private async dropMarkers(): Promise<void> {

@@ -18,7 +18,7 @@ export class CascadingApplier {
 
   constructor(
     private readonly catalog: Catalog,
-    private readonly isUnordered: (change: RowChange) => boolean,
+    private readonly unorderedBecause: (change: RowChange) => string | undefined,
   ) {
     this.trustsChecks = catalog.settings.options.cascades === 'follow';
     this.applier = new Applier(catalog);
@@ -34,12 +34,12 @@ export class CascadingApplier {
     const hadChecks = change.origin.checksForeignKeys === true || this.trustsChecks;
     const context = {
       time: change.origin.time,
-      isUnordered: this.isUnordered(change),
+      unordered: this.unorderedBecause(change),
       isReplay: row.isReplay,
       hadChecks,
     };
     this.cause = change;
-    if (change.op === 'insert' && !context.isUnordered) cascades.requireSeenParents(change);
+    if (change.op === 'insert' && !context.unordered) cascades.requireSeenParents(change);
 
     if (isCause && change.op === 'delete') {
       if (!this.run) await applier.flush();

@@ -1,6 +1,6 @@
 // Compares a row's columns with those last seen. A difference that no DDL has announced makes the table unproven.
 
-import type { Table } from '../../../core/change.js';
+import type { Column, Table } from '../../../core/change.js';
 import { judgeUnannounced } from '../../../schema/column-types.js';
 import { keepsValues } from '../../../schema/conversions.js';
 import { forgetDefinition } from '../../../schema/facts.js';
@@ -66,7 +66,10 @@ export class Drift {
       for (const name of entry.leftovers ?? []) if (this.leftovers.has(name)) this.vanish(name, true);
 
     await catalog.alter(target, this.alterations);
-    catalog.states.markReshaped(table);
+    // The row that the operator accepted may be a later one of this transaction, which shows the type that this one hides.
+    const hidesType = ({ name, type }: Column): boolean =>
+      type === 'unknown' && (named(entry.columns, name)?.type ?? type) !== type;
+    if (!table.columns.some(hidesType)) catalog.states.markReshaped(table);
     return {
       // A replayed row may have a column that is long gone.
       columns: isReplay && entry.isComplete ? columns.filter(({ name }) => named(entry.columns, name)) : columns,

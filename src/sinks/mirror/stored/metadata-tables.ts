@@ -50,6 +50,16 @@ export type CursorNotes = {
   readonly journal?: JournalNote;
   /** Rises when tables' documents change while the cursor stands still, so that other calls read them again. */
   readonly revision?: number;
+  /** With `order: source`, the first partition's row has this. A write of one partition alone removes it. */
+  readonly merged?: MergedNotes;
+  /** For each of these changes, the source transaction at the cursor has been rolled back once, to run DDL first. */
+  readonly preparedFor?: readonly string[];
+};
+
+export type MergedNotes = {
+  readonly highWaters: readonly Watermark[];
+  /** These partitions have been moved by a seek since the last write. */
+  readonly sought?: readonly number[];
 };
 
 export type CursorRow = { readonly row?: LedgerRow; readonly memo: CursorNotes };
@@ -113,11 +123,15 @@ export class MetadataTables {
     );
   }
 
-  saveCursor(partition: number, { row, memo }: CursorRow): Promise<void> {
+  saveCursors(cursors: readonly (readonly [partition: number, CursorRow])[]): Promise<void> {
     const { relay, name, topic } = this.settings.context;
-    const text = `relay ${relay}, sink ${name}, topic ${topic}, partition ${partition}`;
-    const document = JSON.stringify({ partition, row, memo, format: FORMAT });
-    return this.put('cursors', [[digest(this.sink, String(partition)), this.sink, text, document]]);
+    const rows = cursors.map(([partition, { row, memo }]) => [
+      digest(this.sink, String(partition)),
+      this.sink,
+      `relay ${relay}, sink ${name}, topic ${topic}, partition ${partition}`,
+      JSON.stringify({ partition, row, memo, format: FORMAT }),
+    ]);
+    return this.put('cursors', rows);
   }
 
   documents(): Promise<TableDocument[]> {

@@ -1,28 +1,24 @@
 import { RelayError } from '../../../core/errors.js';
-import type { CursorUpdate } from '../../../core/sink.js';
 import { LedgerMoved, type LedgerRow } from '../../../core/sink.js';
-import { DatabaseError, type Session } from '../../../database/database.js';
+import { DatabaseError, exclusively, type Session } from '../../../database/database.js';
 import type { Settings } from '../settings.js';
 import type { Dialect } from '../target/dialect.js';
 import { Catalog } from './catalog.js';
-import { type CursorRow, MetadataTables } from './metadata-tables.js';
-
-const NO_ROW: CursorRow = { memo: { highWaters: [] } };
+import { CursorRows } from './cursor-rows.js';
+import { MetadataTables } from './metadata-tables.js';
 
 export interface Fence {
+  /** If only the catalog changes, this partition's row tells other calls so. */
   readonly partition: number;
-  /**
-   * The partition's cursor row must still hold this token. Null means that there must be no row, and undefined that any
-   * will do.
-   */
-  readonly token?: string | null;
-  /** The same for the other partitions of a merged batch. */
-  readonly others?: readonly Pick<CursorUpdate, 'partition' | 'token'>[];
+  /** Each of these cursor rows must still hold its token. Null means that there must be no row. */
+  readonly tokens?: readonly { readonly partition: number; readonly token: string | null }[];
   /** Runs before anything at all is written. */
   guard?(catalog: Catalog): Promise<void>;
+  /** Runs the write under the lock, all or nothing. By default that is a transaction of its own. */
+  atomically?<T>(write: () => Promise<T>): Promise<T>;
 }
 
-/** Runs work on the target in transactions that also store the catalog and a cursor row, all or nothing. */
+/** Runs work on the target in transactions that also store the catalog and the cursor rows, all or nothing. */
 export class TargetStore {
   /** Some table has been in another state than `following` during this call. */
   hasHadStates = false;
@@ -46,22 +42,27 @@ export class TargetStore {
     this.hasHadStates = false;
   }
 
-  /** Writes for one topic take turns. */
-  exclusively<T>(session: Session, work: () => Promise<T>): Promise<T> {
-    return session.exclusively(`dts-relay ${this.settings.context.topic}`, work);
+  /** What was stored last has been rolled back. */
+  dropCache(): void {
+    this.cache = undefined;
+  }
+
+  /** Writes for one topic take turns under this lock. */
+  get lock(): string {
+    return `dts-relay ${this.settings.context.topic}`;
   }
 
   cursorRow(session: Session, partition: number): Promise<LedgerRow | undefined> {
     const metadata = new MetadataTables(session, this.dialect, this.settings);
     // The row is read under the lock, so that a write whose reply was lost has ended one way or the other.
-    return this.exclusively(session, async () =>
+    return exclusively(session, this.lock, async () =>
       (await metadata.exist()) ? (await metadata.cursors()).get(partition)?.row : undefined,
     );
   }
 
   /** Takes no lock that a writer waits for. */
   look<T>(session: Session, work: (catalog: Catalog) => Promise<T>): Promise<T> {
-    return session.exclusively(`dts-relay ${this.settings.context.topic} look`, async () => {
+    return exclusively(session, `${this.lock} look`, async () => {
       let catalog = this.view;
       this.view = undefined;
       if (catalog?.session !== session) {
@@ -75,45 +76,37 @@ export class TargetStore {
     });
   }
 
-  /** `work` returns its result and the cursor row to store. Throws `LedgerMoved` if the row has another token. */
+  /** Stores what `work` changes in the catalog and the cursor rows. Throws `LedgerMoved` if a row has another token. */
   async write<T>(
     session: Session,
     fence: Fence,
-    work: (catalog: Catalog, cursor: CursorRow) => Promise<[T, CursorRow, ReadonlyMap<number, LedgerRow>?]>,
+    work: (catalog: Catalog, cursors: CursorRows) => Promise<T>,
   ): Promise<T> {
     const cached = this.cache?.catalog.session === session ? this.cache : undefined;
     this.cache = this.view = undefined;
-    const { partition, token } = fence;
+    const { partition, tokens } = fence;
+    const atomically: NonNullable<Fence['atomically']> =
+      fence.atomically ?? ((write) => exclusively(session, this.lock, write));
     try {
-      const [result, cache] = await this.exclusively(session, async () => {
+      const [result, cache] = await atomically(async () => {
         const metadata = cached?.catalog.metadata ?? new MetadataTables(session, this.dialect, this.settings);
         const isThere = metadata.areCreated || (await metadata.exist());
-        const cursors = isThere ? await metadata.cursors() : new Map<number, CursorRow>();
-        const cursor = cursors.get(partition) ?? NO_ROW;
-        if (token !== undefined && (cursor.row?.token ?? null) !== token) throw new LedgerMoved();
-        if (fence.others?.some((other) => (cursors.get(other.partition)?.row?.token ?? null) !== other.token))
+        const cursors = new CursorRows(isThere ? await metadata.cursors() : new Map());
+        if (tokens?.some((one) => (cursors.get(one.partition).row?.token ?? null) !== one.token))
           throw new LedgerMoved();
 
-        const catalog = cached?.cursors === versionOf(cursors) ? cached.catalog : await this.open(session, metadata);
+        const catalog = cached?.cursors === cursors.version ? cached.catalog : await this.open(session, metadata);
         this.hasHadStates ||= catalog.statuses().length > 0;
         await fence.guard?.(catalog);
-        if (!isThere && token !== undefined) await metadata.create();
-        const [value, moved, otherRows = []] = await work(catalog, cursor);
-        if (moved !== cursor || catalog.hasChanges) {
+        if (!isThere && tokens) await metadata.create();
+        const value = await work(catalog, cursors);
+        if (catalog.hasChanges) cursors.note(partition, {});
+        if (cursors.changed.length > 0) {
           if (!metadata.areCreated) await metadata.create();
           await catalog.save();
-          const isStill = moved.row === cursor.row;
-          cursors.set(partition, {
-            ...moved,
-            memo: { ...moved.memo, revision: isStill ? (cursor.memo.revision ?? 0) + 2 : undefined },
-          });
-          await metadata.saveCursor(partition, cursors.get(partition) as CursorRow);
+          await metadata.saveCursors(cursors.changed);
         }
-        for (const [other, row] of otherRows) {
-          cursors.set(other, { ...(cursors.get(other) ?? NO_ROW), row });
-          await metadata.saveCursor(other, cursors.get(other) as CursorRow);
-        }
-        return [value, { catalog, cursors: versionOf(cursors) }] as const;
+        return [value, { catalog, cursors: cursors.version }] as const;
       });
       this.cache = cache;
       return result;
@@ -129,11 +122,4 @@ export class TargetStore {
     const documents = metadata.areCreated ? await metadata.documents() : [];
     return new Catalog(session, this.dialect, this.settings, metadata, documents);
   }
-}
-
-function versionOf(cursors: ReadonlyMap<number, CursorRow>): string {
-  return [...cursors]
-    .map(([partition, { row, memo }]) => `${partition} ${row?.token} ${memo.revision}`)
-    .sort()
-    .join();
 }
