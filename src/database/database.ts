@@ -11,13 +11,17 @@ export interface Result {
 
 /** Its message never quotes a row's value or a password. */
 export class DatabaseError extends Error {
+  /** This is MySQL's number for the error, if its kind is `statement`. */
+  readonly errno: number | undefined;
+
   constructor(
     /** `data` means that a value or row was refused. `statement` means any other failure that a retry will not fix. */
     readonly kind: 'transient' | 'access' | 'data' | 'statement',
     message: string,
-    options?: ErrorOptions,
+    options?: ErrorOptions & { readonly errno?: number },
   ) {
     super(message, options);
+    this.errno = options?.errno;
   }
 }
 

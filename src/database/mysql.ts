@@ -257,5 +257,6 @@ function faultOf(cause: mysql.QueryError): DatabaseError {
   if (ACCESS.has(errno)) return new DatabaseError('access', reasonOf(cause));
   if (errno <= 0 || TRANSIENT.has(errno) || /^08/.test(sqlState ?? ''))
     return new DatabaseError('transient', reasonOf(cause));
-  return new DatabaseError('statement', errno === 1064 ? 'it does not know the syntax (error 1064)' : reasonOf(cause));
+  const reason = errno === 1064 ? 'it does not know the syntax (error 1064)' : reasonOf(cause);
+  return new DatabaseError('statement', reason, { errno });
 }
