@@ -14,6 +14,8 @@ export interface Origins {
 
 /** The first is MariaDB's and shows every channel. The second needs MySQL 8.0.22. The third is for older servers. */
 const STATUS_STATEMENTS = ['SHOW ALL SLAVES STATUS', 'SHOW REPLICA STATUS', 'SHOW SLAVE STATUS'];
+/** MySQL gives this error for a statement that names no channel, if it has several. */
+const MULTIPLE_CHANNELS = 3079;
 const USUAL_BINLOG_NAMES = ['binlog', 'mysql-bin'];
 /** MySQL 8 has no status variable for replication, but it counts these statements, which manage replication. */
 const REPLICATION_STATEMENTS = [
@@ -126,7 +128,7 @@ async function isApplierRunning(session: Session, variables: Values): Promise<bo
     const calls = [...names].map((name) => `${wait}(${quote.text(`${name}.000000`)}, 4, 1)`);
     const answer = await ask(session, `SELECT COALESCE(${calls.join(', ')}) AS events`);
     if (!(answer instanceof DatabaseError)) return typeof answer[0]?.events === 'string';
-    if (/multiple channels/i.test(answer.message)) return true;
+    if (answer.errno === MULTIPLE_CHANNELS) return true;
   }
   return false;
 }

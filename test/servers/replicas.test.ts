@@ -1,5 +1,8 @@
 import mysql from 'mysql2/promise';
-import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
+import { readGlobals, seemsToReplicate } from '../../src/backfill/replication.js';
+import { openMysql } from '../../src/database/mysql.js';
+import { parseDatabaseUrl } from '../../src/database/url.js';
 import { wireTableSource } from '../../src/runtime/backfill.js';
 import { replicate, startMember } from './mysql/replication.js';
 
@@ -135,4 +138,20 @@ describe.each([
       expect(await verdicts(standby)).toEqual(ACCEPTED);
     });
   }
+});
+
+it('sees a named channel by the error that the server gives for it', async () => {
+  const server = await startMember('8.4', 1, []);
+  const database = openMysql(parseDatabaseUrl('mysql', `mysql://reader:hunter2@${server.host}:${server.port}`, 'url'));
+  onTestFinished(() => database.close().then(() => server.stop()));
+  // The counters are left empty, as they are after a restart.
+  const seems = () =>
+    database.use(new AbortController().signal, async (session) =>
+      seemsToReplicate(session, await readGlobals(session, 'VARIABLES'), new Map()),
+    );
+  expect(await seems()).toBe(false);
+  await server.query(
+    `CHANGE REPLICATION SOURCE TO SOURCE_HOST = '${server.host}', SOURCE_PORT = ${server.port} FOR CHANNEL 'a'`,
+  );
+  expect(await seems()).toBe(true);
 });
