@@ -28,6 +28,7 @@ const APIS = {
   GroupCoordinator: { key: 10, min: 0, max: 1 },
   SaslHandshake: { key: 17, min: 0, max: 1 },
   ApiVersions: { key: 18, min: 0, max: 0 },
+  DescribeConfigs: { key: 32, min: 0, max: 1 },
   SaslAuthenticate: { key: 36, min: 0, max: 0 },
 } as const;
 
@@ -152,6 +153,10 @@ export class Connection {
     });
   }
 
+  supports(api: Api): boolean {
+    return this.sharedVersion(api) !== undefined;
+  }
+
   close(): void {
     this.fail(new Error('the connection was closed'));
   }
@@ -211,9 +216,14 @@ export class Connection {
     await this.during('login', () => this.kafka.authenticate());
   }
 
-  private versionOf(api: Api): number {
+  private sharedVersion(api: Api): number | undefined {
     const shared = this.versions[APIS[api].key];
-    if (shared && shared.maxVersion >= Math.max(shared.minVersion, APIS[api].min)) return shared.maxVersion;
+    return shared && shared.maxVersion >= Math.max(shared.minVersion, APIS[api].min) ? shared.maxVersion : undefined;
+  }
+
+  private versionOf(api: Api): number {
+    const version = this.sharedVersion(api);
+    if (version !== undefined) return version;
     throw new RelayError('BROKER_REFUSED', {
       message: `The broker at ${this.address} has no version of the ${api} request that dts-relay can send.`,
       nextStep: 'Use a broker that speaks the protocol of Kafka 0.10.1 to 4.',

@@ -2,6 +2,7 @@ import protocolErrors from 'kafkajs/src/protocol/error.js';
 import type { Address } from '../core/broker.js';
 import { type RelayError, toRelayError } from '../core/errors.js';
 import { Connection, type ConnectionOptions, connectToAny } from './connection.js';
+import type { ProtocolError } from './faults.js';
 import { type BrokerNode, describeTopic, leaderOf, type Metadata, partitionsOf } from './metadata.js';
 import { connectionFault, leaderless, missingTopicFault, topicFault } from './producer-faults.js';
 
@@ -29,6 +30,11 @@ interface ProduceReply {
   readonly topics: readonly { topicName: string; partitions: readonly { partition: number; errorCode: number }[] }[];
 }
 
+interface ConfigsReply {
+  readonly resources: readonly { errorCode: number; configEntries: readonly { configValue: string | null }[] }[];
+}
+
+const TOPIC_RESOURCE = 2;
 const ALL_REPLICAS = -1;
 /** This is shorter than the connection's own timeout, so that the broker has time to report the cause. */
 const REPLICATION_TIMEOUT_MS = 4000;
@@ -43,6 +49,7 @@ export class Producer {
   private readonly addresses: readonly Address[];
   private readonly key: string;
   private readonly topics = new Map<string, Metadata>();
+  private readonly compaction = new Map<string, boolean | undefined>();
   private readonly leaders = new Map<number, Promise<Connection>>();
   private bootstrap: Connection | undefined;
 
@@ -72,6 +79,12 @@ export class Producer {
     return count;
   }
 
+  /** Returns undefined if the broker does not say, as when the user lacks the right to ask. */
+  async isCompacted(topic: string): Promise<boolean | undefined> {
+    if (!this.compaction.has(topic)) this.compaction.set(topic, (await this.cleanupPolicy(topic))?.includes('compact'));
+    return this.compaction.get(topic);
+  }
+
   /**
    * Returns the appends that failed. Call `partitionCount` for each topic first. Give at most one append per partition.
    */
@@ -99,6 +112,20 @@ export class Producer {
       }),
     );
     return failures;
+  }
+
+  private async cleanupPolicy(topic: string): Promise<string | undefined> {
+    // A missing topic has a clearer error there.
+    await this.partitionCount(topic);
+    const broker = await this.anyBroker();
+    if (!broker.supports('DescribeConfigs')) return undefined;
+    const fields = { resources: [{ type: TOPIC_RESOURCE, name: topic, configNames: ['cleanup.policy'] }] };
+    const [answer] = (await broker.request<ConfigsReply>('DescribeConfigs', fields, { check: (reply) => reply }))
+      .resources;
+    if (!answer?.errorCode) return answer?.configEntries[0]?.configValue ?? undefined;
+    const cause = protocolErrors.createErrorFromCode(answer.errorCode);
+    if ((cause as ProtocolError).retriable) throw topicFault(topic, cause);
+    return undefined;
   }
 
   private async produce(leader: BrokerNode, appends: readonly Append[]): Promise<ProduceReply> {

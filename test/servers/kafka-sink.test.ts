@@ -5,6 +5,7 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vites
 import { createSink } from '../../src/sinks/kafka/sink.js';
 import { changeOf } from '../outputs/samples.js';
 import { contextOf, driverOf, history, ORDERS, sinkContract } from '../sinks/contract.js';
+import { ddlChange } from '../support/changes.js';
 import { buildFunction, jsonLines } from '../support/cli.js';
 import { dynamoState } from '../support/dynamo.js';
 import { startRig } from '../support/rig.js';
@@ -118,6 +119,50 @@ describe.each(KAFKA_VERSIONS)('writing to Kafka %s', (version) => {
       '{"id":3}': { id: 3, n: 0, note: 'a' },
     });
   });
+
+  it.each([
+    ['compact', 'orders 2, row 0, row 1, ddl 2, ddl 3'],
+    ['compact,delete', 'orders 2, row 0, row 1, ddl 2, ddl 3'],
+    ['delete', 'orders 1, orders 2, row 1, ddl 3'],
+  ])('asks for the cleanup policy, and under %s the last records of the keys are: %s', async (policy, expected) => {
+    const topic = await createTopic(5, { 'cleanup.policy': policy });
+    const keyless = { ...ORDERS, name: 'visits', key: null };
+    const changes = [
+      changeOf(keyless, null, [7, 0, 'a']),
+      changeOf(keyless, null, [7, 0, 'a']),
+      ddlChange('CREATE TABLE a (id INT)'),
+      ddlChange('CREATE TABLE b (id INT)'),
+      changeOf(ORDERS, null, [1, 0, 'a']),
+      changeOf(ORDERS, [1, 0, 'a'], [2, 0, 'a']),
+    ].map((change, index) => ({ ...change, index }));
+    const sink = open({ topic });
+    expect(await driverOf(sink, changes).offer()).toBeUndefined();
+    expect(sink.warnings).toEqual([]);
+
+    const records = await read(topic);
+    const kept = [...new Map(records.map(({ key, payload }) => [key, JSON.parse(payload)])).values()].filter(Boolean);
+    const nameOf = ({ op, table, key, sequence }) =>
+      table === 'orders' ? `orders ${key.id}` : `${op === 'ddl' ? op : 'row'} ${sequence.at(-1)}`;
+    expect(kept.map(nameOf).sort()).toEqual(expected.split(', ').sort());
+    for (const text of ['visits', 'CREATE']) {
+      const [first, second] = records.filter(({ payload }) => payload?.includes(text));
+      expect(second.partition).toBe(first.partition);
+    }
+  });
+
+  if (version === '2.6.3') {
+    it('goes on with a warning if it may not ask for the cleanup policy, until the settings give it', async () => {
+      const topic = await createTopic(1);
+      const proxy = await startFront(Number(kafka.plaintext.split(':')[1]), () => false, { hidesConfigs: true });
+      const options = { brokers: [`127.0.0.1:${proxy.port}`], topic };
+      const [checked, written, told] = [open(options), open(options), open({ ...options, compacted: false })];
+      await checked.check(never);
+      for (const sink of [written, told]) expect(await driverOf(sink, history(1)).offer()).toBeUndefined();
+      const warning = expect.stringContaining('set sinks.out.compacted');
+      expect([checked, written, told].map(({ warnings }) => warnings)).toEqual([[warning], [warning], []]);
+      expect(await rowsOf(topic)).toHaveLength(2);
+    });
+  }
 
   it("finds a topic's own limit, and refuses only the change that is above it", async () => {
     const topic = await createTopic(1, { 'max.message.bytes': '5000' });

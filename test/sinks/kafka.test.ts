@@ -35,6 +35,8 @@ describe('the records of the kafka sink', () => {
     ['a debezium key change', perTable, REKEY, ['{"id":1}', 'no {"id":1}', '{"id":2}']],
     ['a debezium delete in a shared topic', { output: 'debezium' }, DELETE, [named, `no ${named}`]],
     ['a debezium delete, without tombstones', { ...perTable, tombstones: false }, DELETE, ['{"id":1}']],
+    ['a native key change in a compacted topic', { compacted: true }, REKEY, [two, `no ${one}`]],
+    ['a compacted topic without tombstones', { compacted: true, tombstones: false }, REKEY, [two]],
     ['a delete without a key', perTable, { ...DELETE, table: { ...ORDERS, key: null } }, ['["shop","orders"]']],
   ])('for %s', (_, options, change, keys) => {
     const records = recordsOf(options, change);

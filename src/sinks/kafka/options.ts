@@ -29,6 +29,7 @@ export const fields = {
   tls: z.union([flag, z.strictObject({ ca: text.optional() })]).optional(),
   output: choice(OUTPUT_NAMES).optional(),
   tombstones: flag.optional(),
+  compacted: flag.optional(),
   // These write the records of Flink's `kafka` and `upsert-kafka` connectors.
   format: choice(FLINK_FORMATS).optional(),
   json,

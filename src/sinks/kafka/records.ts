@@ -10,7 +10,7 @@ import { checkTopicTemplate, commitTopicOf, isFixed, topicOf } from './topics.js
 import type { Encoding, TopicRecord } from './writer.js';
 
 export function encodingOf(options: KafkaOptions, key: string, hasMarks = false): Encoding {
-  const { output = 'native', tombstones = output === 'debezium' } = options;
+  const { output = 'native', compacted } = options;
   const template = checkTopicTemplate(options.topic, `${key}.topic`);
   const ddlTopic = ddlTopicOf(options, key);
   const hasOwnTopic = template.includes('{database}') && template.includes('{table}');
@@ -34,15 +34,18 @@ export function encodingOf(options: KafkaOptions, key: string, hasMarks = false)
   ];
   return {
     knownTopics: [...new Set(topics)].filter((name) => name !== undefined),
-    recordsOf(change, epoch) {
+    topicOf: compacted === undefined ? topicFor : undefined,
+    recordsOf(change, epoch, isCompacted = compacted) {
       const topic = topicFor(change);
       if (topic === undefined) return [];
       const rows = rowKeysOf(change);
       const oldKey = rows[0] as string;
       const records = OUTPUTS[output].messages(change, epoch).map(({ id, sequence, text, rowKey }): TopicRecord => {
-        const value = Buffer.from(text);
-        return { topic, key: keyOf(change, rowKey, rowKey === oldKey), value, headers: { id, sequence } };
+        const key = keyOf(change, rowKey, rowKey === oldKey);
+        const record = { topic, key, value: Buffer.from(text), headers: { id, sequence } };
+        return isCompacted && sharesKey(change) ? { ...record, key: withId(rowKey, id), partitionKey: key } : record;
       });
+      const { tombstones = isCompacted || output === 'debezium' } = options;
       if (tombstones && change.op !== 'ddl' && change.op !== 'commit' && endsKey(change, rows)) {
         // The tombstone follows the first message, and its suffix sorts it there. Two messages have the suffixes 1 and
         // 2.
@@ -53,6 +56,15 @@ export function encodingOf(options: KafkaOptions, key: string, hasMarks = false)
       return records;
     },
   };
+}
+
+/** Compaction keeps only a key's last record. That is right for a row, but these records do not replace each other. */
+function sharesKey(change: BatchItem): boolean {
+  return change.op === 'ddl' || (change.op !== 'commit' && change.table.key === null);
+}
+
+function withId(rowKey: string, id: string): Buffer {
+  return Buffer.from(JSON.stringify([...JSON.parse(rowKey), { id }]));
 }
 
 /** The rows of a table without a key share one Kafka key, so a tombstone would delete them all. */

@@ -8,7 +8,7 @@ import type { KafkaOptions } from './options.js';
 import { encodingOf } from './records.js';
 import { KafkaWriter } from './writer.js';
 
-const RELAY_OPTIONS = ['output', 'ddl', 'tombstones'] as const;
+const RELAY_OPTIONS = ['output', 'ddl', 'tombstones', 'compacted'] as const;
 const FLINK_OPTIONS = ['json', 'upsert', 'key', 'partitioner'] as const;
 
 export function createSink(options: KafkaOptions, { key, commitMarks }: SinkContext): Sink<BatchItem> {

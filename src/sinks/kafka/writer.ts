@@ -13,14 +13,18 @@ export interface TopicRecord extends ProducerRecord {
   /** This replaces the change's row keys when records are ordered by something other than the table's key. */
   readonly row?: string;
   readonly partition?: number;
+  /** This chooses the partition in place of the key. */
+  readonly partitionKey?: Buffer;
 }
 
 /** Decides which records a sink writes. `KafkaWriter` decides how they are sent. */
 export interface Encoding {
   /** Lists the topics that are known without a change, so that `check` can look them up. */
   readonly knownTopics: readonly string[];
+  /** If this is set, the broker is asked whether the change's topic is compacted, and `recordsOf` gets the answer. */
+  readonly topicOf?: (change: BatchItem) => string | undefined;
   /** A record without a key is partitioned by its row key. */
-  recordsOf(change: BatchItem, epoch: number): readonly TopicRecord[];
+  recordsOf(change: BatchItem, epoch: number, isCompacted?: boolean): readonly TopicRecord[];
 }
 
 /** A broker disconnects at a request of more than 100 MiB, which would look like an outage. */
@@ -29,6 +33,7 @@ const MAX_WRITE_BYTES = 8_000_000;
 
 export class KafkaWriter implements Sink<BatchItem> {
   readonly batchSize = 2000;
+  warnings: readonly string[] | undefined;
   /** Each source partition has its own producer, so that its failure or deadline does not abort another's request. */
   private readonly sessions = new Map<number | 'check', { producer: Producer; end: AbortController }>();
   private readonly acceptedEarly = new AcceptedEarly();
@@ -41,6 +46,7 @@ export class KafkaWriter implements Sink<BatchItem> {
   write(batch: Batch<BatchItem>, signal: AbortSignal): Promise<WriteResult> {
     return this.using(batch.partition, signal, async (producer) => {
       const { entries, result } = await this.place(producer, batch);
+      if (entries.length > 0) this.warnings ??= [];
       const accepted = this.acceptedEarly.of(batch);
       const unsent = accepted.size === 0 ? entries : entries.filter((entry) => !accepted.has(keyOf(entry)));
       const failure = await this.send(producer, unsent, batch.changes.length, accepted);
@@ -57,7 +63,10 @@ export class KafkaWriter implements Sink<BatchItem> {
     const { knownTopics } = this.encoding;
     await this.using('check', signal, async (producer) => {
       if (knownTopics.length === 0) await producer.reach();
-      for (const topic of knownTopics) await producer.partitionCount(topic);
+      for (const topic of knownTopics) {
+        await producer.partitionCount(topic);
+        if (this.encoding.topicOf) await this.isCompacted(producer, topic);
+      }
       return { durable: 0 };
     });
   }
@@ -66,6 +75,13 @@ export class KafkaWriter implements Sink<BatchItem> {
     for (const { end } of this.sessions.values()) end.abort();
     this.sessions.clear();
     this.acceptedEarly.clear();
+    this.warnings = undefined;
+  }
+
+  private async isCompacted(producer: Producer, topic: string): Promise<boolean> {
+    const answer = await producer.isCompacted(topic);
+    if (answer === undefined) this.warnings = [unknownCompaction(this.options.key)];
+    return answer ?? false;
   }
 
   /** Finds the partitions of as many changes as it can. `result` is the answer to give once their entries are sent. */
@@ -77,8 +93,10 @@ export class KafkaWriter implements Sink<BatchItem> {
       const changed = rowKeysOf(change);
       const own: Entry[] = [];
       try {
-        for (const record of this.encoding.recordsOf(change, batch.epoch)) {
-          const { topic, key } = record;
+        const asked = this.encoding.topicOf?.(change);
+        const isCompacted = asked === undefined ? undefined : await this.isCompacted(producer, asked);
+        for (const record of this.encoding.recordsOf(change, batch.epoch, isCompacted)) {
+          const { topic, partitionKey: key = record.key } = record;
           const size = sizeOf(record);
           if (size > MAX_RECORD_BYTES) throw tooLarge(topic);
           const rows = record.row === undefined ? changed : [record.row];
@@ -158,6 +176,10 @@ export class KafkaWriter implements Sink<BatchItem> {
       signal.removeEventListener('abort', abort);
     }
   }
+}
+
+function unknownCompaction(key: string): string {
+  return `The broker does not say whether a topic is compacted, so the sink writes as if it were not, and compaction could lose changes. Allow the user DescribeConfigs on the topics, or set ${key}.compacted to true or false.`;
 }
 
 function keyOf({ record }: Entry): string {

@@ -4,15 +4,21 @@ import { onTestFinished } from 'vitest';
 import { startProxy } from '../../support/proxy.js';
 import { HOST } from '../ports.js';
 
-const [PRODUCE, METADATA] = [0, 3];
+const [PRODUCE, METADATA, DESCRIBE_CONFIGS] = [0, 3, 32];
+const TOPIC_AUTHORIZATION_FAILED = 29;
 /** Added to a partition's number, it makes one that the broker does not have. */
 const ASTRAY = 1000;
 
 /**
  * Puts a proxy before a cluster of one broker, and names it in the broker's place so that clients stay on it. The
  * broker refuses the batch of any partition for which `shouldFail(bytes)` is true, and takes the others of the request.
+ * With `hidesConfigs`, a request for a topic's settings is answered as if the user lacked the right.
  */
-export async function startFront(brokerPort: number, shouldFail: (batch: Buffer) => boolean) {
+export async function startFront(
+  brokerPort: number,
+  shouldFail: (batch: Buffer) => boolean,
+  { hidesConfigs = false } = {},
+) {
   const server = createServer({ noDelay: true }, (client) => {
     const broker = connect({ host: HOST, port: brokerPort, noDelay: true });
     const apis: number[] = [];
@@ -24,6 +30,8 @@ export async function startFront(brokerPort: number, shouldFail: (batch: Buffer)
       const api = apis.shift();
       if (api === METADATA) reply.writeInt32BE(proxy.port, reply.indexOf(HOST) + HOST.length);
       if (api === PRODUCE) restore(reply);
+      // The code follows the length, the correlation id, the throttle time and the count of resources.
+      if (api === DESCRIBE_CONFIGS && hidesConfigs) reply.writeInt16BE(TOPIC_AUTHORIZATION_FAILED, 16);
     });
   });
   await once(server.listen(0, HOST), 'listening');
