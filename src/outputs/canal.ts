@@ -58,7 +58,7 @@ export function canalText(change: RowChange, label: Label): string {
   const old = changed ? `[${objectText(table, changed, valueText)}]` : 'null';
   const sqlType = sqlTypes.map((type, at) => `${labels[at]}${widened(type, table.columns[at] as Column, data[at])}`);
   const time = origin.time * 1000;
-  const relay = relayMember(change, label, before, op === 'delete' ? null : data);
+  const relay = relayMember(change, label, before, op === 'delete' ? null : data, table.schema);
   return `{"id":${origin.offset},${head},"isDdl":false,"type":"${op.toUpperCase()}","es":${time},"ts":${time},"sql":"","gtid":"","sqlType":{${sqlType.join(',')}},"mysqlType":${mysqlType},"data":[${objectText(table, data, valueText)}],"old":${old},${relay}}`;
 }
 

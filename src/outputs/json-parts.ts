@@ -48,9 +48,10 @@ export function relayMember(
   { id, sequence }: Label,
   before: readonly Cell[] | null,
   after: readonly Cell[] | null,
+  schema?: string,
 ): string {
   const dates = datesOf(table, 'before', before).concat(datesOf(table, 'after', after));
-  return `"relay":{"id":"${id}","sequence":"${sequence}"${origin.outOfOrder ? ',"outOfOrder":true' : ''}${dates.length > 0 ? `,"nulled":{${dates.join(',')}}` : ''}}`;
+  return `"relay":{"id":"${id}","sequence":"${sequence}"${schema === undefined ? '' : `,"schema":${quote(schema)}`}${origin.outOfOrder ? ',"outOfOrder":true' : ''}${dates.length > 0 ? `,"nulled":{${dates.join(',')}}` : ''}}`;
 }
 
 function datesOf(table: Table, side: string, cells: readonly Cell[] | null): string[] {

@@ -170,3 +170,12 @@ it.each(FORMATS)('decode and tail print the same flink lines for %s', async (for
   expect(tailed.stdout.match(/^\+I\[\d+/gm)).toEqual(source.ids().map((id) => `+I[${id}`));
   expect(await cli(['decode', ...flags, capture])).toMatchObject({ status: 0, stdout: tailed.stdout });
 });
+
+it('canal tells tables of one name in two schemas apart', () => {
+  const changes = ['dbo', 'sales', undefined].map((schema) => changeOf({ ...ORDERS, schema }, null, [1, 'a', NOON]));
+  expect(textsOf('canal', ...changes).map((text) => JSON.parse(text).relay.schema)).toEqual([
+    'dbo',
+    'sales',
+    undefined,
+  ]);
+});
