@@ -1,13 +1,17 @@
 import { loadPlan } from '../config/load.js';
+import { readPartitions } from '../relay/operations/operator.js';
 import type { Report } from '../relay/operations/report.js';
+import type { Relay } from '../relay/relay.js';
 import { wireRelay } from '../runtime/wire.js';
 import { callInLoop } from './loop.js';
+import { otherSinksWarning } from './other-sinks.js';
 import { ProgressLine } from './progress.js';
 import { progressLines } from './report-text.js';
 import { Exit, stopSignal } from './terminal.js';
 
 export async function run(path: string, { once = false, start }: { once?: boolean; start?: string }): Promise<number> {
   const relay = await wireRelay(await loadPlan(path, { start }));
+  await warnOfOtherSinks(relay);
   const progress = process.stderr.isTTY ? new ProgressLine(process.stderr) : undefined;
   const report = await callInLoop(
     relay,
@@ -24,6 +28,14 @@ export async function run(path: string, { once = false, start }: { once?: boolea
     },
   );
   return report.problems.length > 0 ? Exit.FAILED : Exit.DONE;
+}
+
+async function warnOfOtherSinks(relay: Relay): Promise<void> {
+  // This fails for a relay that has not run yet. Any other fault of the state is reported by the first call.
+  const stored = await readPartitions(relay).catch(() => undefined);
+  const sinks = relay.routes.map(({ name }) => name);
+  const warning = stored && otherSinksWarning(relay.name, sinks, [...stored.values()]);
+  if (warning) relay.logger.warn(warning);
 }
 
 /** The loop continues as long as any sink of any partition is not halted. */

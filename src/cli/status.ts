@@ -7,7 +7,9 @@ import { isLeased } from '../relay/checkpoint/lease-fields.js';
 import { type Health, healthOf, SILENT_AFTER_SECONDS } from '../relay/operations/health.js';
 import { readPaused } from '../relay/operations/operator.js';
 import { withCompleteCommands } from '../relay/operations/report.js';
+import { loadFormat } from '../sources/formats.js';
 import { type Operator, operate } from './operator.js';
+import { otherSinksWarning } from './other-sinks.js';
 import { backfillLine } from './report-text.js';
 import { describeTables, type TableLine, tablesOf } from './table-states.js';
 import { aligned, duration, Exit, stopSignal } from './terminal.js';
@@ -29,6 +31,8 @@ interface Status {
   readonly backfills: readonly BackfillReport[];
   /** This lists every table of a mirror that is not `following`. */
   readonly tables: readonly TableLine[];
+  /** These concern the stream or the whole relay, and not one sink. */
+  readonly warnings?: readonly string[];
   /** This says why the last call reached no partition. */
   readonly problem?: Problem;
 }
@@ -63,8 +67,17 @@ async function read({ plan, home, cursors }: Operator, path: string): Promise<St
   const sinks = await Promise.all(
     plan.sinks.map(({ name }) => tablesOf(home, name, jobs.get(name), plan.backfill && path)),
   );
+  const format = await loadFormat(plan.source.format);
+  const bookmarks = stored.flatMap(({ state }) => state.position?.cursor?.bookmark ?? []);
+  const names = plan.sinks.map(({ name }) => name);
+  const documents = stored.map(({ document }) => document);
+  const warnings = [
+    ...new Set(bookmarks.map((bookmark) => format.warningOf?.(bookmark))),
+    otherSinksWarning(home.name, names, documents),
+  ].filter((warning) => warning !== undefined);
   return {
     relay: home.name,
+    warnings: warnings.length > 0 ? warnings : undefined,
     tables: sinks.flat(),
     backfills: [...jobs].map(([sink, job]) =>
       reportJob(sink, { ...job, problem: job.problem && withCompleteCommands(job.problem, path, [sink]) }, now),
@@ -91,7 +104,7 @@ async function read({ plan, home, cursors }: Operator, path: string): Promise<St
   };
 }
 
-function describe({ cursors, backfills, tables, problem }: Status): string {
+function describe({ cursors, backfills, tables, warnings: general = [], problem }: Status): string {
   const ago = (time: string | undefined): string =>
     time ? `${duration((Date.now() - Date.parse(time)) / 1000)} ago` : 'never';
   const orDash = (seconds: number | undefined): string => (seconds === undefined ? '-' : duration(seconds));
@@ -120,6 +133,7 @@ function describe({ cursors, backfills, tables, problem }: Status): string {
     ...new Set([
       ...(problem ? [describeProblem(problem)] : []),
       ...notes,
+      ...general.map((warning) => `Warning: ${warning}`),
       ...cursors.flatMap(({ sink, warnings = [] }) =>
         warnings.map((warning) => `Warning for sink "${sink}": ${warning}`),
       ),

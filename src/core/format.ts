@@ -71,6 +71,8 @@ export interface Format {
   commitMetadata(unixSeconds: number | undefined): string | undefined;
   /** Returns the source time that a commit's text holds. */
   committedTime(metadata: string): number | undefined;
+  /** Returns a warning if a decoder's bookmark shows that the stream lacks something that its checks need. */
+  warningOf?(bookmark: Bookmark): string | undefined;
   createDecoder(partition: number, bookmark?: Bookmark, wants?: Wants): Decoder;
 }
 

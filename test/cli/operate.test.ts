@@ -47,6 +47,27 @@ describe('status', () => {
     expect((await cli(['status', config])).stdout).toMatch(/not-running.*1h00m ago\n\nNo call has come/);
   });
 
+  it("warns while Tencent's records come without their ps header", async () => {
+    const { source, hook, config, once } = await start({}, 'tencent-protobuf');
+    const warnings = async () => {
+      await once();
+      return JSON.parse((await cli(['status', config, '--json'])).stdout).warnings;
+    };
+    const records = source.encode([source.insertEvent()]);
+    source.subscription.append(
+      0,
+      records.map((record) => ({ ...record, headers: {} })),
+    );
+    expect(await warnings()).toEqual([expect.stringContaining('no ps header')]);
+    expect(await cli(['status', config])).toMatchObject({
+      status: 0,
+      stdout: expect.stringMatching('Warning: .* no ps'),
+    });
+    source.insert(1);
+    expect(await warnings()).toBeUndefined();
+    expect(hook.ids()).toEqual([1, 2]);
+  });
+
   it('--watch follows a pause and a resume', async () => {
     const { source, hook, config, once } = await start();
     source.insert(1);

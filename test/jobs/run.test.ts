@@ -1,7 +1,7 @@
 import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { ROOT } from '../support/cli.js';
+import { cli, ROOT } from '../support/cli.js';
 import { ORDERS } from '../support/source.js';
 import { alibaba, jobFile, linesOf, run, serve, sourceTable, table, tencent } from './support.js';
 
@@ -43,6 +43,20 @@ it('keeps its cursors when the file is edited and renamed', async () => {
   writeFileSync(path, `-- Edited.\n${source}SELECT note, '$' || '{BROKER}' FROM src WHERE id > 0`);
   renameSync(path, `${path}.new.sql`);
   expect(await printed(`${path}.new.sql`, { BROKER: address, DATABASE: 'shop' })).toEqual(['+I[null, ${BROKER}]']);
+});
+
+it('warns when a second job in the folder takes over the cursors of the first', async () => {
+  const { address, change } = await serve('alibaba-avro');
+  const job = (name) => `${alibaba({ 'dts.server': address }, name)}SELECT * FROM ${name}`;
+  const first = jobFile(job('one'));
+  const second = `${first}.second.sql`;
+  writeFileSync(second, job('two'));
+  change(ORDERS, null, { id: 1, note: 'a' });
+  const warning = (sink) => `Warning: Relay "changes.dtsgroup" last ran with other sinks: select-from-${sink}.`;
+  for (let i = 0; i < 2; i++) expect((await run(first)).stderr).not.toContain('other sinks');
+  expect(await run(second)).toMatchObject({ status: 0, stderr: expect.stringContaining(warning('one')) });
+  expect((await cli(['status', first])).stdout).toContain(warning('two'));
+  expect((await cli(['status', second])).stdout).not.toContain('other sinks');
 });
 
 describe('reads only the tables that the connector would', () => {

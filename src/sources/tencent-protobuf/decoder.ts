@@ -197,6 +197,13 @@ export class TencentDecoder implements Decoder {
   }
 }
 
+/** A shard that began inside a message has no `ps` until a record is read, so it shows nothing. */
+export function lacksSequence({ state }: Bookmark): boolean {
+  // After an edit of `source.format`, the bookmark can be another decoder's.
+  const shards = (Array.isArray(state) ? state : []) as readonly StoredShard[];
+  return shards.some(({ ps, head, inRemains }) => ps === undefined && head === undefined && !inRemains);
+}
+
 function joined(run: Run, last: Buffer): Buffer {
   const parts = [last];
   for (let part: Run | undefined = run; part; part = part.before) parts.push(part.data);

@@ -1,5 +1,8 @@
 import type { Format } from '../../core/format.js';
-import { TencentDecoder } from './decoder.js';
+import { lacksSequence, TencentDecoder } from './decoder.js';
+
+const NO_SEQUENCE =
+  "The stream's records have no ps header, so a lost or repeated record cannot be noticed. If a service forwards them, make it keep their headers.";
 
 /** The broker is a stock Kafka 2.6. */
 export const format: Format = {
@@ -12,5 +15,6 @@ export const format: Format = {
   // Flink and the vendor's samples commit no metadata, so this text distinguishes the relay's offsets from theirs.
   commitMetadata: () => 'dts-relay',
   committedTime: () => undefined,
+  warningOf: (bookmark) => (lacksSequence(bookmark) ? NO_SEQUENCE : undefined),
   createDecoder: (partition, bookmark, wants) => new TencentDecoder(partition, bookmark, wants),
 };
