@@ -1,7 +1,10 @@
-import { describe, expect, it, vi } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { systemClock } from '../../src/core/clock.js';
 import { RelayError } from '../../src/core/errors.js';
+import { Call } from '../../src/relay/call.js';
+import { takeLease } from '../../src/relay/checkpoint/take-lease.js';
 import { deadlinesOf } from '../../src/relay/deadlines.js';
+import { wireRelay } from '../../src/runtime/wire.js';
 import { gate } from '../support/receiver.js';
 import { codes, startRig } from '../support/rig.js';
 
@@ -35,6 +38,22 @@ describe('the lease', () => {
     expect((await stalled).partitions[0].lease).toBe('lost');
     expect(await store.read(KEY)).toEqual(saved);
     expect(hook.ids().slice(0, 5)).toEqual(source.ids());
+  });
+
+  it('is lost to another call even if this call has released it once before', async () => {
+    const rig = await startRig('alibaba-avro');
+    const take = async (call) => (await takeLease(call, 0, null, { topic: [], partition: ['hook'] })).lease;
+    const callAt = async (ms) => {
+      const call = new Call(await wireRelay(rig.plan, { store: rig.store, clock: rig.clockAhead(ms) }), {});
+      onTestFinished(() => call.end());
+      return call;
+    };
+    const stalled = await callAt(0);
+    await (await take(stalled)).release();
+    const second = await take(stalled);
+    await take(await callAt(60_000));
+    await second.save();
+    expect([second.isLost, second.ended.aborted]).toEqual([true, true]);
   });
 
   it.each(['throws', 'answers false'])(

@@ -102,11 +102,17 @@ export class Lease {
       // The version has moved: by a write of ours whose reply was lost, by an operator, or by another call.
       const stored = await this.key.read();
       if (!stored || this.scopes.some((scope) => fieldsOf(stored.document, scope).lease?.owner !== id)) {
-        this.isLost = stored?.document.lastCall?.owner !== id;
+        this.isLost = !this.showsOwnRelease(stored?.document);
         return;
       }
       this.stored = stored;
     }
+  }
+
+  /** A call can take a partition's lease twice, so `lastCall` may name it because of its earlier release. */
+  private showsOwnRelease(document: PartitionDocument | undefined): boolean {
+    const lastCall = document?.lastCall;
+    return lastCall?.owner === this.call.id && lastCall.endedAt === this.releasedAt;
   }
 
   private withOwnChanges(stored: PartitionDocument): PartitionDocument {
