@@ -112,7 +112,13 @@ export class CursorRow {
     }
   }
 
-  noteToken(token: string | null): void {
+  /** A checkpoint with the row's token is trusted, so it must never be saved with an older position than the row's. */
+  noteWrite(token: string, progress: Progress): void {
+    this.token = token;
+    this.checkpoint.update({ ...progress, token, tokenSeenAt: this.call.now });
+  }
+
+  private noteToken(token: string | null): void {
     this.token = token;
     this.checkpoint.update({ token, tokenSeenAt: this.call.now });
   }

@@ -211,7 +211,7 @@ export class BatchWriter {
     this.uncommitted = staysOpen ? 'transaction' : route.sink.holding && 'buffer';
     if (staysOpen) return result;
     reloading.length = 0;
-    for (const { row } of cursors) row.noteToken(`${prefix}.${durable}`);
+    for (const { row, after } of cursors) row.noteWrite(`${prefix}.${durable}`, after(durable));
     return result;
   }
 

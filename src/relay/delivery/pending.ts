@@ -49,6 +49,12 @@ export class PendingEvents {
   /** Where the cursor would stand: before the first event that is left, with other shards ahead where they are. */
   cursorAfter(accepted: Accepted): Cursor {
     if (accepted.size === 0 && !this.hasGrown) return this.cursor;
+    const cursor = this.computeCursor(accepted);
+    this.requireUnpassed(cursor, accepted);
+    return cursor;
+  }
+
+  private computeCursor(accepted: Accepted): Cursor {
     let next = this.failed;
     for (const [shard, events] of this.shards) {
       const event = events.at(accepted.get(shard) ?? 0);
@@ -68,7 +74,6 @@ export class PendingEvents {
   accept(accepted: Accepted, cursor: Cursor): DecodedRecord[] {
     if (cursor === this.cursor && accepted.size === 0) return [];
     for (const [shard, count] of accepted) this.shards.get(shard)?.remove(count);
-    this.requireUnpassed(cursor);
     this.cursor = cursor;
     this.hasGrown = false;
 
@@ -93,10 +98,11 @@ export class PendingEvents {
       : { shard, offset: offset + 1, index: 0 };
   }
 
-  /** This is the relay's first promise, so it is checked in production too. */
-  private requireUnpassed(cursor: Cursor): void {
+  /** No change may be lost, so this is checked in production too, before a sink can store the cursor. */
+  private requireUnpassed(cursor: Cursor, accepted: Accepted): void {
     for (const [shard, events] of this.shards) {
-      for (const event of events) {
+      for (let index = accepted.get(shard) ?? 0; index < events.length; index++) {
+        const event = events.at(index) as StreamEvent;
         if (!event.change) continue;
         if (!hasPassed(cursor, { shard, ...offsetOf(event) })) break;
         throw new Error(`the cursor of partition ${event.partition} would pass a change that has not been written`);
