@@ -4,7 +4,7 @@ import { RelayError } from '../../src/core/errors.js';
 import { requestLoads } from '../../src/relay/backfill/jobs.js';
 import { callOnce } from '../../src/relay/run-call.js';
 import { wireRelay } from '../../src/runtime/wire.js';
-import { transactionalSink } from '../support/binlog.js';
+import { Binlog, transactionalSink } from '../support/binlog.js';
 import { gate } from '../support/receiver.js';
 import { codes, startRig } from '../support/rig.js';
 import { ORDERS } from '../support/source.js';
@@ -75,6 +75,32 @@ describe('a clock that is a day ahead', () => {
   });
 });
 
+describe('a partition whose fetches keep failing', () => {
+  it('is reported, though the merged partitions beside it can be read', async () => {
+    const rig = await startRig(TENCENT, { partitions: 2, limits: { seconds: '2' } });
+    rig.plan.sinks[0].order = 'source';
+    const binlog = new Binlog(rig.source);
+    binlog.write(2, 6);
+    const { offset: firstBad } = (await rig.call()).partitions[1].sinks[0];
+    binlog.write(2, 6);
+
+    const relay = await wireRelay(rig.plan, { store: rig.store, clock: rig.clockAhead(0) });
+    const open = relay.broker.open.bind(relay.broker);
+    relay.broker.open = async (partition, signal) => {
+      const log = await open(partition, signal);
+      const fetch = log.fetch.bind(log);
+      log.fetch = async (offset, maxBytes) => {
+        if (partition === 0 || offset !== firstBad) return fetch(offset, maxBytes);
+        await new Promise((resolve) => setTimeout(resolve, 50));
+        throw new RelayError('BROKER_UNAVAILABLE', { message: 'No leader.', nextStep: 'Wait.' });
+      };
+      return log;
+    };
+    const report = await callOnce(relay, { deadline: relay.clock.now() + 2000 });
+    expect(codes(report)).toEqual(['BROKER_UNAVAILABLE']);
+  });
+});
+
 describe('a backfill', () => {
   const orders = { database: 'shop', name: 'orders', estimate: 1 };
   const columns = [
@@ -119,6 +145,23 @@ describe('a backfill', () => {
     };
     await call(rig, sourceWith({ chunk }));
     expect([other.ids(), rig.hook.ids()]).toEqual([[1], [700, 1]]);
+  });
+
+  it('lets a partition that has caught up go on while another has a backlog', async () => {
+    const rig = await startRig(TENCENT, { partitions: 2, limits: { seconds: '5' } });
+    await requestLoads(homeOf(rig), 'hook', [orders], 'load');
+    rig.source.insert(1, { partition: 1 });
+    const delivered = gate();
+    rig.hook.answer = async ({ changes: [{ after }] }) => {
+      if (after.id === 2) delivered.open();
+      if (after.id !== 1) return 200;
+      // By then the first partition has been read to its end.
+      await new Promise((resolve) => setTimeout(resolve, 300));
+      rig.source.insert(1, { partition: 0 });
+      return delivered.opened.then(() => 200);
+    };
+    const report = await call(rig, sourceWith());
+    expect([codes(report), report.backfills[0].status, rig.hook.ids()]).toEqual([[], 'done', [2, 1, 700]]);
   });
 
   it('tries again after one passing error of the source', async () => {

@@ -4,6 +4,7 @@ import { LedgerMoved } from '../../core/sink.js';
 import type { Call } from '../call.js';
 import { BatchWriter } from '../delivery/batch-writer.js';
 import { isAhead, problemOf } from '../delivery/conclusion.js';
+import { PauseRequest } from '../delivery/pause-request.js';
 import { Retries } from '../delivery/retries.js';
 import type { SinkPartition } from '../delivery/sink-partition.js';
 import type { SinkRun } from '../delivery/sink-run.js';
@@ -66,7 +67,8 @@ export class LoadTask {
         const job = parts.loads.jobs.get(this.run.route.name);
         if (!isActive(job) || !(await this.awaitRate(job))) return;
         // A sink that is behind gets its stream first, since retention can take that.
-        const resumes = await Promise.all(parts.tasks.map((task) => task.pause(since)));
+        const request = new PauseRequest(call, since, parts.tasks.length);
+        const resumes = await Promise.all(parts.tasks.map((task) => task.pause(request)));
         try {
           goesOn = resumes.every((resume) => resume) && (await this.round()) && !call.isPastBound;
         } finally {

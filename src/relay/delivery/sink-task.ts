@@ -11,7 +11,10 @@ import { Halts } from './halts.js';
 import { isLeaderRunning } from './leader.js';
 import { Locator } from './locator.js';
 import { LongTransactions } from './long-transactions.js';
+import type { PauseRequest } from './pause-request.js';
 import { describeHoldup, Polling } from './polling.js';
+import type { SinkQueue } from './queue.js';
+import { ReadProgress } from './read-progress.js';
 import { Retries } from './retries.js';
 import type { SinkPartition } from './sink-partition.js';
 import type { SinkRun } from './sink-run.js';
@@ -21,9 +24,8 @@ import { StreamDelivery } from './stream-delivery.js';
 /** docs/architecture.md has the diagram of these. */
 type State = 'locating' | 'reading' | 'writing' | 'waiting' | 'caughtUp' | 'paused' | 'stopped';
 
-interface PauseRequest {
-  /** The log must have been read to its end since then. */
-  readonly since: number;
+interface PendingPause {
+  readonly request: PauseRequest;
   answer(resume: (() => void) | undefined): void;
 }
 
@@ -35,8 +37,8 @@ export class SinkTask {
   private batch: readonly Ready[] = [];
   private rest: Rest = { isCaughtUp: false };
   private stop: StopReason = {};
-  private pauseRequest: PauseRequest | undefined;
-  private hasRead = false;
+  private pendingPause: PendingPause | undefined;
+  private readonly readProgress = new ReadProgress();
   private readonly first: SinkPartition;
   private readonly wakeup: Wakeup;
   private readonly retries: Retries;
@@ -81,10 +83,7 @@ export class SinkTask {
       await this.call.retrying(async (progressed) => {
         for (this.state = 'locating'; this.state !== 'stopped'; ) {
           this.state = this.mustEnd ? 'stopped' : await this.step();
-          if (this.delivery?.queue.buffers.some(({ hasRead }) => hasRead)) {
-            this.hasRead = true;
-            progressed();
-          }
+          if (this.readProgress.check(this.delivery?.queue.buffers ?? [])) progressed();
         }
       });
     } catch (error) {
@@ -100,12 +99,12 @@ export class SinkTask {
     this.finish();
   }
 
-  /** Asks the task to stand still once it has caught up. Resolves with a way to let it go on, or with nothing if it stops first. */
-  pause(since: number): Promise<(() => void) | undefined> {
-    if (this.state === 'stopped') return Promise.resolve(undefined);
+  /** Resolves once the task has paused, with a function that resumes it. Resolves with nothing if it cannot pause. */
+  pause(request: PauseRequest): Promise<(() => void) | undefined> {
     return new Promise((answer) => {
-      this.pauseRequest = { since, answer };
-      this.wakeup.wake();
+      this.pendingPause = { request, answer };
+      if (this.state === 'stopped') this.answerPause(undefined);
+      else this.wakeup.wake();
     });
   }
 
@@ -141,8 +140,7 @@ export class SinkTask {
     await delivery.takeChunks(this.retries);
     this.batch = delivery.nextBatch();
     if (this.batch.length > 0 || (this.writer.hasOpenTransaction && queue.isAtBoundary)) return 'writing';
-    const broken = queue.buffers.find(({ failure }) => failure);
-    if (broken) throw broken.failure?.error;
+    this.throwIfBroken(queue);
     if (queue.peek(1).length === 0 && queue.makeRoom()) return 'reading';
     if (this.writer.hasOpenTransaction && !this.writer.hasTime && !queue.isAtEnd) return this.outOfTime(delivery);
     if (queue.isReading || this.polling.readsOn(queue, this.mustProgress(delivery))) {
@@ -152,11 +150,19 @@ export class SinkTask {
     return this.takeStock(delivery);
   }
 
+  private throwIfBroken({ buffers }: SinkQueue): void {
+    const broken = buffers.find(({ failure }) => failure);
+    if (!broken) return;
+    if (!this.call.isPastBound) this.readProgress.noteFailure(broken);
+    throw broken.failure?.error;
+  }
+
   private async write(delivery: StreamDelivery): Promise<State> {
     const { batch, writer, run } = this;
     const [next] = batch;
     this.rest = { isCaughtUp: false, unstarted: this.rest.unstarted };
     this.polling.noteChanges();
+    if (!delivery.queue.isAtEnd) this.pendingPause?.request.noteBacklog(this);
     // Another shard's DDL cannot run inside the open transaction.
     if (writer.hasOpenTransaction && next?.event?.kind === 'ddl') return this.commitPart(delivery, 'reading');
 
@@ -243,24 +249,36 @@ export class SinkTask {
 
   /** Sleeps until there may be news, or ends the task if the call has no reason to go on. */
   private async wait(delivery: StreamDelivery | undefined): Promise<State> {
-    const { call, polling, pauseRequest } = this;
+    const { call, polling } = this;
     const queue = delivery?.queue;
     const isBehindLeader = queue !== undefined && queue.peek(1).length > 0;
     const followsLeader = isBehindLeader && isLeaderRunning(this.run, this.partitions) && !call.isPastBound;
+    const polls = (): boolean => this.rest.isBrief === true || call.keepsPolling;
+    const goesOn = polls() || followsLeader;
     if (!queue || this.rest.unstarted?.size || (isBehindLeader && !followsLeader)) this.answerPause(undefined);
-    else if (pauseRequest && !isBehindLeader && !this.writer.hasOpenTransaction && !queue.holdsStatement) {
-      if (queue.buffers.every(({ checkedAt, isFull }) => checkedAt >= pauseRequest.since || isFull)) return 'paused';
-      polling.pollNow(queue);
-      return 'reading';
+    else if (!isBehindLeader) {
+      const next = this.considerPause(queue);
+      if (next) return next;
     }
 
-    const polls = (): boolean => this.rest.isBrief === true || call.keepsPolling;
-    if (!polls() && !followsLeader) return 'stopped';
+    if (!goesOn) return 'stopped';
     await this.wakeup.wait(polling.msUntilPoll(queue));
     const needsLocating = !queue || this.rest.unstarted?.size;
     if (polls() && needsLocating && polling.isLocatingDue()) return 'locating';
     if (polls() && queue) polling.pollIfDue(queue);
     return queue ? 'reading' : 'waiting';
+  }
+
+  /** Returns the next state if a load's request changes it. The task has nothing to write. */
+  private considerPause(queue: SinkQueue): State | undefined {
+    const request = this.pendingPause?.request;
+    if (!request || this.writer.hasOpenTransaction || queue.holdsStatement) return undefined;
+    if (!queue.buffers.every(({ checkedAt, isFull }) => checkedAt >= request.since || isFull)) {
+      this.polling.pollNow(queue);
+      return 'reading';
+    }
+    request.noteReady(this);
+    return request.isDue ? 'paused' : undefined;
   }
 
   private async standStill(): Promise<State> {
@@ -270,8 +288,9 @@ export class SinkTask {
   }
 
   private answerPause(resume: (() => void) | undefined): void {
-    this.pauseRequest?.answer(resume);
-    this.pauseRequest = undefined;
+    this.pendingPause?.request.noteReady(this);
+    this.pendingPause?.answer(resume);
+    this.pendingPause = undefined;
   }
 
   private async closeDelivery(): Promise<void> {
@@ -283,8 +302,8 @@ export class SinkTask {
   private reasonOf(error: unknown): StopReason {
     const hasLostLease = this.partitions.some(({ partition }) => partition.lease.ended.aborted);
     if (error instanceof Stop) return error.reason;
-    // A fetch that is cut off at the deadline is a failure only if the call has read nothing.
-    return hasLostLease || (this.call.isPastBound && this.hasRead) ? {} : { error: toRelayError(error) };
+    // A fetch that is cut off at the deadline is no failure if reading was going well until then.
+    return hasLostLease || (this.call.isPastBound && this.readProgress.isHealthy) ? {} : { error: toRelayError(error) };
   }
 
   /** Stores what the next call should know. */
