@@ -175,6 +175,7 @@ async function wireRoute(
     },
     projects,
     shaping,
+    commitMarks,
     patterns: plan.tables,
     selects: (table) => tables.selectsTable(table),
     stagedFor: (table) => tables.stagedFor(table),

@@ -175,3 +175,13 @@ it.each(['debezium', 'canal'])('%s output halts at a row that its readers would 
   expect(problems).toMatchObject([{ code: 'TRANSFORM_FAILED', message: expect.stringContaining('column note') }]);
   expect([foreign.changes.length, rig.hook.changes.length]).toEqual([1, 2]);
 });
+
+describe('commitMarks', () => {
+  it.each([true, undefined])('reaches the sink as %s when it is created', async (commitMarks) => {
+    const { plan, store } = await startRig('alibaba-avro');
+    plan.sinks = [{ name: 'out', type: 'model', tables: [], options: {}, commitMarks }];
+    const createSink = (_options, context) => ({ wantsMarks: context.commitMarks });
+    const { routes } = await wireRelay(plan, { store, sinkTypes: { model: { createSink } } });
+    expect(routes[0].sink).toEqual({ wantsMarks: commitMarks });
+  });
+});
