@@ -37,14 +37,6 @@ const ONE_SINK = 'the sink, which must be named if there are several; can be rep
 const sinks = (description = 'only this sink; can be repeated'): Option =>
   new Option('--sink <name>', description).argParser((name, names: string[] = []) => [...names, name]);
 
-/** `tail` stores no cursor, so no command can move one. */
-function forTail(text: string): string {
-  return text.replace(
-    /(Next: (?:[^"]*\. )?)[^"]*"dts-relay (?:seek|skip) .*/,
-    '$1To go on after it, start tail again with a later --checkpoint.',
-  );
-}
-
 const program = new Command('dts-relay')
   .description('Relays Alibaba Cloud DTS and Tencent Cloud DTS change subscriptions.')
   .version(createRequire(import.meta.url)('../../../package.json').version)
@@ -54,9 +46,7 @@ const program = new Command('dts-relay')
   })
   .hook('preAction', (_program, command) => {
     const [path = 'relay.yaml'] = command.processedArgs;
-    completeWith(
-      command.name() === 'tail' ? forTail : (text) => completeCommands(text, path, command.opts().sink ?? []),
-    );
+    completeWith((text) => completeCommands(text, path, command.opts().sink ?? []));
   })
   .exitOverride();
 

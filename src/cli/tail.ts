@@ -1,6 +1,6 @@
 import { loadPlan } from '../config/load.js';
 import type { FormatName } from '../core/change.js';
-import { configError } from '../core/errors.js';
+import { configError, type ErrorCode, type Problem } from '../core/errors.js';
 import { literally, type SourcePlan } from '../core/plan.js';
 import { parseStart, type Start } from '../core/start.js';
 import { checkTopic, parseAddresses } from '../core/values.js';
@@ -26,6 +26,19 @@ interface TailFlags {
   capture?: string;
   once?: boolean;
 }
+
+const RESTART = 'To go on after it, start tail again with a later --checkpoint.';
+
+/** A relay gets past these halts with `seek` or `skip`. `tail` stores no cursor, so it needs other advice. */
+const NEXT_STEPS: Partial<Record<ErrorCode, string>> = {
+  BATCH_DAMAGED: `Try again, and tell the vendor if it stays damaged. ${RESTART}`,
+  MESSAGE_UNDECODABLE: `Check that format is that of the subscription. ${RESTART}`,
+  MESSAGE_LOST: `Check the subscription in the vendor's console. ${RESTART}`,
+  POSITION_EXPIRED: `The changes in between are gone from the broker. ${RESTART}`,
+  FAILOVER_UNPROVEN: `Changes from after that time may be missing. ${RESTART}`,
+  TRANSFORM_FAILED: `Use native output, or have the source log whole rows (binlog_row_image=FULL). ${RESTART}`,
+  START_AMBIGUOUS: 'Start tail again with another --checkpoint.',
+};
 
 export async function tail(path: string | undefined, flags: TailFlags): Promise<number> {
   const { output, tables = [], once = false } = flags;
@@ -63,7 +76,7 @@ export async function tail(path: string | undefined, flags: TailFlags): Promise<
       { stop: stopSignal(), linger: !once },
       isLast,
       () => [],
-      (last) => noticeLines({ ...last, problems: faultsOf(last) }),
+      (last) => noticeLines({ ...last, problems: faultsOf(last).map(withTailAdvice) }),
     );
     return faultsOf(report).length > 0 ? Exit.FAILED : Exit.DONE;
   } finally {
@@ -74,6 +87,10 @@ export async function tail(path: string | undefined, flags: TailFlags): Promise<
 /** main.ts judges a failure of standard output, since a reader such as `head` may leave when it has seen enough. */
 function faultsOf({ problems }: Report): Report['problems'] {
   return problems.filter(({ code }) => code !== 'SINK_DENIED');
+}
+
+function withTailAdvice(problem: Problem): Problem {
+  return { ...problem, nextStep: NEXT_STEPS[problem.code] ?? problem.nextStep };
 }
 
 function startOf(checkpoint = 'latest'): Start {
