@@ -1,5 +1,5 @@
 // npm run migrations -- --help
-import { existsSync, statfsSync } from 'node:fs';
+import { appendFileSync, existsSync, statfsSync } from 'node:fs';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { FORMAT_NAMES } from '../../src/core/change.js';
 import { ENGINES } from './engines.js';
@@ -35,6 +35,7 @@ const command = new Command('npm run migrations --')
   .addOption(new Option('--mirror <server>', 'only this MySQL-family mirror').choices(ENGINES))
   .option('--partitions <n>', 'of the Tencent subscription', positive, 1)
   .option('--jobs <n>', 'how many seeds are played at once, each on servers of its own', positive, 2)
+  .option('--outcomes <file>', 'append a line for each seed: how far each mirror came, and how it ended')
   .option('--forms', 'also print how each form of statement fared')
   .addOption(new Option('--variant <name>', 'play scripts only this way').choices(VARIANTS.map(({ name }) => name)))
   .parse();
@@ -61,6 +62,7 @@ async function playMany(): Promise<boolean> {
         console.error(error);
         unplayable.push(seed);
       });
+      if (player && options.outcomes) appendFileSync(options.outcomes, `${summary.describeSeed(seed)}\n`);
       const faulty = player?.mirrors.find(({ outcome }) => isFault(outcome));
       if (faulty) console.error(`Seed ${seed}, ${describeMirror(faulty)}`);
     }

@@ -4,7 +4,7 @@ import { labelOf, type Mirror } from './relay.js';
 import type { Script } from './script.js';
 import type { Servers } from './servers.js';
 
-export interface Variant extends Pick<PlayOptions, 'asTyped' | 'withoutTags'> {
+export interface Variant extends Pick<PlayOptions, 'asTyped' | 'withoutTags' | 'division'> {
   readonly name: string;
   /** Otherwise the relay is called only where the script says so, and at its end. */
   readonly callsAtEachStep?: boolean;
@@ -13,9 +13,9 @@ export interface Variant extends Pick<PlayOptions, 'asTyped' | 'withoutTags'> {
 /** Any two of the three choices meet in all four ways. */
 export const VARIANTS: readonly Variant[] = [
   { name: 'binlog', callsAtEachStep: true },
-  { name: 'binlog-no-tags', withoutTags: true },
-  { name: 'typed', asTyped: true },
-  { name: 'typed-no-tags', asTyped: true, withoutTags: true, callsAtEachStep: true },
+  { name: 'binlog-no-tags', withoutTags: true, division: { rows: 'key', ddl: 'all', boundaries: 'all' } },
+  { name: 'typed', asTyped: true, division: { ddl: 'all', boundaries: 'rows' } },
+  { name: 'typed-no-tags', asTyped: true, withoutTags: true, callsAtEachStep: true, division: { rows: 'key' } },
 ];
 
 export interface Played {

@@ -3,18 +3,16 @@ import type { SourceEvent } from '../../src/sandbox/events.js';
 import type { Engine } from './engines.js';
 import { compare } from './judge/compare.js';
 import { idOf, readMirror } from './judge/read.js';
-import { type Mirror, RelayUnderTest } from './relay.js';
+import { type Layout, type Mirror, RelayUnderTest } from './relay.js';
 import type { Step } from './script.js';
 import type { Servers } from './servers.js';
 import type { Result, Source } from './source.js';
 
-export interface PlayOptions {
+export interface PlayOptions extends Layout {
   readonly source: Engine;
   readonly foldsTableNames?: boolean;
   /** The MySQL-family mirror of each format: Alibaba's, then Tencent's. */
   readonly mirrors: readonly Engine[];
-  /** Of the Tencent subscription. The default is 1. */
-  readonly partitions?: number;
   /** Statements reach the stream as they were typed, not as the server logged them. */
   readonly asTyped?: boolean;
   /** Leaves out the session's settings, which Alibaba sends as tags. */
@@ -41,13 +39,13 @@ export class Player {
   }
 
   static async start(servers: Servers, options: PlayOptions): Promise<Player> {
-    const { source: engine, foldsTableNames = false, mirrors, partitions = 1 } = options;
+    const { source: engine, foldsTableNames = false, mirrors } = options;
     const [source, ...targets] = await Promise.all([
       servers.source(engine, foldsTableNames),
       // The pair goes with its engine, so that the formats can exchange their mirrors without more servers.
       ...mirrors.map((mirror, i) => servers.targets(mirrors[0] > mirrors[1] ? 1 - i : i, mirror)),
     ]);
-    const relays = FORMAT_NAMES.map((format, i) => RelayUnderTest.start(format, partitions, targets[i]));
+    const relays = FORMAT_NAMES.map((format, i) => RelayUnderTest.start(format, options, targets[i]));
     const [, ...started] = await Promise.all([source.reset(), ...relays]);
     return new Player(source, started, options);
   }

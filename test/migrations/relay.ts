@@ -3,6 +3,7 @@ import type { FormatName } from '../../src/core/change.js';
 import { configError } from '../../src/core/errors.js';
 import type { Plan } from '../../src/core/plan.js';
 import { runOnce } from '../../src/runtime/call.js';
+import type { Division } from '../../src/sandbox/division.js';
 import type { SourceEvent } from '../../src/sandbox/events.js';
 import { Producer } from '../../src/sandbox/producer.js';
 import { type Sandbox, startSandbox } from '../../src/sandbox/server.js';
@@ -16,6 +17,13 @@ export interface Mirror {
   readonly target: Target;
   /** `followed` for as long as it runs. */
   outcome: Outcome;
+}
+
+/** This is how the Tencent subscription is divided. */
+export interface Layout {
+  /** The default is 1. */
+  readonly partitions?: number;
+  readonly division?: Division;
 }
 
 /** A sink that waits for another partition needs more than one call. One that needs more than these is stuck. */
@@ -35,16 +43,21 @@ export class RelayUnderTest {
     private readonly subscription: Subscription,
     private readonly sandbox: Sandbox,
     targets: readonly Target[],
+    division: Division | undefined,
   ) {
-    this.producer = new Producer(subscription);
+    this.producer = new Producer(subscription, division);
     this.mirrors = targets.map((target) => ({ format: subscription.format, target, outcome: FOLLOWED }));
   }
 
-  static async start(format: FormatName, partitions: number, targets: readonly Target[]): Promise<RelayUnderTest> {
+  static async start(
+    format: FormatName,
+    { partitions = 1, division }: Layout,
+    targets: readonly Target[],
+  ): Promise<RelayUnderTest> {
     await Promise.all(targets.map((target) => target.reset()));
     // An Alibaba subscription always has one partition.
     const subscription = new Subscription({ format, partitions: format === 'alibaba-avro' ? 1 : partitions });
-    const relay = new RelayUnderTest(subscription, await startSandbox(subscription), targets);
+    const relay = new RelayUnderTest(subscription, await startSandbox(subscription), targets, division);
     await relay.configure({});
     return relay;
   }

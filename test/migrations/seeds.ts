@@ -1,3 +1,4 @@
+import type { Division } from '../../src/sandbox/division.js';
 import { ENGINES, type Engine } from './engines.js';
 import { generate, type Observer } from './generator/generate.js';
 import { Player, type PlayOptions } from './player.js';
@@ -17,6 +18,15 @@ export function mirrorsFor(turn: number, mirror?: Engine): Engine[] {
   return turn % 2 === 0 ? ['mariadb', 'mysql-8.4'] : ['mysql-8.4', 'mariadb'];
 }
 
+/** Any sixteen seeds in a row have every way of dividing rows, DDL and transaction marks. */
+function divisionOf(seed: number): Division {
+  return {
+    rows: seed & 2 ? 'key' : 'table',
+    ddl: seed & 4 ? 'all' : 'first',
+    boundaries: (['first', 'all', 'rows', 'none'] as const)[(seed & 1) + (seed & 8 ? 2 : 0)],
+  };
+}
+
 /** The seed alone decides what the options leave open, so it plays the same way whatever ran before it. */
 export function optionsOfSeed(seed: number, { source, mirror, partitions }: SeedOptions): PlayOptions {
   return {
@@ -24,6 +34,7 @@ export function optionsOfSeed(seed: number, { source, mirror, partitions }: Seed
     foldsTableNames: seed % FOLDING_ODDS === 0,
     mirrors: mirrorsFor(seed, mirror),
     partitions,
+    division: divisionOf(seed),
   };
 }
 

@@ -1,7 +1,7 @@
 import { FORMAT_NAMES } from '../../src/core/change.js';
 import type { Observer } from './generator/generate.js';
 import type { Outcome } from './outcome.js';
-import type { Mirror } from './relay.js';
+import { labelOf, type Mirror } from './relay.js';
 
 const COLUMNS = ['followed', 'unproven', 'value', 'bug', 'wrong'] as const;
 const ENGINES = ['postgres', 'mysql'] as const;
@@ -27,6 +27,9 @@ export class Summary {
   private readonly byForm = new Map<string, Counts & { accepted: number; refused: number; refusal?: string }>();
   private readonly reasons = new Map<string, { column: Column; reason: string; count: number; seed: number }>();
 
+  /** By seed and mirror: the number of the last migration that it was judged on, and the outcome. */
+  private readonly endings = new Map<number, Map<string, string>>();
+
   /** The number that every mirror has been judged on. */
   get migrations(): number {
     return Math.min(...[...this.byMirror.values()].map(total));
@@ -45,6 +48,9 @@ export class Summary {
 
   observerFor(seed: number): Observer {
     this.seeds++;
+    const endings = new Map<string, string>();
+    this.endings.set(seed, endings);
+    let migrations = 0;
     return {
       refused: (forms, reason) => {
         if (forms.length > 0) this.refused++;
@@ -54,7 +60,11 @@ export class Summary {
       judged: (forms, mirrors) => {
         if (forms) this.accepted++;
         for (const form of forms ?? []) this.form(form).accepted++;
-        for (const mirror of mirrors) this.count(seed, forms, mirror);
+        if (forms) migrations++;
+        for (const mirror of mirrors) {
+          this.count(seed, forms, mirror);
+          endings.set(labelOf(mirror), `${migrations} ${columnOf(mirror.outcome)}`);
+        }
       },
     };
   }
@@ -81,6 +91,10 @@ export class Summary {
       ...[...this.byMirror, ['before any migration', this.atStart] as [string, Counts]].map(countsRow),
       ...FORMAT_NAMES.map((format) => `${format}: ${percent(this.shareFollowed(format))} followed without a halt`),
     ].join('\n');
+  }
+
+  describeSeed(seed: number): string {
+    return [seed, ...[...this.endings.get(seed)].map(([label, ending]) => `${label}: ${ending}`)].join('; ');
   }
 
   /** A form that no server accepts tests nothing, so each of those comes with the last reason. */

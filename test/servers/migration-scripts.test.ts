@@ -11,12 +11,14 @@ afterAll(() => servers.stop());
 function testScript(script) {
   describe(`${script.name}: ${script.expectation}`, () => {
     const refusals = [];
-    for (const source of SOURCES) {
+    for (const [turn, source] of SOURCES.entries()) {
       it(`from ${source}`, async ({ skip }) => {
         const found = [];
         for (const [i, variant] of VARIANTS.entries()) {
           const mirrors = i % 2 === 0 ? SOURCES : SOURCES.toReversed();
-          const played = await playScript(servers, script, { ...variant, source, mirrors });
+          // Each variant is played over one partition from one source, and over four from the other.
+          const partitions = (i + turn) % 2 === 0 ? 1 : 4;
+          const played = await playScript(servers, script, { ...variant, source, mirrors, partitions });
           if (played.refusal) {
             refusals.push(played.refusal);
             expect(refusals.length, `No source accepts the script: ${refusals}`).toBeLessThan(SOURCES.length);
