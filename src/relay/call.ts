@@ -30,7 +30,7 @@ export class Call {
     this.startedAt = clock.now();
     this.deadlines = deadlinesOf(this.startedAt, limits.seconds, options.deadline);
     this.id = this.newToken();
-    this.cancelTimer = clock.after(this.deadlines.abort - this.startedAt, () => this.aborter.abort());
+    this.cancelTimer = clock.after(this.deadlines.io - this.startedAt, () => this.aborter.abort());
     // Every connection and every wait of every partition listens to these.
     setMaxListeners(0, this.aborter.signal, ...(options.stop ? [options.stop] : []));
   }
@@ -42,15 +42,15 @@ export class Call {
 
   /** It asks the clock too, since a process that was frozen can wake before its timers fire. */
   get isOver(): boolean {
-    return this.signal.aborted || this.now >= this.deadlines.abort || this.isStopped;
+    return this.signal.aborted || this.now >= this.deadlines.io || this.isStopped;
   }
 
   get isStopped(): boolean {
     return this.options.stop?.aborted === true;
   }
 
-  get isPastBound(): boolean {
-    return this.isOver || this.now >= this.deadlines.bound;
+  get isPastWorkDeadline(): boolean {
+    return this.isOver || this.now >= this.deadlines.work;
   }
 
   get now(): number {
@@ -63,7 +63,7 @@ export class Call {
 
   /** While one sink is still working, those that have caught up keep reading, so that it holds back only itself. */
   get keepsPolling(): boolean {
-    return !this.isPastBound && (this.lingers || this.busyCount > 0);
+    return !this.isPastWorkDeadline && (this.lingers || this.busyCount > 0);
   }
 
   /** A new failure would otherwise go unreported until the time bound. */
@@ -104,7 +104,7 @@ export class Call {
   }
 
   /** Waits, but not beyond the deadline or a stop. */
-  pause(ms: number, deadline = this.deadlines.bound): Promise<void> {
+  sleep(ms: number, deadline = this.deadlines.work): Promise<void> {
     return sleep(this.relay.clock, Math.min(ms, deadline - this.now), this.options.stop);
   }
 
@@ -114,7 +114,7 @@ export class Call {
   }
 
   /** Repeats work on the broker or the store while its errors are transient. `progressed` starts the time limit again. */
-  async retrying<T>(work: (progressed: () => void) => Promise<T>, until = this.deadlines.abort): Promise<T> {
+  async retrying<T>(work: (progressed: () => void) => Promise<T>, until = this.deadlines.io): Promise<T> {
     let failures = 0;
     let since = this.now;
     const progressed = (): void => {

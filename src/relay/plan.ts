@@ -5,8 +5,8 @@ import { completePartialUpdates } from './backfill/completion.js';
 import type { Loads } from './backfill/loads.js';
 import type { Call } from './call.js';
 import type { Topic } from './checkpoint/topic.js';
+import { ActiveSink, type SinkHooks } from './delivery/active-sink.js';
 import { SinkLimits } from './delivery/limits.js';
-import { type SinkHooks, SinkRun } from './delivery/sink-run.js';
 import { MaskReadAhead } from './masking/read-ahead.js';
 import { studyChunk } from './masking/study.js';
 import { hasTopicSet, type Route } from './relay.js';
@@ -15,7 +15,7 @@ import { hasTopicSet, type Route } from './relay.js';
 const RETRY_LOAD_MS = 60_000;
 
 export interface PlannedSink {
-  readonly run: SinkRun;
+  readonly activeSink: ActiveSink;
   readonly masks: MaskReadAhead | undefined;
   /** The call that reads the first partition runs the sink in every partition. */
   readonly needsTopic: boolean;
@@ -46,44 +46,45 @@ export function planCall(call: Call, topic: Topic, loads: Loads, earlier: CallPl
 
   const sinks = routes.map((route, index): PlannedSink => {
     // A sink can follow another only within one call.
-    const group = routes.filter((other) => leaderOf(other, routes) === leaderOf(route, routes));
+    const group = routes.filter((other) => firstInChain(other, routes) === firstInChain(route, routes));
     const needsTopic = partitions.length > 1 && group.some((other) => isMerged(other) || loads.isActive(other.name));
     const allowsShares = !needsTopic || !group.some((other) => isMerged(other) || isLoadDue(other));
-    const own = needsTopic && chosen[0] === partitions[0] ? partitions : chosen;
+    const covered = needsTopic && chosen[0] === partitions[0] ? partitions : chosen;
     // Calls that run side by side each get their partitions' part of the rate.
-    const rate = route.rate && (route.rate * own.length) / partitions.length;
+    const rate = route.rate && (route.rate * covered.length) / partitions.length;
     const known = earlier?.sinks[index];
     const masks = known?.masks ?? (route.masks && new MaskReadAhead(call, route.name, route.masks, partitions.length));
-    const run = new SinkRun(call, route, known?.run.limits ?? new SinkLimits(limits.changes, rate), {
+    const activeSink = new ActiveSink(call, route, known?.activeSink.limits ?? new SinkLimits(limits.changes, rate), {
       hooks: hooksOf(call, route, loads, masks),
       partitionCount: partitions.length,
       isMerged: isMerged(route),
     });
-    for (const partition of partitions) if (!own.includes(partition)) run.siblings.note(partition, 'left');
-    return { run, masks, needsTopic, allowsShares };
+    for (const partition of partitions) if (!covered.includes(partition)) activeSink.siblings.note(partition, 'left');
+    return { activeSink, masks, needsTopic, allowsShares };
   });
-  for (const { run } of sinks) run.leader = sinks.find((other) => other.run.route.name === run.route.after)?.run;
+  for (const { activeSink } of sinks)
+    activeSink.predecessor = sinks.find((other) => other.activeSink.route.name === activeSink.route.after)?.activeSink;
   return { topic, loads, partitions, chosen, sinks };
 }
 
 /** The first sink in a chain of `after`. */
-function leaderOf(route: Route, routes: readonly Route[]): Route {
-  const leader = routes.find(({ name }) => name === route.after);
-  return leader ? leaderOf(leader, routes) : route;
+function firstInChain(route: Route, routes: readonly Route[]): Route {
+  const predecessor = routes.find(({ name }) => name === route.after);
+  return predecessor ? firstInChain(predecessor, routes) : route;
 }
 
 function hooksOf(call: Call, route: Route, loads: Loads, masks: MaskReadAhead | undefined): SinkHooks {
   const { name, tables, sink, transform = (change: Change) => change } = route;
   const { backfill } = call.relay;
   return {
-    async selectorFor(own, connection, chunk, retries) {
-      if (masks) await studyChunk(call, masks, { own, connection, chunk });
+    async selectorFor(sinkPartition, connection, chunk, retries) {
+      if (masks) await studyChunk(call, masks, { sinkPartition, connection, chunk });
       const job = sink.mirror && loads.jobs.get(name);
       const completed =
         job &&
         backfill &&
         (await retries.run(() =>
-          completePartialUpdates(backfill.source, chunk, { job, tables, signal: own.partition.signal }),
+          completePartialUpdates(backfill.source, chunk, { job, tables, signal: sinkPartition.partition.signal }),
         ));
       return (change) => {
         const whole = completed?.has(change) ? completed.get(change) : change;

@@ -67,9 +67,9 @@ export interface MaskMemory {
   /** Tells whether a statement in another partition could change the masks of this change. */
   isUnfamiliar(change: Change): boolean;
   /**
-   * `own` holds one partition's changes, in order. `others` holds those of the other partitions, up to the same time.
+   * `changes` holds one partition's changes, in order. `others` holds those of the other partitions, up to the same time.
    */
-  learn(own: readonly Change[], others?: readonly Change[]): void;
+  learn(changes: readonly Change[], others?: readonly Change[]): void;
   /** Resolves once all that has been learnt is in the state. */
   save(): Promise<void>;
 }

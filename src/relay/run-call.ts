@@ -28,7 +28,12 @@ export async function callOnce(relay: Relay, options: RunOptions = {}): Promise<
   const reports = new Map<number, PartitionReport>();
   let plan: CallPlan | undefined;
   let failure: Problem | undefined;
-  options.watch?.(() => plan?.sinks.flatMap(({ run }) => run.members.map((own) => reportSink(call, own))) ?? []);
+  options.watch?.(
+    () =>
+      plan?.sinks.flatMap(({ activeSink }) =>
+        activeSink.members.map((sinkPartition) => reportSink(call, sinkPartition)),
+      ) ?? [],
+  );
   try {
     const topic = await loadTopic(call);
     const loads = await Loads.read(call);
@@ -39,7 +44,7 @@ export async function callOnce(relay: Relay, options: RunOptions = {}): Promise<
 
       // A partition is read once more if another call came for it meanwhile, or if a mirror has asked for a load.
       const hasNewLoad = loads.takeNewRequest();
-      const again = ended.filter(({ wasWoken }) => !call.isPastBound && (wasWoken || hasNewLoad));
+      const again = ended.filter(({ wasWoken }) => !call.isPastWorkDeadline && (wasWoken || hasNewLoad));
       wanted = again.map(({ report }) => report.partition);
     }
     for (const partition of topic.missing) reports.set(partition, missingPartition(relay, partition));

@@ -4,7 +4,7 @@ import { OpenPartition } from './open-partition.js';
 import { type PartitionReport, reportSink } from './operations/report.js';
 import type { CallPlan } from './plan.js';
 import { runSink } from './run-sink.js';
-import type { Taken } from './take-leases.js';
+import type { LeaseResult } from './take-leases.js';
 
 export interface EndedPartition {
   readonly report: PartitionReport;
@@ -16,7 +16,7 @@ export interface EndedPartition {
 export async function runPartitions(
   call: Call,
   plan: CallPlan,
-  leases: readonly Promise<Taken>[],
+  leases: readonly Promise<LeaseResult>[],
 ): Promise<EndedPartition[]> {
   // Sinks that catch up early keep polling while a lease is still being waited for.
   const endWork = call.beginWork();
@@ -44,19 +44,19 @@ export async function runPartitions(
 async function runPartition(
   call: Call,
   plan: CallPlan,
-  taking: Promise<Taken>,
+  taking: Promise<LeaseResult>,
   needsLease: Promise<unknown> | undefined,
 ): Promise<EndedPartition> {
   const partition = await taking;
   if (!(partition instanceof OpenPartition)) return { report: partition, wasWoken: false };
 
-  const ownSinks = plan.sinks.filter(({ needsTopic }) => !needsTopic);
+  const partitionSinks = plan.sinks.filter(({ needsTopic }) => !needsTopic);
   // Even a sink that is paused must learn how close retention has come, so the log is always looked at.
   const looking = partition.use(async () => {}).catch(() => {});
-  await Promise.all([looking, needsLease, ...ownSinks.map((sink) => runSink(call, plan, sink, [partition]))]);
+  await Promise.all([looking, needsLease, ...partitionSinks.map((sink) => runSink(call, plan, sink, [partition]))]);
 
   const { lease, number } = partition;
-  const members = plan.sinks.flatMap(({ run }) => run.in(number) ?? []);
+  const members = plan.sinks.flatMap(({ activeSink }) => activeSink.in(number) ?? []);
   const proven = members.filter(({ provenOn }) => partition.isLatest(provenOn));
   await partition.close();
   await lease.release();
@@ -68,7 +68,7 @@ async function runPartition(
       proven.map(({ checkpoint }) => checkpoint),
     );
 
-  const sinks = members.map((own) => reportSink(call, own));
+  const sinks = members.map((sinkPartition) => reportSink(call, sinkPartition));
   const canReadOn = sinks.some(({ status }) => status === 'caught-up' || status === 'silent' || status === 'waiting');
   return {
     report: { partition: number, lease: lease.isLost ? 'lost' : 'held', sinks, problem: lease.error?.toJSON() },

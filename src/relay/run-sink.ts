@@ -10,32 +10,34 @@ import type { CallPlan, PlannedSink } from './plan.js';
 export async function runSink(
   call: Call,
   { partitions: all, topic, loads }: CallPlan,
-  { run, masks }: PlannedSink,
+  { activeSink, masks }: PlannedSink,
   open: readonly OpenPartition[],
 ): Promise<void> {
-  const { name } = run.route;
-  const { isMerged } = run.settings;
+  const { name } = activeSink.route;
+  const { isMerged } = activeSink.settings;
   const covered = open.filter(({ lease }) => lease.covers(name)).sort((a, b) => a.number - b.number);
   for (const { number } of open)
-    if (!covered.some((other) => other.number === number)) run.siblings.note(number, 'left');
+    if (!covered.some((other) => other.number === number)) activeSink.siblings.note(number, 'left');
   if (isMerged && covered.length < all.length) return;
 
   const isPaused = topic.paused.includes(name);
-  const members = covered.map((partition) => run.join(partition, isPaused));
-  const groups = isMerged ? [members] : members.map((own) => [own]);
+  const members = covered.map((partition) => activeSink.join(partition, isPaused));
+  const groups = isMerged ? [members] : members.map((sinkPartition) => [sinkPartition]);
   const tasks = groups
     .filter((group) => !isPaused && mayRun(call, group))
-    .map((group) => new SinkTask(call, run, group));
-  for (const { number, isRunning } of members) if (!isRunning) run.siblings.note(number, 'left');
+    .map((group) => new SinkTask(call, activeSink, group));
+  for (const { number, isRunning } of members) if (!isRunning) activeSink.siblings.note(number, 'left');
 
   const { backfill } = call.relay;
   const hasAll = tasks.flatMap(({ partitions }) => partitions).length === all.length;
   const load =
-    backfill && hasAll && loads.isActive(name) ? new LoadTask(call, run, { backfill, loads, tasks, masks }) : undefined;
+    backfill && hasAll && loads.isActive(name)
+      ? new LoadTask(call, activeSink, { backfill, loads, tasks, masks })
+      : undefined;
   await Promise.all([load?.runToEnd(), ...tasks.map((task) => task.runToEnd())]);
 }
 
 function mayRun(call: Call, group: readonly SinkPartition[]): boolean {
-  for (const own of group) own.checkpoint.update({ refusal: refusalOf(own) });
-  return !group.some((own) => own.checkpoint.state.refusal || isBackingOff(call, own));
+  for (const sinkPartition of group) sinkPartition.checkpoint.update({ refusal: refusalOf(sinkPartition) });
+  return !group.some((sinkPartition) => sinkPartition.checkpoint.state.refusal || isBackingOff(call, sinkPartition));
 }

@@ -8,16 +8,20 @@ import type { CallPlan } from './plan.js';
 import { readSizes } from './reading/read-sizes.js';
 
 /** A report stands for a partition whose lease this call did not get. */
-export type Taken = OpenPartition | PartitionReport;
+export type LeaseResult = OpenPartition | PartitionReport;
 
 /**
  * Takes the leases of the `wanted` partitions of this call's share. If the share has the topic's first partition, the
  * sinks that need every partition are taken there first, so that two calls never get a half each.
  */
-export async function takeLeases(call: Call, plan: CallPlan, wanted: readonly number[]): Promise<Promise<Taken>[]> {
+export async function takeLeases(
+  call: Call,
+  plan: CallPlan,
+  wanted: readonly number[],
+): Promise<Promise<LeaseResult>[]> {
   const { partitions, chosen, sinks } = plan;
   const [first = 0] = partitions;
-  const topicSinks = sinks.filter(({ needsTopic }) => needsTopic).map(({ run }) => run.route.name);
+  const topicSinks = sinks.filter(({ needsTopic }) => needsTopic).map(({ activeSink }) => activeSink.route.name);
   if (topicSinks.length === 0 || !chosen.includes(first)) {
     const numbers = shuffled(
       call,
@@ -42,27 +46,29 @@ async function take(
   { topic, chosen, sinks }: CallPlan,
   partition: number,
   { topicSinks, count }: { readonly topicSinks: readonly string[]; readonly count: number },
-): Promise<Taken> {
+): Promise<LeaseResult> {
   const { routes } = call.relay;
   const shared = chosen.includes(partition) ? sinks.filter(({ allowsShares }) => allowsShares) : [];
-  const ownSinks = shared.map(({ run }) => run.route.name).filter((name) => !topicSinks.includes(name));
-  if (topicSinks.length + ownSinks.length === 0) return { partition, lease: 'taken', sinks: [] };
+  const partitionSinks = shared
+    .map(({ activeSink }) => activeSink.route.name)
+    .filter((name) => !topicSinks.includes(name));
+  if (topicSinks.length + partitionSinks.length === 0) return { partition, lease: 'taken', sinks: [] };
   try {
     const attempt = await takeLease(call, partition, topic.starts.get(partition) ?? null, {
       topic: topicSinks,
-      partition: ownSinks,
+      partition: partitionSinks,
     });
     for (const { name, tables } of routes) {
       const state = attempt.lease ? attempt.lease.stateOf(name) : own(attempt.document.sinks, name);
       tables.addMatched(state?.matched ?? []);
     }
-    if (!attempt.lease) for (const { run } of sinks) run.siblings.note(partition, 'left');
+    if (!attempt.lease) for (const { activeSink } of sinks) activeSink.siblings.note(partition, 'left');
     if (!attempt.lease)
       return { partition, lease: 'taken', leaseUntil: new Date(attempt.until).toISOString(), sinks: [] };
     const sizes = readSizes(count, Math.max(...routes.map(({ sink }) => sink.batchSize)));
     return new OpenPartition(call, partition, attempt.lease, sizes);
   } catch (error) {
-    for (const { run } of sinks) run.siblings.note(partition, 'left');
+    for (const { activeSink } of sinks) activeSink.siblings.note(partition, 'left');
     return { partition, lease: 'none', sinks: [], problem: toRelayError(error).toJSON() };
   }
 }

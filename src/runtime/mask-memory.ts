@@ -34,8 +34,8 @@ export class StoredMaskMemory implements MaskMemory {
     return this.tracker.isUnfamiliar(change);
   }
 
-  learn(own: readonly Change[], others?: readonly Change[]): void {
-    this.tracker.learn(own, others);
+  learn(changes: readonly Change[], others?: readonly Change[]): void {
+    this.tracker.learn(changes, others);
   }
 
   load(): Promise<void> {

@@ -29,8 +29,8 @@ export function wireTransform(settings: TransformSettings, context: TransformCon
   const { key, topics, keepsDdl = false, now = Date.now, log, stagedFor } = context;
   const { routes = [], ...shared } = settings;
   const last = wireRule(shared, key, []);
-  const rules = routes.map(({ tables, ...own }, i) => {
-    const given = Object.entries(own).filter(([, value]) => value !== undefined);
+  const rules = routes.map(({ tables, ...overrides }, i) => {
+    const given = Object.entries(overrides).filter(([, value]) => value !== undefined);
     return wireRule({ ...shared, ...Object.fromEntries(given) }, `${key}.routes[${i}]`, tables);
   });
   return rowTransform([...rules, last], { topics, keepsDdl, now, log, stagedFor });

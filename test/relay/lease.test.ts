@@ -127,10 +127,10 @@ describe('stored state', () => {
 
 describe('deadlines', () => {
   it.each([
-    { seconds: undefined, platform: undefined, expected: { bound: 50_000, abort: 53_000, end: 54_500 } },
-    { seconds: 10, platform: 60_000, expected: { bound: 10_000, abort: 13_000, end: 14_500 } },
-    { seconds: undefined, platform: 60_000, expected: { bound: 55_500, abort: 58_500, end: 60_000 } },
-    { seconds: 50, platform: 3000, expected: { bound: 1500, abort: 2250, end: 3000 } },
+    { seconds: undefined, platform: undefined, expected: { work: 50_000, io: 53_000, lease: 54_500 } },
+    { seconds: 10, platform: 60_000, expected: { work: 10_000, io: 13_000, lease: 14_500 } },
+    { seconds: undefined, platform: 60_000, expected: { work: 55_500, io: 58_500, lease: 60_000 } },
+    { seconds: 50, platform: 3000, expected: { work: 1500, io: 2250, lease: 3000 } },
   ])('leave time to finish and to save: $seconds s within $platform ms', ({ seconds, platform, expected }) => {
     expect(deadlinesOf(0, seconds, platform)).toEqual(expected);
   });

@@ -41,11 +41,14 @@ async function complete(
     const positions = present?.key?.map((index) => indexIn(table, present.columns[index]?.name)) ?? [-1];
     if (!present || present.unusable || positions.includes(-1)) continue;
 
-    const own = changes.filter((change) => change.table === table);
+    const ofTable = changes.filter((change) => change.table === table);
     const newKey = ({ before, after }: RowChange): Cell[] =>
       positions.map((i) => (after?.[i] === undefined ? before?.[i] : after[i]));
     const rows = new Map(
-      (await source.rows(present, own.map(newKey), signal)).map((row) => [keyId(present, keyCells(present, row)), row]),
+      (await source.rows(present, ofTable.map(newKey), signal)).map((row) => [
+        keyId(present, keyCells(present, row)),
+        row,
+      ]),
     );
     const sources = table.columns.map(({ name }) => indexIn(present, name));
     // Alibaba learns the type of a string column only from a value, which the change may not have had.
@@ -53,7 +56,7 @@ async function complete(
       column.type === 'unknown' ? { ...column, type: present.columns[sources[i] ?? -1]?.type ?? column.type } : column,
     );
     const typed = { ...table, columns };
-    for (const change of own) {
+    for (const change of ofTable) {
       const row = rows.get(keyId(present, newKey(change)));
       const hasMoved = positions.some(
         (i, at) => change.before?.[i] !== undefined && change.before[i] !== newKey(change)[at],

@@ -2,12 +2,12 @@ import { anySignal } from '../../core/clock.js';
 import { type Problem, RelayError, toRelayError } from '../../core/errors.js';
 import { LedgerMoved } from '../../core/sink.js';
 import type { Call } from '../call.js';
+import type { ActiveSink } from '../delivery/active-sink.js';
 import { BatchWriter } from '../delivery/batch-writer.js';
 import { isAhead, problemOf } from '../delivery/conclusion.js';
 import { PauseRequest } from '../delivery/pause-request.js';
 import { Retries } from '../delivery/retries.js';
 import type { SinkPartition } from '../delivery/sink-partition.js';
-import type { SinkRun } from '../delivery/sink-run.js';
 import type { SinkTask } from '../delivery/sink-task.js';
 import { Stop } from '../delivery/stop.js';
 import type { MaskReadAhead } from '../masking/read-ahead.js';
@@ -41,19 +41,19 @@ export class LoadTask {
 
   constructor(
     private readonly call: Call,
-    private readonly run: SinkRun,
+    private readonly activeSink: ActiveSink,
     private readonly parts: LoadParts,
   ) {
     this.partitions = parts.tasks.flatMap(({ partitions }) => partitions).sort((a, b) => a.number - b.number);
     this.first = this.partitions[0] as SinkPartition;
     const signal = anySignal(this.partitions.map(({ partition }) => partition.signal));
     this.retries = new Retries(call, signal);
-    this.writer = new BatchWriter(call, run.route, {
+    this.writer = new BatchWriter(call, activeSink.route, {
       partition: this.first.number,
-      limits: run.limits,
+      limits: activeSink.limits,
       retries: this.retries,
       signal,
-      batchLimit: parts.loads.jobs.get(run.route.name)?.batch,
+      batchLimit: parts.loads.jobs.get(activeSink.route.name)?.batch,
     });
   }
 
@@ -64,13 +64,13 @@ export class LoadTask {
     try {
       // The first round is made however late it is, so that every call makes progress.
       for (let since = 0, goesOn = true; goesOn; since = call.now) {
-        const job = parts.loads.jobs.get(this.run.route.name);
+        const job = parts.loads.jobs.get(this.activeSink.route.name);
         if (!isActive(job) || !(await this.awaitRate(job))) return;
         // A sink that is behind gets its stream first, since retention can take that.
         const request = new PauseRequest(call, since, parts.tasks.length);
-        const resumes = await Promise.all(parts.tasks.map((task) => task.pause(request)));
+        const resumes = await Promise.all(parts.tasks.map((task) => task.pauseForLoad(request)));
         try {
-          goesOn = resumes.every((resume) => resume) && (await this.round()) && !call.isPastBound;
+          goesOn = resumes.every((resume) => resume) && (await this.round()) && !call.isPastWorkDeadline;
         } finally {
           for (const resume of resumes) resume?.();
         }
@@ -86,14 +86,14 @@ export class LoadTask {
   private async awaitRate({ readyAt }: Job): Promise<boolean> {
     const { call } = this;
     if (!isAhead(readyAt, call.now)) return true;
-    await call.pause(readyAt - call.now);
-    return !call.isPastBound;
+    await call.sleep(readyAt - call.now);
+    return !call.isPastWorkDeadline;
   }
 
   /** Answers whether another round may follow. */
   private async round(): Promise<boolean> {
-    const { call, parts, run, writer } = this;
-    const job = parts.loads.jobs.get(run.route.name) as Job;
+    const { call, parts, activeSink, writer } = this;
+    const job = parts.loads.jobs.get(activeSink.route.name) as Job;
     if (call.isOver || (parts.masks && !(await parts.masks.readToEnd()))) return false;
 
     let loader: Loader | undefined;
@@ -104,7 +104,7 @@ export class LoadTask {
     try {
       if (await this.hasRowMoved()) return true;
       const place = await placeOfLoadedRows(this.partitions);
-      loader = new Loader(call, run, { backfill: parts.backfill, writer, first: this.first, place }, job);
+      loader = new Loader(call, activeSink, { backfill: parts.backfill, writer, first: this.first, place }, job);
       await this.load(loader, job);
     } catch (error) {
       noteStop(error);
@@ -116,7 +116,7 @@ export class LoadTask {
     const done = loader && writer.isDurable ? loader : undefined;
     parts.loads.delivered += done?.delivered ?? 0;
     const outcome = { problem: this.problemOf(stop), batch: writer.batchLimit, triedAt: call.now };
-    await parts.loads.save(run.route.name, (stored) => ({
+    await parts.loads.save(activeSink.route.name, (stored) => ({
       ...withProgress(stored, job, done?.job ?? job, call.now),
       ...outcome,
     }));
@@ -143,14 +143,15 @@ export class LoadTask {
         await retries.backOff(toRelayError(error));
       }
       const hasStarted = loader.job.rows > before.rows || loader.job.tasks[0]?.pruning;
-      if ((hasStarted && (call.now >= until || call.isPastBound)) || isAhead(loader.job.readyAt, call.now)) return;
+      if ((hasStarted && (call.now >= until || call.isPastWorkDeadline)) || isAhead(loader.job.readyAt, call.now))
+        return;
     }
   }
 
   private problemOf(stop: Stop | undefined): Problem | undefined {
     const error = stop?.reason.error;
     if (!error) return undefined;
-    const message = `The backfill of sink "${this.run.route.name}" has stopped. ${error.message}`;
+    const message = `The backfill of sink "${this.activeSink.route.name}" has stopped. ${error.message}`;
     return problemOf(this.call, new RelayError(error.code, { message, nextStep: error.nextStep }), this.first.number);
   }
 }

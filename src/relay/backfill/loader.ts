@@ -3,9 +3,9 @@ import { RelayError } from '../../core/errors.js';
 import { own } from '../../core/json.js';
 import { keyCells, type SourceTable } from '../../core/table-source.js';
 import type { Call } from '../call.js';
+import type { ActiveSink } from '../delivery/active-sink.js';
 import type { BatchWriter } from '../delivery/batch-writer.js';
 import type { SinkPartition } from '../delivery/sink-partition.js';
-import type { SinkRun } from '../delivery/sink-run.js';
 import { Stop } from '../delivery/stop.js';
 import type { Backfill, Route } from '../relay.js';
 import type { Job, Task } from './jobs.js';
@@ -41,11 +41,11 @@ export class Loader {
 
   constructor(
     private readonly call: Call,
-    private readonly run: SinkRun,
+    private readonly activeSink: ActiveSink,
     private readonly parts: LoaderParts,
     public job: Job,
   ) {
-    this.route = run.route;
+    this.route = activeSink.route;
     this.backfill = parts.backfill;
     this.signal = parts.first.partition.signal;
   }
@@ -145,7 +145,7 @@ export class Loader {
     const { position, state } = checkpoint;
     const outcome = await writer.write({
       partition,
-      partitionCount: this.run.settings.isMerged ? 1 : this.run.settings.partitionCount,
+      partitionCount: this.activeSink.settings.isMerged ? 1 : this.activeSink.settings.partitionCount,
       shardCount: position.cursor?.marks.length,
       epoch: place.epoch,
       items,

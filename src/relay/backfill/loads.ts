@@ -57,7 +57,7 @@ export class Loads {
   async save(sink: string, change: (stored: Job) => Job): Promise<void> {
     const { call } = this;
     const write = (): Promise<Job | undefined> => changeJob(call.relay, sink, (stored) => stored && change(stored));
-    const saved = await call.retrying(write, call.deadlines.end);
+    const saved = await call.retrying(write, call.deadlines.lease);
     if (saved) this.bySink.set(sink, saved);
   }
 }

@@ -31,7 +31,7 @@ export async function commitToGroup(
   if (metadata === undefined) return;
   const position = { offset: Math.min(...cursors.map(readFrom)), metadata };
   try {
-    const ms = Math.min(COMMIT_MS, (call.deadlines.end - call.now) / 2);
+    const ms = Math.min(COMMIT_MS, (call.deadlines.lease - call.now) / 2);
     await withTimeout(clock, ms, (signal) => broker.commit(group, partition, position, signal));
   } catch (error) {
     logger.warn(`Partition ${partition}'s position was not committed to group "${group}": ${reasonOf(error)}.`);

@@ -74,7 +74,7 @@ export class Lease {
     this.saving = this.saving.then(async () => {
       if (this.isLost) return;
       try {
-        await this.call.retrying(() => this.write(), this.call.deadlines.end);
+        await this.call.retrying(() => this.write(), this.call.deadlines.lease);
         this.error = undefined;
       } catch (error) {
         this.error = toRelayError(error);

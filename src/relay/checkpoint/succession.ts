@@ -102,8 +102,8 @@ export async function takeOver(
       // The sink has returned to this topic without having read anything from the other one.
       if (kept && isUnmoved && topic !== relay.topic) return kept;
       const isAligned = sharesTopics || (old.length === partitions.length && areAligned(all));
-      const ledger = old[partition] ? undefined : { token: kept?.token, move: undefined };
-      return { ...state, ...ledger, position: isAligned ? state.position : slowestOf(all, topic) };
+      const cursorRow = old[partition] ? undefined : { token: kept?.token, move: undefined };
+      return { ...state, ...cursorRow, position: isAligned ? state.position : slowestOf(all, topic) };
     });
     const document = { format: FORMAT, lease, sinks, requests: topic === relay.topic ? undefined : earlier?.requests };
     return partitionDocument(relay, partition).swap(targets[i]?.version, document);

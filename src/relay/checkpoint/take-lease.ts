@@ -58,7 +58,7 @@ export function takeLease(
 function leasesOfOthers({ now, deadlines, startedAt }: Call, document: PartitionDocument | undefined): Others {
   const others = new Map<Scope, StoredLease>();
   for (const scope of SCOPES) {
-    const lease = liveLease(document, scope, now, deadlines.end - startedAt);
+    const lease = liveLease(document, scope, now, deadlines.lease - startedAt);
     if (lease) others.set(scope, lease);
   }
   return others;
@@ -91,7 +91,7 @@ function withLeases(
     requests: requests.length > 0 ? requests : undefined,
     claims: Object.keys(claims).length > 0 ? claims : undefined,
   };
-  const until = Math.ceil(call.deadlines.end);
+  const until = Math.ceil(call.deadlines.lease);
   const lengthMs = Math.ceil(until - call.startedAt);
   for (const scope of SCOPES) {
     const sinks = grantedIn(scope);
@@ -117,10 +117,11 @@ async function leaveOrWait(
 ): Promise<boolean> {
   const fields = fieldsOf(document, scope);
   if ((fields.waiter ?? call.id) !== call.id) return true;
-  const waits = call.options.waitsForLease === true && until + USEFUL_MS < call.deadlines.bound && !call.isPastBound;
+  const waits =
+    call.options.waitsForLease === true && until + USEFUL_MS < call.deadlines.work && !call.isPastWorkDeadline;
   const isNoted = fields.isWoken && waits === (fields.waiter !== undefined);
   const noted = withFields(document, scope, { ...fields, isWoken: true, waiter: waits ? call.id : undefined });
   if (!isNoted && !(await key.swap(version, noted))) return false;
-  if (waits) await call.pause(WAITING_POLL_MS);
+  if (waits) await call.sleep(WAITING_POLL_MS);
   return !waits;
 }

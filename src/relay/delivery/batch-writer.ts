@@ -89,9 +89,9 @@ export class BatchWriter {
   get hasTime(): boolean {
     const { call } = this;
     if (call.isOver || this.parts.signal.aborted) return false;
-    if (this.hasOpenTransaction) return call.now + 2 * this.lastWriteMs + COMMIT_MS < call.deadlines.abort;
+    if (this.hasOpenTransaction) return call.now + 2 * this.lastWriteMs + COMMIT_MS < call.deadlines.io;
     // A write that is cut off may still arrive, and would then be repeated.
-    return !this.hasProgressed || (!call.isPastBound && call.now + 1.5 * this.lastWriteMs < call.deadlines.abort);
+    return !this.hasProgressed || (!call.isPastWorkDeadline && call.now + 1.5 * this.lastWriteMs < call.deadlines.io);
   }
 
   isReloading(table: TableName): boolean {
@@ -120,8 +120,8 @@ export class BatchWriter {
     const { partition, retries, signal } = this.parts;
     const { holding } = this.route.sink;
     if (!holding || this.uncommitted !== 'buffer' || (ifFull && !holding.isFull(partition))) return;
-    if (signal.aborted || call.now >= call.deadlines.abort) throw new Stop();
-    await retries.run(() => holding.flush(partition, signal), call.deadlines.abort);
+    if (signal.aborted || call.now >= call.deadlines.io) throw new Stop();
+    await retries.run(() => holding.flush(partition, signal), call.deadlines.io);
     this.uncommitted = undefined;
   }
 
@@ -142,9 +142,9 @@ export class BatchWriter {
     try {
       const wait = limits.schedule(count, call.now) - call.now;
       const mustWait = wait > 0 && count > 0;
-      if (mustWait) await call.pause(wait, this.hasOpenTransaction ? call.deadlines.abort : undefined);
+      if (mustWait) await call.sleep(wait, this.hasOpenTransaction ? call.deadlines.io : undefined);
       const isCommit = offer.items.length === 0;
-      const isLate = !this.hasTime || (mustWait && call.isPastBound && !this.hasOpenTransaction);
+      const isLate = !this.hasTime || (mustWait && call.isPastWorkDeadline && !this.hasOpenTransaction);
       if (isCommit ? call.isOver : count === 0 || isLate) return { kind: 'limit' };
 
       const result = await this.send(offer, count);
@@ -156,7 +156,7 @@ export class BatchWriter {
       if (isRolledBack && !error) return await this.rewind();
       return taken > 0 || (isCommit && !error) ? { kind: 'taken', count: taken } : undefined;
     } finally {
-      limits.settle(reserved - taken);
+      limits.release(reserved - taken);
     }
   }
 
@@ -219,7 +219,7 @@ export class BatchWriter {
   private hasTimedOut(error: RelayError): boolean {
     const { signal, deadlines, startedAt } = this.call;
     if (!this.parts.signal.aborted) return error.isTimeout === true;
-    return signal.aborted && this.lastWriteMs > (deadlines.abort - startedAt) / 4;
+    return signal.aborted && this.lastWriteMs > (deadlines.io - startedAt) / 4;
   }
 
   /** Returns nothing if the write is to be tried again. */

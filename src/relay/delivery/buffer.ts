@@ -74,7 +74,7 @@ export class SinkBuffer implements Subscriber, MergeInput {
 
   get wantsMore(): boolean {
     if (this.hasReachedHalt || this.failure || this.call.isOver || this.bytes >= this.reader.sizes.ahead) return false;
-    return this.isRequested || (!this.hasReachedEnd && !this.call.isPastBound);
+    return this.isRequested || (!this.hasReachedEnd && !this.call.isPastWorkDeadline);
   }
 
   /** More events are on their way. */

@@ -13,7 +13,7 @@ import type { StopReason } from './stop.js';
 export type Conclusion = Pick<SinkState, 'isCaughtUp' | 'waiting' | 'problem' | 'haltedAt' | 'stoppedBy' | 'retryAt'>;
 
 /** What the task found when it last had nothing to write. */
-export interface Rest {
+export interface IdleStatus {
   readonly isCaughtUp: boolean;
   readonly waiting?: string;
   /** The wait is short, so the call goes on for it even if every other sink has caught up. */
@@ -24,23 +24,23 @@ export interface Rest {
 
 export function conclusionOf(
   call: Call,
-  own: SinkPartition,
-  rest: Rest,
+  sinkPartition: SinkPartition,
+  idle: IdleStatus,
   stop: StopReason,
   stoppedIn: number,
 ): Conclusion {
   const { error, retryAt, at } = stop;
   if (!error) {
-    const waiting = stop.waiting ?? rest.unstarted?.get(own.number) ?? rest.waiting;
-    return { isCaughtUp: rest.isCaughtUp && waiting === undefined, waiting, retryAt };
+    const waiting = stop.waiting ?? idle.unstarted?.get(sinkPartition.number) ?? idle.waiting;
+    return { isCaughtUp: idle.isCaughtUp && waiting === undefined, waiting, retryAt };
   }
-  if (own.number !== stoppedIn) {
-    const waiting = `Sink "${own.checkpoint.route.name}" keeps the source's order, and has stopped in partition ${stoppedIn}.`;
+  if (sinkPartition.number !== stoppedIn) {
+    const waiting = `Sink "${sinkPartition.checkpoint.route.name}" keeps the source's order, and has stopped in partition ${stoppedIn}.`;
     return { isCaughtUp: false, waiting, stoppedBy: error.code };
   }
-  const { cursor } = own.checkpoint.position;
+  const { cursor } = sinkPartition.checkpoint.position;
   const isAtCursor = at?.offset === cursor?.offset && at?.index === cursor?.index;
-  const problem = problemOf(call, stop.isFromSink ? withPlace(error, own, at) : error, own.number);
+  const problem = problemOf(call, stop.isFromSink ? withPlace(error, sinkPartition, at) : error, sinkPartition.number);
   return { isCaughtUp: false, problem, haltedAt: isAtCursor ? undefined : at, retryAt };
 }
 

@@ -1,12 +1,12 @@
 import type { Call } from '../call.js';
 import type { StreamEvent } from '../ordering/event.js';
+import type { ActiveSink } from './active-sink.js';
 import type { BatchWriter, Outcome } from './batch-writer.js';
 import { withPlace } from './conclusion.js';
 import { offsetOf } from './pending.js';
 import { POLL_MS } from './polling.js';
 import type { Siblings } from './siblings.js';
 import type { SinkPartition } from './sink-partition.js';
-import type { SinkRun } from './sink-run.js';
 import { Stop } from './stop.js';
 
 /** The vendor may write to another partition this much later than to this one. */
@@ -19,36 +19,36 @@ export class Halts {
 
   constructor(
     private readonly call: Call,
-    private readonly run: SinkRun,
+    private readonly activeSink: ActiveSink,
     private readonly writer: BatchWriter,
   ) {}
 
   noteProgress(partition: number): void {
     this.awaitingSince = undefined;
     this.outlook = 'soon';
-    this.run.siblings.note(partition, 'reading');
+    this.activeSink.siblings.note(partition, 'reading');
   }
 
   /** Returns if the change is to be offered again, and otherwise throws a `Stop`. */
   async handle(
     halt: Extract<Outcome, { kind: 'halt' }>,
-    own: SinkPartition,
+    sinkPartition: SinkPartition,
     event: StreamEvent | undefined,
   ): Promise<void> {
-    const { call, run, writer } = this;
+    const { call, activeSink, writer } = this;
     const { error, awaitsOthers, staleTable } = halt;
-    const { isMerged, hooks } = run.settings;
+    const { isMerged, hooks } = activeSink.settings;
     const at = event && offsetOf(event);
     if (awaitsOthers && !isMerged && this.outlook !== 'never') {
       this.awaitingSince ??= call.now;
-      run.siblings.note(own.number, 'awaiting');
-      if (this.outlook === 'later' || call.isPastBound)
+      activeSink.siblings.note(sinkPartition.number, 'awaiting');
+      if (this.outlook === 'later' || call.isPastWorkDeadline)
         throw new Stop({
-          waiting: `${withPlace(error, own, at).message} Waiting for the other partitions to be read further.`,
+          waiting: `${withPlace(error, sinkPartition, at).message} Waiting for the other partitions to be read further.`,
         });
-      await call.pause(POLL_MS);
+      await call.sleep(POLL_MS);
       // It is judged before the next write, since what other partitions do during a write comes too late for it.
-      this.outlook = call.now - this.awaitingSince < GRACE_MS ? 'soon' : run.siblings.outlook;
+      this.outlook = call.now - this.awaitingSince < GRACE_MS ? 'soon' : activeSink.siblings.outlook;
       return;
     }
     if (staleTable && hooks.requestReload && !writer.isReloading(staleTable)) {
@@ -57,6 +57,6 @@ export class Halts {
       writer.noteReloading(staleTable);
       return;
     }
-    throw new Stop({ error, isFromSink: true, partition: own.number, at });
+    throw new Stop({ error, isFromSink: true, partition: sinkPartition.number, at });
   }
 }

@@ -28,7 +28,7 @@ export class SinkLimits {
   }
 
   /** It must follow each `reserve`. `unused` is negative if more was written, in order to finish a transaction. */
-  settle(unused: number): void {
+  release(unused: number): void {
     this.allowance += unused;
     this.reservations--;
     for (const wake of this.waiters.splice(0)) wake();

@@ -14,8 +14,8 @@ import { inPartition, Stop } from './stop.js';
 
 const SKIPS_LISTED = 100;
 
-export interface LocatedPartition extends Pick<Located, 'waiting' | 'isScanning'> {
-  readonly own: SinkPartition;
+export interface LocatedPartition extends Pick<Located, 'waiting' | 'awaitsStartTime'> {
+  readonly sinkPartition: SinkPartition;
   readonly reader: SharedReader;
   /** When the search began, in Unix milliseconds. */
   readonly checkedAt: number;
@@ -31,20 +31,27 @@ export class Locator {
   /** Throws a `Stop` at a halt, and the broker's or the store's error if it may pass. */
   async locateAll(): Promise<LocatedPartition[]> {
     const { partitions } = this;
-    for (const own of partitions) own.noteProof(undefined);
+    for (const sinkPartition of partitions) sinkPartition.noteProof(undefined);
     catchUpWithOthers(partitions);
     // A sink whose broker is down has no need to trouble its destination.
     await allOf(partitions.map(({ partition }) => partition.use(async () => {})));
     // A move comes first, since it may be the answer to a halt that the other partitions would run into.
     const moved = new Map<SinkPartition, LocatedPartition>();
-    for (const own of partitions) {
-      const { move } = own.checkpoint.state;
-      if (move) moved.set(own, await inPartition(own.number, () => this.carryOut(own, move)));
+    for (const sinkPartition of partitions) {
+      const { move } = sinkPartition.checkpoint.state;
+      if (move)
+        moved.set(sinkPartition, await inPartition(sinkPartition.number, () => this.carryOut(sinkPartition, move)));
     }
-    for (const own of partitions) await inPartition(own.number, () => this.readCursorRow(own));
-    const all = await allOf(partitions.map((own) => moved.get(own) ?? inPartition(own.number, () => this.locate(own))));
+    for (const sinkPartition of partitions)
+      await inPartition(sinkPartition.number, () => this.readCursorRow(sinkPartition));
+    const all = await allOf(
+      partitions.map(
+        (sinkPartition) =>
+          moved.get(sinkPartition) ?? inPartition(sinkPartition.number, () => this.locate(sinkPartition)),
+      ),
+    );
     if (partitions.length > 1) await this.align();
-    for (const { own, reader, waiting } of all) if (waiting === undefined) own.noteProof(reader);
+    for (const { sinkPartition, reader, waiting } of all) if (waiting === undefined) sinkPartition.noteProof(reader);
     return all;
   }
 
@@ -52,37 +59,37 @@ export class Locator {
     if (cursorRow?.mustBeRead) await this.retries.run(() => cursorRow.read());
   }
 
-  private locate(own: SinkPartition): Promise<LocatedPartition> {
-    const { checkpoint, partition } = own;
+  private locate(sinkPartition: SinkPartition): Promise<LocatedPartition> {
+    const { checkpoint, partition } = sinkPartition;
     return partition.use(async (reader) => {
       const checkedAt = this.call.now;
       const { position: stored, state } = checkpoint;
-      const { position, waiting, isScanning } = await partition.locate(reader, stored).catch((error) => {
+      const { position, waiting, awaitsStartTime } = await partition.locate(reader, stored).catch((error) => {
         // After a halt, the next call searches afresh.
         if (stored.search && toRelayError(error).kind === 'halt')
           checkpoint.update({ position: { ...stored, search: undefined } });
         throw error;
       });
       const isNewLog = position.epoch !== stored.epoch;
-      if (isNewLog) own.counts.failovers++;
+      if (isNewLog) sinkPartition.counts.failovers++;
       checkpoint.update({ position, ordering: isNewLog ? forNewLog(state) : state.ordering });
       // Sequences carry the epoch, and `latest` depends on the moment, so neither may be forgotten in a crash.
       const isNews = isNewLog || stored.start || stored.since !== undefined || stored.rivals;
-      if (isNews && waiting === undefined) await save(own);
-      return { own, reader, waiting, isScanning, checkedAt };
+      if (isNews && waiting === undefined) await save(sinkPartition);
+      return { sinkPartition, reader, waiting, awaitsStartTime, checkedAt };
     });
   }
 
-  private async carryOut(own: SinkPartition, move: Move): Promise<LocatedPartition> {
-    const { checkpoint, partition, cursorRow } = own;
+  private async carryOut(sinkPartition: SinkPartition, move: Move): Promise<LocatedPartition> {
+    const { checkpoint, partition, cursorRow } = sinkPartition;
     for (;;) {
-      await this.readCursorRow(own);
+      await this.readCursorRow(sinkPartition);
       const checkedAt = this.call.now;
       const [reader, moved] = await partition.use(
-        async (reader) => [reader, await this.move(own, reader, move)] as const,
+        async (reader) => [reader, await this.move(sinkPartition, reader, move)] as const,
       );
-      const { position, waiting, isScanning, acceptance, capture } = moved;
-      if (capture) await this.keep(own, capture);
+      const { position, waiting, awaitsStartTime, acceptance, capture } = moved;
+      if (capture) await this.keep(sinkPartition, capture);
       const { state } = checkpoint;
       const isSameLog = position.epoch === checkpoint.position.epoch;
       const ordering = 'seek' in move ? undefined : isSameLog ? state.ordering : forNewLog(state);
@@ -90,8 +97,8 @@ export class Locator {
       if (cursorRow && !(await this.retries.run(() => cursorRow.replace({ position, ordering }, acceptance)))) continue;
       const unstudied = unstudiedAfterMove(checkpoint);
       checkpoint.update({ position, ordering, unstudied, move: undefined, problem: undefined, haltedAt: undefined });
-      if (waiting === undefined) await save(own);
-      return { own, reader, waiting, isScanning, checkedAt };
+      if (waiting === undefined) await save(sinkPartition);
+      return { sinkPartition, reader, waiting, awaitsStartTime, checkedAt };
     }
   }
 
@@ -147,9 +154,9 @@ function catchUpWithOthers(partitions: readonly SinkPartition[]): void {
   }
 }
 
-function isFurther({ position, ordering }: Progress, own: SinkState): boolean {
-  const isSameLog = position.epoch === own.position?.epoch && own.position.cursor?.topic === undefined;
-  return isSameLog && (ordering?.serial ?? 0) > (own.ordering?.serial ?? Number.POSITIVE_INFINITY);
+function isFurther({ position, ordering }: Progress, state: SinkState): boolean {
+  const isSameLog = position.epoch === state.position?.epoch && state.position.cursor?.topic === undefined;
+  return isSameLog && (ordering?.serial ?? 0) > (state.ordering?.serial ?? Number.POSITIVE_INFINITY);
 }
 
 /** What is known of transactions holds in any log. What the merge knows of a partition does not. */

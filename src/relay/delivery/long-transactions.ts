@@ -32,7 +32,7 @@ export class LongTransactions {
   mustSplit(): boolean {
     const { startedAt, deadlines, isStopped } = this.call;
     if (isStopped) return false;
-    const beganEarly = (this.openedAt ?? 0) < startedAt + EARLY_SHARE * (deadlines.abort - startedAt);
+    const beganEarly = (this.openedAt ?? 0) < startedAt + EARLY_SHARE * (deadlines.io - startedAt);
     if (!this.hasCommitted && (beganEarly || this.checkpoint.state.longTransaction)) return true;
     this.checkpoint.update({ longTransaction: 'retried' });
     return false;

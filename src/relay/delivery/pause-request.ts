@@ -13,7 +13,7 @@ export class PauseRequest {
 
   /** At the call's time limit, a task that did not pause would stop, and the load would get no round. */
   get isDue(): boolean {
-    return this.ready.size === this.taskCount || this.call.isPastBound;
+    return this.ready.size === this.taskCount || this.call.isPastWorkDeadline;
   }
 
   /** The other tasks need not wait for this one, which has caught up or has refused to pause. */

@@ -36,12 +36,12 @@ export class Polling {
 
   /** Asks for more where the reader has stopped by itself, and answers whether it has. */
   readsOn({ buffers, holdup, isAtEnd }: SinkQueue, mustProgress: boolean): boolean {
-    const { isPastBound, now } = this.call;
-    if (isAtEnd || (isPastBound && !mustProgress)) return false;
+    const { isPastWorkDeadline, now } = this.call;
+    if (isAtEnd || (isPastWorkDeadline && !mustProgress)) return false;
     // A partition that ended early has not been looked at while the others were being read.
     const isOutdated = (buffer: SinkBuffer): boolean =>
       holdup?.partitions.includes(buffer.partition) === true && now - buffer.answeredAt > POLL_MS;
-    for (const buffer of buffers) if (buffer.isAtEnd ? isOutdated(buffer) : isPastBound) buffer.request();
+    for (const buffer of buffers) if (buffer.isAtEnd ? isOutdated(buffer) : isPastWorkDeadline) buffer.request();
     return buffers.some(({ wantsMore }) => wantsMore);
   }
 
@@ -50,7 +50,7 @@ export class Polling {
     const { now, deadlines } = this.call;
     const dueAt = holdup?.dueAt;
     if (dueAt !== undefined && dueAt <= now + SAFE_WAIT_MS) this.awaitsUntil ??= now + SAFE_WAIT_MS;
-    return dueAt !== undefined && dueAt <= (this.awaitsUntil ?? 0) && Math.max(now, dueAt) + POLL_MS < deadlines.bound;
+    return dueAt !== undefined && dueAt <= (this.awaitsUntil ?? 0) && Math.max(now, dueAt) + POLL_MS < deadlines.work;
   }
 
   /** Whether an open SQL transaction should go on waiting for the rest of the source's. */
@@ -58,7 +58,8 @@ export class Polling {
     const { now } = this.call;
     this.commitWaitSince ??= now;
     return (
-      now - this.commitWaitSince < COMMIT_WAIT_MS[settings.isMerged ? 'merged' : 'single'] && !this.call.isPastBound
+      now - this.commitWaitSince < COMMIT_WAIT_MS[settings.isMerged ? 'merged' : 'single'] &&
+      !this.call.isPastWorkDeadline
     );
   }
 
@@ -66,7 +67,7 @@ export class Polling {
     const { now, deadlines } = this.call;
     const atEnd = queue?.buffers.filter(({ isAtEnd }) => isAtEnd) ?? [];
     const last = Math.min(now, ...atEnd.map(({ answeredAt }) => answeredAt));
-    return Math.max(1, Math.min(last + this.intervalMs, deadlines.bound) - now);
+    return Math.max(1, Math.min(last + this.intervalMs, deadlines.work) - now);
   }
 
   pollIfDue({ buffers }: SinkQueue): void {

@@ -19,13 +19,13 @@ export class Retries {
   }
 
   /** Waits before another attempt, if one is worth making before `deadline`. */
-  async backOff(error: RelayError, deadline = this.call.deadlines.bound): Promise<void> {
+  async backOff(error: RelayError, deadline = this.call.deadlines.work): Promise<void> {
     const { call } = this;
     const asked = Math.min(error.retryAfterMs ?? 0, MAX_RETRY_AFTER_MS);
     const until = call.now + Math.max(call.backoff(this.failuresInARow++), asked);
     const isTransient = error.kind === 'transient';
     if (isTransient && this.failuresInARow < MAX_ATTEMPTS && until < deadline && !this.signal.aborted) {
-      await call.pause(until - call.now, deadline);
+      await call.sleep(until - call.now, deadline);
       if (!call.isOver) return;
     }
     const retryAt = asked > 0 ? Math.ceil(until) : undefined;

@@ -28,9 +28,9 @@ export class SinkPartition {
     /** An operator has paused the sink. */
     readonly isPaused: boolean,
   ) {
-    const { ledger } = route.sink;
+    const cursorRows = route.sink.ledger;
     this.checkpoint = new SinkCheckpoint(partition.lease, route, partition.number);
-    this.cursorRow = ledger && new CursorRow(call, this.checkpoint, ledger, partition.signal);
+    this.cursorRow = cursorRows && new CursorRow(call, this.checkpoint, cursorRows, partition.signal);
   }
 
   get number(): number {

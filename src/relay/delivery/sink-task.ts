@@ -5,19 +5,19 @@ import type { SinkState } from '../checkpoint/documents.js';
 import { warningsOf } from '../checkpoint/warnings.js';
 import type { Ready } from '../ordering/transactions.js';
 import { Wakeup } from '../wakeup.js';
+import type { ActiveSink } from './active-sink.js';
 import { BatchWriter } from './batch-writer.js';
-import { conclusionOf, isAhead, type Rest } from './conclusion.js';
+import { conclusionOf, type IdleStatus, isAhead } from './conclusion.js';
 import { Halts } from './halts.js';
-import { isLeaderRunning } from './leader.js';
 import { Locator } from './locator.js';
 import { LongTransactions } from './long-transactions.js';
 import type { PauseRequest } from './pause-request.js';
 import { describeHoldup, Polling } from './polling.js';
+import { isPredecessorRunning } from './predecessor.js';
 import type { SinkQueue } from './queue.js';
 import { ReadProgress } from './read-progress.js';
 import { Retries } from './retries.js';
 import type { SinkPartition } from './sink-partition.js';
-import type { SinkRun } from './sink-run.js';
 import { inPartition, Stop, type StopReason } from './stop.js';
 import { StreamDelivery } from './stream-delivery.js';
 
@@ -35,7 +35,7 @@ export class SinkTask {
   /** It exists from the end of `locating` until the next time in that state. */
   private delivery: StreamDelivery | undefined;
   private batch: readonly Ready[] = [];
-  private rest: Rest = { isCaughtUp: false };
+  private idle: IdleStatus = { isCaughtUp: false };
   private stop: StopReason = {};
   private pendingPause: PendingPause | undefined;
   private readonly readProgress = new ReadProgress();
@@ -51,10 +51,10 @@ export class SinkTask {
 
   constructor(
     private readonly call: Call,
-    private readonly run: SinkRun,
+    private readonly activeSink: ActiveSink,
     readonly partitions: readonly SinkPartition[],
   ) {
-    const { route, limits } = run;
+    const { route, limits } = activeSink;
     this.first = partitions[0] as SinkPartition;
     const { batch: batchLimit, readyAt } = this.first.checkpoint.state;
     if (isAhead(readyAt, call.now)) limits.readyAt = Math.max(limits.readyAt, readyAt);
@@ -69,10 +69,10 @@ export class SinkTask {
       batchLimit,
     });
     this.polling = new Polling(call);
-    this.halts = new Halts(call, run, this.writer);
+    this.halts = new Halts(call, activeSink, this.writer);
     this.longTransactions = new LongTransactions(call, this.first.checkpoint);
     this.endWork = call.beginWork();
-    for (const own of partitions) own.noteRunning(true);
+    for (const sinkPartition of partitions) sinkPartition.noteRunning(true);
   }
 
   /** Runs until the sink has caught up, or can do no more in this call. It never throws. */
@@ -93,14 +93,14 @@ export class SinkTask {
     await this.closeDelivery().catch((error) => {
       const reason = this.reasonOf(error);
       if (reason.error || !this.stop.error) this.stop = reason;
-      this.rest = { isCaughtUp: false };
+      this.idle = { isCaughtUp: false };
     });
     stopListening();
     this.finish();
   }
 
   /** Resolves once the task has paused, with a function that resumes it. Resolves with nothing if it cannot pause. */
-  pause(request: PauseRequest): Promise<(() => void) | undefined> {
+  pauseForLoad(request: PauseRequest): Promise<(() => void) | undefined> {
     return new Promise((answer) => {
       this.pendingPause = { request, answer };
       if (this.state === 'stopped') this.answerPause(undefined);
@@ -117,21 +117,23 @@ export class SinkTask {
     if (this.state === 'locating' || !delivery) return this.state === 'waiting' ? this.wait(undefined) : this.locate();
     if (this.state === 'reading') return this.read(delivery);
     if (this.state === 'writing') return this.write(delivery);
-    return this.state === 'paused' ? this.standStill() : this.wait(delivery);
+    return this.state === 'paused' ? this.stayPaused() : this.wait(delivery);
   }
 
   private async locate(): Promise<State> {
-    const { call, run, partitions, writer } = this;
+    const { call, activeSink, partitions, writer } = this;
     await this.closeDelivery();
     const located = await new Locator(call, partitions, this.retries).locateAll();
-    run.siblings.hasContacted ||= partitions.some(({ cursorRow }) => cursorRow?.isKnown);
+    activeSink.siblings.hasContacted ||= partitions.some(({ cursorRow }) => cursorRow?.isKnown);
     const waiting = located.filter((found) => found.waiting !== undefined);
-    const unstarted = new Map(waiting.map(({ own, waiting: why }) => [own.number, why as string]));
+    const unstarted = new Map(waiting.map(({ sinkPartition, waiting: why }) => [sinkPartition.number, why as string]));
     // A partition that has been read to its end without reaching the start time holds back no other.
-    const lost = waiting.find(({ isScanning }) => !isScanning || call.isPastBound || waiting.length === located.length);
-    if (lost) return this.settle({ isCaughtUp: false, waiting: lost.waiting, unstarted });
-    this.rest = { ...this.rest, unstarted };
-    this.delivery = new StreamDelivery(call, run, writer, { located, wake: this.wakeup.wake });
+    const blocking = waiting.find(
+      ({ awaitsStartTime }) => !awaitsStartTime || call.isPastWorkDeadline || waiting.length === located.length,
+    );
+    if (blocking) return this.becomeIdle({ isCaughtUp: false, waiting: blocking.waiting, unstarted });
+    this.idle = { ...this.idle, unstarted };
+    this.delivery = new StreamDelivery(call, activeSink, writer, { located, wake: this.wakeup.wake });
     return 'reading';
   }
 
@@ -147,28 +149,28 @@ export class SinkTask {
       await this.wakeup.wait(this.polling.intervalMs);
       return 'reading';
     }
-    return this.takeStock(delivery);
+    return this.classifyIdle(delivery);
   }
 
   private throwIfBroken({ buffers }: SinkQueue): void {
     const broken = buffers.find(({ failure }) => failure);
     if (!broken) return;
-    if (!this.call.isPastBound) this.readProgress.noteFailure(broken);
+    if (!this.call.isPastWorkDeadline) this.readProgress.noteFailure(broken);
     throw broken.failure?.error;
   }
 
   private async write(delivery: StreamDelivery): Promise<State> {
-    const { batch, writer, run } = this;
+    const { batch, writer, activeSink } = this;
     const [next] = batch;
-    this.rest = { isCaughtUp: false, unstarted: this.rest.unstarted };
+    this.idle = { isCaughtUp: false, unstarted: this.idle.unstarted };
     this.polling.noteChanges();
     if (!delivery.queue.isAtEnd) this.pendingPause?.request.noteBacklog(this);
     // Another shard's DDL cannot run inside the open transaction.
     if (writer.hasOpenTransaction && next?.event?.kind === 'ddl') return this.commitPart(delivery, 'reading');
 
     const outcome = await delivery.write(batch);
-    run.siblings.hasContacted = true;
-    if (this.call.relay.routes.some(({ after }) => after === run.route.name)) this.call.notify();
+    activeSink.siblings.hasContacted = true;
+    if (this.call.relay.routes.some(({ after }) => after === activeSink.route.name)) this.call.notify();
     if (outcome.kind === 'limit') return writer.hasOpenTransaction ? this.outOfTime(delivery) : 'stopped';
     if (outcome.kind === 'rewind') return 'locating';
     if (outcome.kind === 'halt') {
@@ -200,70 +202,72 @@ export class SinkTask {
   }
 
   /** Nothing can be written and nothing is on its way. This finds out why. */
-  private async takeStock(delivery: StreamDelivery): Promise<State> {
-    const { run, writer, polling } = this;
+  private async classifyIdle(delivery: StreamDelivery): Promise<State> {
+    const { activeSink, writer, polling } = this;
     const { queue } = delivery;
     const { holdup, halt } = queue;
-    const { unstarted } = this.rest;
+    const { unstarted } = this.idle;
     if (queue.peek(1).length > 0 && !writer.hasOpenTransaction)
-      return this.settle({
+      return this.becomeIdle({
         isCaughtUp: false,
         unstarted,
-        waiting: `Sink "${run.route.name}" is waiting for sink "${run.route.after}".`,
+        waiting: `Sink "${activeSink.route.name}" is waiting for sink "${activeSink.route.after}".`,
       });
 
     const isWorthWaiting = writer.hasOpenTransaction ? !halt && polling.awaitsCommit(queue) : polling.awaits(holdup);
     if (halt && !isWorthWaiting) {
       const { error, at, record } = halt.halt;
-      if (record) run.route.onRecords?.(halt.partition, [record]);
+      if (record) activeSink.route.onRecords?.(halt.partition, [record]);
       throw new Stop({ error, at, partition: halt.partition });
     }
     const isHeld = holdup !== undefined || writer.hasOpenTransaction;
-    const isAtLimit = !queue.isAtEnd && this.call.isPastBound && !isWorthWaiting;
-    const waiting = isHeld && !isAtLimit ? describeHoldup(run.route.name, holdup) : undefined;
-    this.rest = { isCaughtUp: !isHeld && queue.isAtEnd, waiting, unstarted, isBrief: isWorthWaiting };
+    const isAtLimit = !queue.isAtEnd && this.call.isPastWorkDeadline && !isWorthWaiting;
+    const waiting = isHeld && !isAtLimit ? describeHoldup(activeSink.route.name, holdup) : undefined;
+    this.idle = { isCaughtUp: !isHeld && queue.isAtEnd, waiting, unstarted, isBrief: isWorthWaiting };
     if (isWorthWaiting) return 'waiting';
     if (isAtLimit || writer.hasOpenTransaction) return 'stopped';
     if (!isHeld) this.longTransactions.noteIdle();
     if (await this.readCursorRows()) return 'locating';
-    return this.settle(this.rest);
+    return this.becomeIdle(this.idle);
   }
 
   /** Answers whether a row has replaced the checkpoint, as after a restored backup. */
   private async readCursorRows(): Promise<boolean> {
     let isReplaced = false;
     for (const { cursorRow: row, number } of this.partitions) {
-      if (!row || row.isKnown || !(row.isOverdue || this.run.siblings.hasContacted)) continue;
-      this.run.siblings.hasContacted = true;
+      if (!row || row.isKnown || !(row.isOverdue || this.activeSink.siblings.hasContacted)) continue;
+      this.activeSink.siblings.hasContacted = true;
       if (await inPartition(number, () => this.retries.run(() => row.read()))) isReplaced = true;
     }
     return isReplaced;
   }
 
-  private settle(rest: Rest): State {
-    this.rest = rest;
+  private becomeIdle(idle: IdleStatus): State {
+    this.idle = idle;
     this.endWork();
-    for (const { number } of this.partitions) this.run.siblings.note(number, 'caught-up');
-    return rest.isCaughtUp ? 'caughtUp' : 'waiting';
+    for (const { number } of this.partitions) this.activeSink.siblings.note(number, 'caught-up');
+    return idle.isCaughtUp ? 'caughtUp' : 'waiting';
   }
 
   /** Sleeps until there may be news, or ends the task if the call has no reason to go on. */
   private async wait(delivery: StreamDelivery | undefined): Promise<State> {
     const { call, polling } = this;
     const queue = delivery?.queue;
-    const isBehindLeader = queue !== undefined && queue.peek(1).length > 0;
-    const followsLeader = isBehindLeader && isLeaderRunning(this.run, this.partitions) && !call.isPastBound;
-    const polls = (): boolean => this.rest.isBrief === true || call.keepsPolling;
-    const goesOn = polls() || followsLeader;
-    if (!queue || this.rest.unstarted?.size || (isBehindLeader && !followsLeader)) this.answerPause(undefined);
-    else if (!isBehindLeader) {
+    const isBehindPredecessor = queue !== undefined && queue.peek(1).length > 0;
+    const followsPredecessor =
+      isBehindPredecessor && isPredecessorRunning(this.activeSink, this.partitions) && !call.isPastWorkDeadline;
+    const polls = (): boolean => this.idle.isBrief === true || call.keepsPolling;
+    const goesOn = polls() || followsPredecessor;
+    if (!queue || this.idle.unstarted?.size || (isBehindPredecessor && !followsPredecessor))
+      this.answerPause(undefined);
+    else if (!isBehindPredecessor) {
       const next = this.considerPause(queue);
       if (next) return next;
     }
 
     if (!goesOn) return 'stopped';
     await this.wakeup.wait(polling.msUntilPoll(queue));
-    const needsLocating = !queue || this.rest.unstarted?.size;
+    const needsLocating = !queue || this.idle.unstarted?.size;
     if (polls() && needsLocating && polling.isLocatingDue()) return 'locating';
     if (polls() && queue) polling.pollIfDue(queue);
     return queue ? 'reading' : 'waiting';
@@ -281,10 +285,10 @@ export class SinkTask {
     return request.isDue ? 'paused' : undefined;
   }
 
-  private async standStill(): Promise<State> {
+  private async stayPaused(): Promise<State> {
     await this.closeDelivery();
     await new Promise<void>((resume) => this.answerPause(resume));
-    return this.call.isPastBound ? 'stopped' : 'locating';
+    return this.call.isPastWorkDeadline ? 'stopped' : 'locating';
   }
 
   private answerPause(resume: (() => void) | undefined): void {
@@ -303,16 +307,18 @@ export class SinkTask {
     const hasLostLease = this.partitions.some(({ partition }) => partition.lease.ended.aborted);
     if (error instanceof Stop) return error.reason;
     // A fetch that is cut off at the deadline is no failure if reading was going well until then.
-    return hasLostLease || (this.call.isPastBound && this.readProgress.isHealthy) ? {} : { error: toRelayError(error) };
+    return hasLostLease || (this.call.isPastWorkDeadline && this.readProgress.isHealthy)
+      ? {}
+      : { error: toRelayError(error) };
   }
 
   /** Stores what the next call should know. */
   private finish(): void {
-    const { call, run, writer } = this;
-    const { route, limits, siblings } = run;
+    const { call, activeSink, writer } = this;
+    const { route, limits, siblings } = activeSink;
     this.answerPause(undefined);
-    for (const own of this.partitions) {
-      const { checkpoint } = own;
+    for (const sinkPartition of this.partitions) {
+      const { checkpoint } = sinkPartition;
       const cleared: SinkState = {
         waiting: undefined,
         problem: undefined,
@@ -320,18 +326,24 @@ export class SinkTask {
         stoppedBy: undefined,
         retryAt: undefined,
       };
-      const conclusion = conclusionOf(call, own, this.rest, this.stop, this.stop.partition ?? this.first.number);
+      const conclusion = conclusionOf(
+        call,
+        sinkPartition,
+        this.idle,
+        this.stop,
+        this.stop.partition ?? this.first.number,
+      );
       if (conclusion.problem && conclusion.problem.code !== checkpoint.state.problem?.code) call.stopLingering();
       checkpoint.update({
         ...cleared,
         ...conclusion,
         batch: writer.batchLimit,
-        warnings: own === this.first ? warningsOf(route.sink, checkpoint.state.warnings) : undefined,
+        warnings: sinkPartition === this.first ? warningsOf(route.sink, checkpoint.state.warnings) : undefined,
         matched: route.tables.matched,
         readyAt: limits.readyAt > call.now ? Math.ceil(limits.readyAt) : undefined,
       });
-      own.noteRunning(false);
-      siblings.note(own.number, 'left');
+      sinkPartition.noteRunning(false);
+      siblings.note(sinkPartition.number, 'left');
     }
     this.endWork();
     call.notify();

@@ -2,14 +2,14 @@ import type { Call } from '../call.js';
 import type { Item, Ready } from '../ordering/transactions.js';
 import type { Cursor } from '../position/cursor.js';
 import { hasTopicSet } from '../relay.js';
+import type { ActiveSink } from './active-sink.js';
 import type { BatchWriter, Offer, Outcome } from './batch-writer.js';
 import { SinkBuffer } from './buffer.js';
-import { leaderHasPassed } from './leader.js';
 import type { LocatedPartition } from './locator.js';
+import { predecessorHasPassed } from './predecessor.js';
 import { needsOrderingState, SinkQueue } from './queue.js';
 import type { Retries } from './retries.js';
 import type { SinkPartition } from './sink-partition.js';
-import type { SinkRun } from './sink-run.js';
 import { inPartition } from './stop.js';
 
 /** The stages of one task between the reader and the sink: select, order, cut a batch, write, checkpoint. */
@@ -22,11 +22,11 @@ export class StreamDelivery {
 
   constructor(
     call: Call,
-    private readonly run: SinkRun,
+    private readonly activeSink: ActiveSink,
     private readonly writer: BatchWriter,
     { located, wake }: { readonly located: readonly LocatedPartition[]; readonly wake: () => void },
   ) {
-    const { route, settings } = run;
+    const { route, settings } = activeSink;
     const started = located.filter(({ waiting }) => waiting === undefined);
     const rules = {
       isMerged: settings.isMerged,
@@ -34,24 +34,26 @@ export class StreamDelivery {
       awaitsCommit: settings.isMerged || settings.partitionCount === 1 || hasTopicSet(call.relay),
       commitMarks: route.commitMarks === true,
     };
-    const buffers = started.map(({ own: { checkpoint }, reader }) => {
+    const buffers = started.map(({ sinkPartition: { checkpoint }, reader }) => {
       const cursor = checkpoint.position.cursor as Cursor;
       const { sightings = [] } = checkpoint.state.ordering ?? {};
       return new SinkBuffer(call, reader, { cursor, sightings, needsPositions: needsOrderingState(rules), wake });
     });
     const unstarted = located
       .filter(({ waiting }) => waiting !== undefined)
-      .map(({ own, checkedAt }) => ({
-        partition: own.number,
+      .map(({ sinkPartition, checkedAt }) => ({
+        partition: sinkPartition.number,
         isAtEnd: true,
         checkedAt,
         isFull: false,
         grewAt: 0,
         appendedAt: 0,
       }));
-    const stored = new Map(started.map(({ own }) => [own.number, own.checkpoint.state.ordering]));
-    const epoch = Math.max(...located.map(({ own }) => own.checkpoint.position.epoch));
-    this.partitions = new Map(located.map(({ own }) => [own.number, own]));
+    const stored = new Map(
+      started.map(({ sinkPartition }) => [sinkPartition.number, sinkPartition.checkpoint.state.ordering]),
+    );
+    const epoch = Math.max(...located.map(({ sinkPartition }) => sinkPartition.checkpoint.position.epoch));
+    this.partitions = new Map(located.map(({ sinkPartition }) => [sinkPartition.number, sinkPartition]));
     this.queue = new SinkQueue(buffers, { ...rules, epoch, stored, unstarted });
   }
 
@@ -64,27 +66,27 @@ export class StreamDelivery {
   async takeChunks(retries: Retries): Promise<void> {
     const { queue } = this;
     for (const buffer of queue.buffers) {
-      const own = this.partitions.get(buffer.partition) as SinkPartition;
+      const sinkPartition = this.partitions.get(buffer.partition) as SinkPartition;
       for (let chunk = buffer.nextChunk; chunk; chunk = buffer.nextChunk) {
         const next = chunk;
-        const selector = await inPartition(own.number, () =>
-          this.run.settings.hooks.selectorFor(own, buffer.reader.connection, next, retries),
+        const selector = await inPartition(sinkPartition.number, () =>
+          this.activeSink.settings.hooks.selectorFor(sinkPartition, buffer.reader.connection, next, retries),
         );
         queue.add(buffer.select(selector));
       }
     }
     queue.order();
-    this.accept(0);
+    this.passUnwanted();
   }
 
   /** The entries to write next. It is empty if there are none, or if a better batch is on its way. */
   nextBatch(): Ready[] {
-    const { queue, run, writer } = this;
+    const { queue, activeSink, writer } = this;
     const { largestBatch, hasOpenTransaction } = writer;
-    const entries = queue.peek(largestBatch, (entry) => leaderHasPassed(run, entry));
+    const entries = queue.peek(largestBatch, (entry) => predecessorHasPassed(activeSink, entry));
     if (entries.length === largestBatch || hasOpenTransaction || entries.some(({ isBoundary }) => isBoundary))
       return entries;
-    // A transaction that is opened for these would keep its locks while it waits for the leader.
+    // A transaction that is opened for these would keep its locks while it waits for the predecessor.
     if (queue.settings.holdsUntilWhole) return queue.peek(entries.length + 1).length > entries.length ? [] : entries;
     return queue.isReading ? [] : entries;
   }
@@ -130,8 +132,8 @@ export class StreamDelivery {
   }
 
   private offerOf(entries: readonly Ready[]): Offer {
-    const { queue, run } = this;
-    const { isMerged, partitionCount } = run.settings;
+    const { queue, activeSink } = this;
+    const { isMerged, partitionCount } = activeSink.settings;
     const boundaries = entries.length === 0 ? [0] : [];
     for (const [index, { isBoundary }] of entries.entries()) if (isBoundary) boundaries.push(index + 1);
     const isInOrder = isMerged && entries.every(({ event }) => !event || event.binlog || event.change?.origin.snapshot);
@@ -156,9 +158,14 @@ export class StreamDelivery {
     };
   }
 
+  /** Moves the cursors up to the next change that the sink wants. */
+  private passUnwanted(): void {
+    this.accept(0);
+  }
+
   private accept(count: number): void {
     for (const [partition, passed] of this.queue.accept(count)) {
-      this.run.route.onRecords?.(
+      this.activeSink.route.onRecords?.(
         partition,
         passed.map(({ record }) => record),
       );
@@ -170,13 +177,13 @@ export class StreamDelivery {
   private checkpoint(): void {
     if (!this.writer.isDurable || this.isRolledBack) return;
     const { progress, settings } = this.queue;
-    const needsOthers = settings.isMerged && !this.run.route.sink.ledger;
-    for (const [number, own] of progress) {
+    const needsOthers = settings.isMerged && !this.activeSink.route.sink.ledger;
+    for (const [number, reached] of progress) {
       const { checkpoint, counts } = this.partitions.get(number) as SinkPartition;
       counts.delivered += this.uncommitted.get(number) ?? 0;
       if (counts.delivered + counts.deadLetters > 0) checkpoint.noteDelivery();
       const others = needsOthers ? Object.fromEntries([...progress].filter(([other]) => other !== number)) : undefined;
-      checkpoint.update({ ...own, others });
+      checkpoint.update({ ...reached, others });
     }
     this.uncommitted.clear();
   }

@@ -35,7 +35,7 @@ export async function studyPassedDdl(
       await masks.save();
       if (to.offset >= offset) break;
       checkpoint.update({ unstudied: { cluster, offset: readFrom(to) } });
-      if (readFrom(to) > from && call.isPastBound) return false;
+      if (readFrom(to) > from && call.isPastWorkDeadline) return false;
     }
   } catch (error) {
     // Users often seek in order to get past unreadable records, so those must not halt the sink.

@@ -69,7 +69,10 @@ export class MaskReadAhead {
   async readToEnd(): Promise<boolean> {
     const { call, memory } = this;
     try {
-      if (call.isPastBound || !(await call.retrying(() => this.readAhead(Number.POSITIVE_INFINITY, ++this.generation))))
+      if (
+        call.isPastWorkDeadline ||
+        !(await call.retrying(() => this.readAhead(Number.POSITIVE_INFINITY, ++this.generation)))
+      )
         return false;
       memory.learn([], this.takeFound(Number.POSITIVE_INFINITY));
       await this.save();
@@ -94,7 +97,7 @@ export class MaskReadAhead {
     const { call } = this;
     const grown = this.grownAt.get(partition);
     const wait = Math.min(GRACE_MS, writtenAt + GRACE_MS - call.now);
-    if (wait > 0) await call.pause(wait, call.deadlines.abort);
+    if (wait > 0) await call.sleep(wait, call.deadlines.io);
     else if (grown && to.offset <= grown.end) return grown.generation;
     this.grownAt.set(partition, { end, generation: ++this.generation });
     return this.generation;
@@ -103,7 +106,7 @@ export class MaskReadAhead {
   /** Reads the other partitions. It uses at most half of the remaining time, so that there is time left to deliver. */
   private async readAhead(time: number, generation: number, except?: number): Promise<boolean> {
     const { call } = this;
-    const deadline = (call.now + call.deadlines.abort) / 2;
+    const deadline = (call.now + call.deadlines.io) / 2;
     const reading = this.reading.then(async () => {
       const open = Array.from({ length: this.partitionCount }, (_, partition) => partition).filter(
         (partition) =>

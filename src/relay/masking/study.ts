@@ -13,9 +13,13 @@ import type { MaskReadAhead } from './read-ahead.js';
 export async function studyChunk(
   call: Call,
   masks: MaskReadAhead,
-  { own, connection, chunk }: { readonly own: SinkPartition; readonly connection: Connection; readonly chunk: Chunk },
+  {
+    sinkPartition,
+    connection,
+    chunk,
+  }: { readonly sinkPartition: SinkPartition; readonly connection: Connection; readonly chunk: Chunk },
 ): Promise<void> {
-  const { checkpoint, number } = own;
+  const { checkpoint, number } = sinkPartition;
   const { name } = checkpoint.route;
   let waiting: string;
   try {

@@ -25,7 +25,7 @@ export async function publishHealth(call: Call, report: Report, failure: Problem
   const { relay } = call;
   const { name, alerts, clock, logger } = relay;
   const key = healthDocument(relay);
-  const timeLeft = (): number => call.deadlines.end - call.now - SAVE_MS;
+  const timeLeft = (): number => call.deadlines.lease - call.now - SAVE_MS;
   if (timeLeft() <= 0 || (call.isStopped && failure)) return;
   let canStore = !report.problems.some(({ code }) => code === 'STATE_UNAVAILABLE' || code === 'STATE_REFUSED');
   const stored = !canStore
@@ -97,7 +97,7 @@ function mayResolve(alert: Alert, report: Report, { relay, now }: Call): boolean
       (other) =>
         other.partition === partition &&
         other.lease === 'held' &&
-        (!route || other.sinks.some((own) => own.sink === sink)),
+        (!route || other.sinks.some((report) => report.sink === sink)),
     )
   );
 }

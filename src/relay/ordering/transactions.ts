@@ -17,7 +17,7 @@ interface OpenTransaction {
   /** Without a BEGIN or a transaction id, the rows of one message belong together. */
   readonly id: string | object | null;
   /** Only a later event of the stream can end it. The end of the log does not. */
-  readonly hasBegin: boolean;
+  readonly awaitsCommit: boolean;
 }
 
 /** An event or a commit mark that may be written, with its shard's state after it. */
@@ -79,7 +79,9 @@ export class Transactions {
     this.accepted = new Map(stored.map((state) => [state.shard, state]));
     for (const { shard, open, highWater, counts } of stored) {
       const known = counts && rules.commitMarks ? new RowCounts(counts) : undefined;
-      const transaction = open ? { id: open.id, hasBegin: true } : known && { id: known.transaction, hasBegin: false };
+      const transaction = open
+        ? { id: open.id, awaitsCommit: true }
+        : known && { id: known.transaction, awaitsCommit: false };
       Object.assign(this.shardOf(shard), { open: transaction, highWater, counts: known });
     }
   }
@@ -102,13 +104,13 @@ export class Transactions {
     const isRepeat = this.rules.holdsUntilWhole && isRepeated(shard, event);
     if (isRepeat) this.noteRepeat(shard, event);
     // The first try of a repeated transaction had no COMMIT, so it gets no commit mark.
-    if (isRepeat && event.kind === 'begin' && shard.open?.hasBegin) shard.counts = undefined;
+    if (isRepeat && event.kind === 'begin' && shard.open?.awaitsCommit) shard.counts = undefined;
     const { kind, source, record } = event;
     const isNewTransaction = kind !== 'row' || !belongsToOpen(shard.open, event);
     // DDL is never joined to rows, since MySQL cannot run it inside a transaction.
     if (isNewTransaction) this.endTransaction(shard, !isRepeat || kind === 'ddl');
-    if (kind === 'begin') shard.open = { id: source.transaction, hasBegin: this.rules.awaitsCommit };
-    if (kind === 'row' && isNewTransaction) shard.open = { id: source.transaction ?? record, hasBegin: false };
+    if (kind === 'begin') shard.open = { id: source.transaction, awaitsCommit: this.rules.awaitsCommit };
+    if (kind === 'row' && isNewTransaction) shard.open = { id: source.transaction ?? record, awaitsCommit: false };
     if (kind === 'row' || kind === 'ddl') this.noteChange(shard, event);
     this.push(shard, event);
     if (kind === 'ddl') this.release(shard);
@@ -122,7 +124,7 @@ export class Transactions {
     let dueAt: number | undefined;
     for (const shard of this.shards.values()) {
       const { open, repeat } = shard;
-      if (open?.hasBegin || (open && hasRowOf(open, upcoming(shard.name)))) continue;
+      if (open?.awaitsCommit || (open && hasRowOf(open, upcoming(shard.name)))) continue;
       const endsAt = repeat && shard.held.length > 0 ? repeat.lastSeenAt + REPEAT_END_MS : 0;
       if (endsAt <= checkedAt) this.endTransaction(shard, true);
       else dueAt = Math.min(dueAt ?? endsAt, endsAt);
@@ -157,7 +159,7 @@ export class Transactions {
     for (const [shard, { open, highWater }] of lastOfShard) {
       states.set(shard, {
         shard,
-        open: open?.hasBegin ? { id: open.id as string | null } : undefined,
+        open: open?.awaitsCommit ? { id: open.id as string | null } : undefined,
         highWater,
         counts: counts.has(shard) ? counts.get(shard)?.toStored() : states.get(shard)?.counts,
       });
@@ -182,7 +184,7 @@ export class Transactions {
   private addHeartbeat(shard: Shard, event: StreamEvent): void {
     const { time } = event.source;
     shard.silentSince ||= time;
-    const limit = shard.open?.hasBegin || shard.repeat ? SILENT_SECONDS.afterBegin : SILENT_SECONDS.withoutBegin;
+    const limit = shard.open?.awaitsCommit || shard.repeat ? SILENT_SECONDS.afterBegin : SILENT_SECONDS.withoutBegin;
     if (time - shard.silentSince >= limit) this.endTransaction(shard, true);
     this.push(shard, event);
   }
@@ -239,7 +241,7 @@ function belongsToOpen(open: OpenTransaction | undefined, { source, record }: St
   if (!open) return false;
   if (open.id === (source.transaction ?? record)) return true;
   // After a BEGIN, only another id shows that a row is of another transaction.
-  return typeof open.id === 'string' ? open.hasBegin && source.transaction === null : open.id === null;
+  return typeof open.id === 'string' ? open.awaitsCommit && source.transaction === null : open.id === null;
 }
 
 function hasRowOf(open: OpenTransaction, events: Iterable<StreamEvent>): boolean {

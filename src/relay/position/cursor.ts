@@ -48,7 +48,7 @@ export function sourceTime({ marks }: Cursor): number | undefined {
 
 /** Tells whether the cursor has passed change `index` of a shard's message. */
 export function hasPassed(cursor: Cursor, at: ShardOffset): boolean {
-  return isBefore(at, cursor) || (cursor.ahead?.some((own) => own.shard === at.shard && isBefore(at, own)) ?? false);
+  return isBefore(at, cursor) || (cursor.ahead?.some((end) => end.shard === at.shard && isBefore(at, end)) ?? false);
 }
 
 export function isSkipped({ skips }: Cursor, offset: number, index: number): boolean {

@@ -44,7 +44,7 @@ export async function relocate(
       const at = { ...pass(search.at, records, { offset: to.offset }), marks: [] };
       search = { ...search, at, findings: overlap.findings };
       if (overlap.isComplete) break;
-      if (call.isPastBound && at.proof && to.offset > from && to.offset < end) {
+      if (call.isPastWorkDeadline && at.proof && to.offset > from && to.offset < end) {
         return { search, waiting: `${describeSwitch(connection, cursor)} The search has reached offset ${to.offset}.` };
       }
     }

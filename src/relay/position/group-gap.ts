@@ -52,7 +52,7 @@ export async function leavesGap(
         if (message?.changes.length && (message.time ?? 0) >= (since ?? 0)) return true;
       }
       if (start.since === undefined && to.offset >= (start.cursor?.offset ?? 0)) return false;
-      if (halt || call.isPastBound) return true;
+      if (halt || call.isPastWorkDeadline) return true;
     }
     return false;
   } catch (error) {

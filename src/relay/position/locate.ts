@@ -16,22 +16,25 @@ export async function locate(
   connection: Connection,
   { rivals = [], ...stored }: Position,
 ): Promise<Located> {
-  const own = await locateChecked(call, connection, stored);
+  const located = await locateChecked(call, connection, stored);
   const others: Located[] = [];
   for (const other of rivals) others.push(await locateChecked(call, connection, other));
-  if (others.length === 0) return own;
+  if (others.length === 0) return located;
 
-  const allLocated = [own, ...others];
-  const lost = allLocated.find(({ waiting, isScanning }) => waiting !== undefined && !isScanning);
-  if (lost)
-    return { position: { ...own.position, rivals: others.map(({ position }) => position) }, waiting: lost.waiting };
+  const allLocated = [located, ...others];
+  const unlocated = allLocated.find(({ waiting, awaitsStartTime }) => waiting !== undefined && !awaitsStartTime);
+  if (unlocated)
+    return {
+      position: { ...located.position, rivals: others.map(({ position }) => position) },
+      waiting: unlocated.waiting,
+    };
   const epoch = Math.max(...allLocated.map(({ position }) => position.epoch));
   const { cursor } = slowest(allLocated.map(({ position }) => ({ epoch, cursor: position.cursor }))) as Position;
   if (cursor) await requireOrder(connection, cursor, allLocated);
-  if (allLocated.some(({ isScanning }) => !isScanning))
+  if (allLocated.some(({ awaitsStartTime }) => !awaitsStartTime))
     return { position: { epoch, cursor: cursor && { ...cursor, ahead: undefined } } };
   const since = Math.min(...allLocated.map(({ position }) => position.since ?? 0));
-  return { position: { epoch, since, cursor }, waiting: own.waiting };
+  return { position: { epoch, since, cursor }, waiting: located.waiting };
 }
 
 /**
@@ -108,9 +111,9 @@ async function locateAtTime(
   }
   // The epoch rises, because a call may have found the time in the old log, delivered from there and crashed.
   const epoch = position.epoch + (isLost ? 1 : 0);
-  const reached = await advanceToTime(connection, from, since, () => call.isPastBound);
+  const reached = await advanceToTime(connection, from, since, () => call.isPastWorkDeadline);
   if (reached.found) return { position: { epoch, cursor: await withWatermarks(connection, reached.cursor, call.now) } };
-  return { position: { epoch, since, orEarliest, cursor: reached.cursor }, waiting, isScanning: true };
+  return { position: { epoch, since, orEarliest, cursor: reached.cursor }, waiting, awaitsStartTime: true };
 }
 
 /** Returns the position that has the most left to read. Positions in different logs can only be compared by time. */

@@ -39,7 +39,7 @@ export interface Located {
   /** This says why delivery cannot begin yet. If it is missing, the position has a proven cursor. */
   readonly waiting?: string;
   /** The position waits for its start time. Its cursor only says how far this log has been searched. */
-  readonly isScanning?: boolean;
+  readonly awaitsStartTime?: boolean;
   /** This is the stored cursor, if it lay before the beginning of the log and was found again later in the log. */
   readonly maybeExpired?: Cursor;
   /** This says which changes were given up by the seek or skip that led to this position. */

@@ -12,12 +12,12 @@ import { SinkPartition } from './sink-partition.js';
 /** The work of masks and loads that a sink's task must wait for. The task knows no more of them than this. */
 export interface SinkHooks {
   /** Runs before the sink gets anything of a chunk. It may throw a `Stop`. */
-  selectorFor(own: SinkPartition, connection: Connection, chunk: Chunk, retries: Retries): Promise<Selector>;
+  selectorFor(sinkPartition: SinkPartition, connection: Connection, chunk: Chunk, retries: Retries): Promise<Selector>;
   /** Stores a request to load the table afresh. It is missing without `backfill.url`. */
   readonly requestReload?: (table: TableName) => Promise<void>;
 }
 
-export interface SinkRunSettings {
+export interface ActiveSinkSettings {
   readonly hooks: SinkHooks;
   /** How many partitions the topic has. */
   readonly partitionCount: number;
@@ -26,17 +26,17 @@ export interface SinkRunSettings {
 }
 
 /** What all the tasks of one sink share in one call. */
-export class SinkRun {
+export class ActiveSink {
   readonly siblings: Siblings;
   /** The sink that `after` names. */
-  leader: SinkRun | undefined;
+  predecessor: ActiveSink | undefined;
   private readonly partitions = new Map<number, SinkPartition>();
 
   constructor(
     private readonly call: Call,
     readonly route: Route,
     readonly limits: SinkLimits,
-    readonly settings: SinkRunSettings,
+    readonly settings: ActiveSinkSettings,
   ) {
     this.siblings = new Siblings(settings.partitionCount);
   }
@@ -46,9 +46,9 @@ export class SinkRun {
   }
 
   join(partition: OpenPartition, isPaused: boolean): SinkPartition {
-    const own = new SinkPartition(this.call, this.route, partition, isPaused);
-    this.partitions.set(partition.number, own);
-    return own;
+    const sinkPartition = new SinkPartition(this.call, this.route, partition, isPaused);
+    this.partitions.set(partition.number, sinkPartition);
+    return sinkPartition;
   }
 
   in(partition: number): SinkPartition | undefined {
