@@ -1,7 +1,8 @@
 import { loadPlan } from '../config/load.js';
 import { configError } from '../core/errors.js';
+import type { DeadLetter } from '../relay/delivery/dead-letters.js';
 import { type RedriveResult, redriveLetters, rereadLetters } from '../relay/operations/redrive.js';
-import type { DeadLetter, Relay, Route } from '../relay/relay.js';
+import type { Relay, Route } from '../relay/relay.js';
 import { closeRelay } from '../relay/relay.js';
 import { confirm, type TargetFlags } from './operator.js';
 import { wireSinks } from './source-session.js';

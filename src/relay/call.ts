@@ -61,7 +61,7 @@ export class Call {
     return this.lingers;
   }
 
-  /** While one sink is still working, those that have caught up keep reading, so that it holds back only itself. */
+  /** While one sink is still working, those that have caught up keep reading, so that a slow sink delays no other. */
   get keepsPolling(): boolean {
     return !this.isPastWorkDeadline && (this.lingers || this.busyCount > 0);
   }

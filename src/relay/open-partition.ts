@@ -42,7 +42,7 @@ export class OpenPartition {
     }
   }
 
-  /** Sinks that stand together share one search. */
+  /** Sinks with the same position share one search. */
   async locate(reader: SharedReader, position: Position): Promise<Located> {
     if (reader !== this.latest) return locate(this.call, reader.connection, position);
     const key = JSON.stringify(position);
@@ -70,7 +70,7 @@ export class OpenPartition {
     const connection = { log: await broker.open(this.number, this.signal), format, logger };
     try {
       lease.log = await readLogFacts(connection, lease.log);
-      // Only now, with the lease, is it certain that no other call is still teaching these masks from this partition.
+      // Only now, with the lease, is it certain that no other call is still adding to these masks' memory from this partition.
       for (const { name, masks } of routes) if (masks && lease.covers(name)) await masks.load();
     } catch (error) {
       connection.log.close();

@@ -11,7 +11,7 @@ import { MaskReadAhead } from './masking/read-ahead.js';
 import { studyChunk } from './masking/study.js';
 import { hasTopicSet, type Route } from './relay.js';
 
-/** A load that has failed takes its sink's leases from other calls this seldom, in order to try again. */
+/** A failed load is tried again after this long. Until then, other calls may run its sink in their own shares. */
 const RETRY_LOAD_MS = 60_000;
 
 export interface PlannedSink {

@@ -1,7 +1,6 @@
 import type { Broker, KafkaRecord } from '../core/broker.js';
-import type { Change, Table, TableName } from '../core/change.js';
+import type { Change } from '../core/change.js';
 import type { Clock } from '../core/clock.js';
-import type { Problem } from '../core/errors.js';
 import { reasonOf } from '../core/errors.js';
 import type { Format } from '../core/format.js';
 import type { Logger } from '../core/log.js';
@@ -12,74 +11,14 @@ import type { Start } from '../core/start.js';
 import type { Store } from '../core/store.js';
 import type { TableSource } from '../core/table-source.js';
 import type { TableSelection } from '../transform/table-selection.js';
-
-export interface DeadLetter {
-  readonly change: Change;
-  readonly epoch: number;
-  /** The change's key is hashed, so its row cannot be looked up in the source. */
-  readonly hasMaskedKey?: boolean;
-  remove(): Promise<void>;
-}
-
-export interface DeadLetters {
-  list(signal: AbortSignal): AsyncIterable<DeadLetter>;
-  keep(change: Change, epoch: number, reason: Problem, signal: AbortSignal): Promise<void>;
-  close(): Promise<void>;
-}
+import type { DeadLetters } from './delivery/dead-letters.js';
+import type { Inspector, MaskMemory } from './masking/mask-types.js';
+import type { Alerts } from './operations/alert-types.js';
 
 export interface Backfill {
   readonly source: TableSource;
   /** The user knows that cascading deletes and updates do not reach a mirror. */
   readonly acceptsCascades: boolean;
-}
-
-export interface Alerts {
-  readonly lagSeconds: number;
-  readonly headroomSeconds: number;
-  readonly channel?: AlertChannel;
-}
-
-export interface AlertUpdate {
-  readonly firing: readonly Alert[];
-  readonly resolved: readonly Alert[];
-}
-
-export interface AlertChannel {
-  /** Divides the alerts into parts that each fit in one message. */
-  split(update: AlertUpdate): AlertUpdate[];
-  /** Throws if the message did not arrive, or was refused. */
-  send(update: AlertUpdate, signal: AbortSignal): Promise<void>;
-}
-
-export type Alert = {
-  readonly kind: 'halted' | 'failing' | 'lag' | 'headroom' | 'silent' | 'warning' | 'test';
-  readonly partition?: number;
-  readonly sink?: string;
-  readonly message: string;
-  /** For a halt at a former destination, this holds that destination and the time when a call last used it. */
-  readonly refused?: { readonly destination: string | undefined; readonly at: number };
-};
-
-/** Holds what a sink's masks have learnt about renamed and copied tables and columns. */
-export interface MaskMemory {
-  /** Adds what is stored in the state to this memory. */
-  load(): Promise<void>;
-  /** Tells whether a statement in another partition could change the masks of this change. */
-  isUnfamiliar(change: Change): boolean;
-  /**
-   * `changes` holds one partition's changes, in order. `others` holds those of the other partitions, up to the same time.
-   */
-  learn(changes: readonly Change[], others?: readonly Change[]): void;
-  /** Resolves once all that has been learnt is in the state. */
-  save(): Promise<void>;
-}
-
-/** Checks a sink's routes and masks against the source's tables. Matches are recorded in the sink's `tables`. */
-export interface Inspector {
-  noteName(table: TableName): void;
-  needsColumns(table: TableName): boolean;
-  /** Throws if a mask does not fit the table's key. */
-  inspect(table: Table): void;
 }
 
 /** Holds a sink and the settings that decide which changes it gets. */

@@ -14,7 +14,7 @@ import {
 } from './operations/report.js';
 import { type CallPlan, planCall } from './plan.js';
 import { type CallOptions, closeRelay, type Relay } from './relay.js';
-import { runPartitions } from './run-partition.js';
+import { runPartitions } from './run-partitions.js';
 import { takeLeases } from './take-leases.js';
 
 export interface RunOptions extends CallOptions {

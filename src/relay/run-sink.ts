@@ -1,12 +1,11 @@
 import { LoadTask } from './backfill/load-task.js';
 import type { Call } from './call.js';
-import { isBackingOff, refusalOf } from './delivery/conclusion.js';
-import type { SinkPartition } from './delivery/sink-partition.js';
+import { mayRun } from './delivery/may-run.js';
 import { SinkTask } from './delivery/sink-task.js';
 import type { OpenPartition } from './open-partition.js';
 import type { CallPlan, PlannedSink } from './plan.js';
 
-/** Runs one sink's tasks in those of the partitions whose leases cover it, and its load if that is all of them. It never throws. */
+/** Runs one sink in the partitions whose leases cover it. Its load runs only if that is every partition. It never throws. */
 export async function runSink(
   call: Call,
   { partitions: all, topic, loads }: CallPlan,
@@ -35,9 +34,4 @@ export async function runSink(
       ? new LoadTask(call, activeSink, { backfill, loads, tasks, masks })
       : undefined;
   await Promise.all([load?.runToEnd(), ...tasks.map((task) => task.runToEnd())]);
-}
-
-function mayRun(call: Call, group: readonly SinkPartition[]): boolean {
-  for (const sinkPartition of group) sinkPartition.checkpoint.update({ refusal: refusalOf(sinkPartition) });
-  return !group.some((sinkPartition) => sinkPartition.checkpoint.state.refusal || isBackingOff(call, sinkPartition));
 }

@@ -7,12 +7,15 @@ import type { PartitionReport } from './operations/report.js';
 import type { CallPlan } from './plan.js';
 import { readSizes } from './reading/read-sizes.js';
 
-/** A report stands for a partition whose lease this call did not get. */
+/** It is the open partition if this call got the lease, and otherwise the partition's final report. */
 export type LeaseResult = OpenPartition | PartitionReport;
 
 /**
- * Takes the leases of the `wanted` partitions of this call's share. If the share has the topic's first partition, the
- * sinks that need every partition are taken there first, so that two calls never get a half each.
+ * Takes the leases for one pass of a call. `wanted` lists the partitions to read in this pass: all of the topic's in the
+ * first pass, and later those that must be read again. Only those that are also in the call's share are taken.
+ *
+ * If the share has the topic's first partition and some sink needs every partition, `wanted` is ignored. That sink's
+ * lease is taken in the first partition before the others, so that two calls never get a half each.
  */
 export async function takeLeases(
   call: Call,

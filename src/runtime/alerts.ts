@@ -2,7 +2,7 @@ import type { Clock } from '../core/clock.js';
 import { configError } from '../core/errors.js';
 import { type AlertsPlan, DEFAULT_ALERTS } from '../core/plan.js';
 import { COUNT, parseNumber } from '../core/values.js';
-import type { AlertChannel, Alerts, AlertUpdate } from '../relay/relay.js';
+import type { AlertChannel, Alerts, AlertUpdate } from '../relay/operations/alert-types.js';
 import { parseUrl } from '../sinks/webhook/settings.js';
 import { post, refusalIn, withoutSecrets } from './chat/reply.js';
 import { CHAT_SERVICES, type ChatService, formatOf } from './chat/services.js';

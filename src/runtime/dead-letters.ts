@@ -1,7 +1,7 @@
 import { changeId, type RowChange } from '../core/change.js';
 import { own } from '../core/json.js';
 import type { SinkPlan } from '../core/plan.js';
-import type { DeadLetters } from '../relay/relay.js';
+import type { DeadLetters } from '../relay/delivery/dead-letters.js';
 import type { SinkContext } from '../sinks/context.js';
 import { openDeadLetters } from '../sinks/dead-letters/stores.js';
 import { readLetter, writeLetter } from './letters.js';

@@ -2,7 +2,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import type { Change } from '../core/change.js';
 import type { Facts, RenameTracker } from '../masks/rename-tracker.js';
 import { DocumentKey, FORMAT, type StateHome, type Stored } from '../relay/checkpoint/documents.js';
-import type { MaskMemory } from '../relay/relay.js';
+import type { MaskMemory } from '../relay/masking/mask-types.js';
 
 /** `facts` is gzipped JSON in base64. Existing states hold it in that form. */
 type MasksDocument = { readonly format: number; readonly facts: string };

@@ -1,7 +1,8 @@
 // This check of `doctor` compares a sink's routes and masks with the tables of the source.
 import { configError } from '../core/errors.js';
 import type { TableSource } from '../core/table-source.js';
-import type { Inspector, Route } from '../relay/relay.js';
+import type { Inspector } from '../relay/masking/mask-types.js';
+import type { Route } from '../relay/relay.js';
 
 /** Each table costs a few queries, and a check has ten seconds. */
 const ENOUGH_TABLES = 200;

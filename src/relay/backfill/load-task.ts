@@ -4,9 +4,9 @@ import { LedgerMoved } from '../../core/sink.js';
 import type { Call } from '../call.js';
 import type { ActiveSink } from '../delivery/active-sink.js';
 import { BatchWriter } from '../delivery/batch-writer.js';
-import { isAhead, problemOf } from '../delivery/conclusion.js';
+import { problemOf } from '../delivery/conclusion.js';
 import { PauseRequest } from '../delivery/pause-request.js';
-import { Retries } from '../delivery/retries.js';
+import { isAhead, Retries } from '../delivery/retries.js';
 import type { SinkPartition } from '../delivery/sink-partition.js';
 import type { SinkTask } from '../delivery/sink-task.js';
 import { Stop } from '../delivery/stop.js';
@@ -17,7 +17,7 @@ import { Loader } from './loader.js';
 import type { Loads } from './loads.js';
 import { placeOfLoadedRows } from './sequence.js';
 
-/** The sink's stream stands still for this long at a time. */
+/** The sink's stream is paused for this long at a time. */
 const ROUND_MS = 2000;
 
 export interface LoadParts {
@@ -30,7 +30,7 @@ export interface LoadParts {
 
 /**
  * Loads one sink's tables in rounds, between which the sink catches up with the stream. Other sinks go on meanwhile.
- * A chunk is newer than the sink's cursors, and is delivered while they stand still. Whatever was changed after them
+ * A chunk is newer than the sink's cursors, and is delivered while they do not move. Whatever was changed after them
  * then comes in the stream, and so comes last.
  */
 export class LoadTask {
@@ -66,7 +66,7 @@ export class LoadTask {
       for (let since = 0, goesOn = true; goesOn; since = call.now) {
         const job = parts.loads.jobs.get(this.activeSink.route.name);
         if (!isActive(job) || !(await this.awaitRate(job))) return;
-        // A sink that is behind gets its stream first, since retention can take that.
+        // A sink that is behind gets its stream first, since retention may delete unread changes.
         const request = new PauseRequest(call, since, parts.tasks.length);
         const resumes = await Promise.all(parts.tasks.map((task) => task.pauseForLoad(request)));
         try {

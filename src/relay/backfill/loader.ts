@@ -28,7 +28,7 @@ export interface LoaderParts {
   readonly place: LoadedRowPlace;
 }
 
-/** Works on one sink's job, a chunk at a time, while the sink's cursors stand still. */
+/** Works on one sink's job, a chunk at a time, while the sink's tasks are paused. */
 export class Loader {
   delivered = 0;
   /** Nothing more can be done until the stream has been read again. */

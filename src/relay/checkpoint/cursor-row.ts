@@ -30,7 +30,7 @@ export class CursorRow {
     private readonly signal: AbortSignal,
   ) {
     const { token, move, problem } = checkpoint.state;
-    // After a halt, the checkpoint may only be behind the row.
+    // A halt may be stored with a checkpoint that is behind the row, so the row is read then too.
     this.isInDoubt = token === undefined || move !== undefined || problem !== undefined || this.isEdited;
   }
 
@@ -65,6 +65,7 @@ export class CursorRow {
     return route.sink.proofs?.settings !== state.settings;
   }
 
+  /** Makes the next `locating` read the row. */
   doubt(): void {
     this.isInDoubt = true;
   }

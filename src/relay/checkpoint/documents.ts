@@ -4,10 +4,10 @@ import { type Clock, withTimeout } from '../../core/clock.js';
 import { type ErrorCode, type Problem, RelayError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import type { Store } from '../../core/store.js';
+import type { Alert } from '../operations/alert-types.js';
 import type { ChangeOffset, Cursor } from '../position/cursor.js';
 import type { Move } from '../position/moves.js';
 import type { PinnedStart, Position } from '../position/position.js';
-import type { Alert } from '../relay.js';
 import type { OrderingState } from './ordering-state.js';
 
 export const FORMAT = 1;

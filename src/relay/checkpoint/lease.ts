@@ -36,7 +36,7 @@ export class Lease {
     this.states = new Map(Object.entries(document.sinks).filter(([sink]) => isOurs(sink)));
   }
 
-  /** Another call came, and left because this one had the lease. The changes that it came for may be unread. */
+  /** Another call gave up because this one had the lease. The changes that triggered it may still be unread. */
   get wasWoken(): boolean {
     return this.scopes.some((scope) => {
       const { isWoken, waiter } = fieldsOf(this.stored.document, scope);

@@ -9,7 +9,7 @@ export type OrderingState = {
   /** Rises whenever the sink's cursors move. */
   readonly serial?: number;
   readonly merge?: readonly StoredMerge[];
-  /** With these, a change that is held back need not wait anew in each call. */
+  /** These say when records were first seen, so that the merge's wait does not begin again in each call. */
   readonly sightings?: readonly Sighting[];
 };
 
@@ -51,3 +51,8 @@ export type PartitionProgress = {
 };
 
 export type StoredMerge = MergedShard & PartitionProgress & { readonly shard: string };
+
+/** Keeps what is known of transactions, which holds in any log. What the merge knows of a partition is dropped. */
+export function orderingForNewLog(ordering: OrderingState | undefined): OrderingState | undefined {
+  return ordering && { serial: ordering.serial, transactions: ordering.transactions };
+}

@@ -34,6 +34,11 @@ export type Outcome =
   /** The sink will not take the first item. A transaction that was open has been rolled back. */
   | ({ readonly kind: 'halt'; readonly error: RelayError } & Pick<WriteResult, 'awaitsOthers' | 'staleTable'>);
 
+/** One attempt ends with an outcome for the caller, or with the decision to write again. */
+type Attempt = Outcome | { readonly kind: 'retry' };
+
+const RETRY = { kind: 'retry' } as const;
+
 /** What a write failed with, and the item at which it failed. */
 interface Failure extends WriteResult {
   readonly error: RelayError;
@@ -108,9 +113,9 @@ export class BatchWriter {
       const { failure } = this;
       this.failure = undefined;
       const isCurrent = failure && (failure.item === offer.items[0] || this.hasOpenTransaction);
-      const ended = isCurrent && (await this.handle(failure, offer));
-      const outcome = ended || (await this.attempt(offer));
-      if (outcome) return outcome;
+      const handled = isCurrent ? await this.handle(failure, offer) : RETRY;
+      const outcome = handled.kind === 'retry' ? await this.attempt(offer) : handled;
+      if (outcome.kind !== 'retry') return outcome;
     }
   }
 
@@ -131,8 +136,8 @@ export class BatchWriter {
     await this.route.sink.transactions?.rollBack(this.parts.partition);
   }
 
-  /** Makes one write. Returns nothing if it has failed, or has only brought a long statement further. */
-  private async attempt(offer: Offer): Promise<Outcome | undefined> {
+  /** Makes one write. The result is `retry` if it has failed, or has only done a part of a long statement. */
+  private async attempt(offer: Offer): Promise<Attempt> {
     const { call } = this;
     const { limits } = this.parts;
     const wanted = cut(offer, this.largestBatch);
@@ -154,7 +159,7 @@ export class BatchWriter {
       this.hasProgressed ||= taken > 0 || isUnfinished === true;
       this.failure = error && { ...result, error, item: offer.items[taken], suspects: count - taken };
       if (isRolledBack && !error) return await this.rewind();
-      return taken > 0 || (isCommit && !error) ? { kind: 'taken', count: taken } : undefined;
+      return taken > 0 || (isCommit && !error) ? { kind: 'taken', count: taken } : RETRY;
     } finally {
       limits.release(reserved - taken);
     }
@@ -168,7 +173,7 @@ export class BatchWriter {
 
   private async send(offer: Offer, count: number): Promise<WriteResult | 'cursorMoved'> {
     const { call, route, reloading } = this;
-    const { items, cursors, ...rest } = offer;
+    const { items, cursors, ...details } = offer;
     const boundaries = offer.boundaries?.filter((boundary) => boundary <= count);
     const prefix = cursors.length > 0 ? call.newToken() : '';
     const updates = cursors.map(({ row, after }) => ({
@@ -180,7 +185,7 @@ export class BatchWriter {
     const changes = items.slice(0, count) as Change[];
     const continues = this.hasOpenTransaction;
     const batch = {
-      ...rest,
+      ...details,
       changes,
       boundaries,
       continues,
@@ -222,8 +227,8 @@ export class BatchWriter {
     return signal.aborted && this.lastWriteMs > (deadlines.io - startedAt) / 4;
   }
 
-  /** Returns nothing if the write is to be tried again. */
-  private async handle(failure: Failure, offer: Offer): Promise<Outcome | undefined> {
+  /** Decides what follows a failed write, and waits first if that is a retry after a transient error. */
+  private async handle(failure: Failure, offer: Offer): Promise<Attempt> {
     const { error, awaitsOthers, staleTable } = failure;
     const { retries, signal } = this.parts;
     if (error.code === 'SINK_REFUSED' && !failure.isRolledBack) return this.handleRefusal(failure, offer);
@@ -233,19 +238,22 @@ export class BatchWriter {
     // Being cut off is a failure only for a sink that has taken nothing.
     if (signal.aborted && this.hasProgressed) return { kind: 'limit' };
     await retries.backOff(error);
-    return wasOpen ? { kind: 'rewind' } : undefined;
+    return wasOpen ? { kind: 'rewind' } : RETRY;
   }
 
   /** Halving finds the refused change, and delivers those before it. */
   private async handleRefusal(
     { error, item, suspects, isNextRefused }: Failure,
     { epoch, items }: Offer,
-  ): Promise<Outcome | undefined> {
+  ): Promise<Attempt> {
     // The refused change is not among those that are to be committed.
-    if (item !== items[0]) return undefined;
+    if (item !== items[0]) return RETRY;
     const { retries, signal } = this.parts;
     const { deadLetters, sink } = this.route;
-    if (suspects > 1 && !isNextRefused) return void this.size.halve(suspects);
+    if (suspects > 1 && !isNextRefused) {
+      this.size.halve(suspects);
+      return RETRY;
+    }
     if (!deadLetters || !item || item.op === 'commit') {
       await this.rollBack();
       return { kind: 'halt', error: item?.op === 'commit' ? refusedMark(error) : error };

@@ -99,7 +99,7 @@ export class SinkBuffer implements Subscriber, MergeInput {
     return this.chunkBytes + this.pending.bytes;
   }
 
-  /** Asks for one more chunk, even at the log's end or past the time bound. */
+  /** Asks for one more chunk, even at the log's end or past the work deadline. */
   request(): void {
     this.isRequested = true;
     this.reader.wake();

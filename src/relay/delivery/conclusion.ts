@@ -1,12 +1,9 @@
-// What a task's end means for the checkpoint of each of its partitions, and so for the report and `status`.
+// Decides what is stored in each partition's checkpoint when a task ends. The report and `status` are made from that.
 import { withoutSourceCommands } from '../../core/commands.js';
 import { type Problem, RelayError } from '../../core/errors.js';
 import type { Call } from '../call.js';
-import { changedBack, isFormer } from '../checkpoint/destinations.js';
 import type { SinkState } from '../checkpoint/documents.js';
-import { CLOCK_ERROR_MS } from '../checkpoint/lease-fields.js';
 import type { ChangeOffset } from '../position/cursor.js';
-import { MAX_RETRY_AFTER_MS } from './retries.js';
 import type { SinkPartition } from './sink-partition.js';
 import type { StopReason } from './stop.js';
 
@@ -59,19 +56,4 @@ export function withPlace(error: RelayError, { checkpoint, number }: SinkPartiti
     nextStep: error.nextStep + (error.code === 'SINK_REFUSED' ? wayPast : ''),
     keepsChange: error.keepsChange,
   });
-}
-
-/** The cursor belongs to another destination, so nothing that is stored about the sink may change. */
-export function refusalOf({ checkpoint: { state, route } }: SinkPartition): Problem | undefined {
-  return isFormer(state, route.destination) ? changedBack(route).toJSON() : undefined;
-}
-
-/** The destination has asked to be left alone, and that time has not passed. */
-export function isBackingOff({ now }: Call, { checkpoint: { state } }: SinkPartition): boolean {
-  return state.problem !== undefined && isAhead(state.retryAt, now);
-}
-
-/** A time further ahead than any wait was stored by a call whose clock was wrong. */
-export function isAhead(time: number | undefined, now: number): time is number {
-  return time !== undefined && time > now && time <= now + MAX_RETRY_AFTER_MS + CLOCK_ERROR_MS;
 }

@@ -47,7 +47,7 @@ export class Halts {
           waiting: `${withPlace(error, sinkPartition, at).message} Waiting for the other partitions to be read further.`,
         });
       await call.sleep(POLL_MS);
-      // It is judged before the next write, since what other partitions do during a write comes too late for it.
+      // The outlook is read before the next write, since that write may not see what other partitions do while it runs.
       this.outlook = call.now - this.awaitingSince < GRACE_MS ? 'soon' : activeSink.siblings.outlook;
       return;
     }

@@ -28,7 +28,7 @@ export class LongTransactions {
     if (this.checkpoint.state.longTransaction) this.checkpoint.update({ longTransaction: undefined });
   }
 
-  /** If not, the transaction is rolled back, and the next call gives all of its time to it. */
+  /** Whether to commit a part of the transaction. Otherwise it is rolled back, and the next call begins with it. */
   mustSplit(): boolean {
     const { startedAt, deadlines, isStopped } = this.call;
     if (isStopped) return false;

@@ -7,7 +7,7 @@ export const POLL_MS = 250;
 /** A lingering call looks for changes this often, for as long as some have come lately. */
 const QUICK_POLL = { everyMs: 20, forMs: 10_000 };
 /**
- * How long an open SQL transaction waits for the rest of the source's. Merged partitions may need the vendor's next
+ * How long an open SQL transaction waits for the rest of the source's. Merged partitions may need the next vendor
  * checkpoint, and the database ends a session that has been silent for 15 seconds.
  */
 const COMMIT_WAIT_MS = { merged: 12_000, single: 2000 };
@@ -34,7 +34,7 @@ export class Polling {
     this.commitWaitSince = undefined;
   }
 
-  /** Asks for more where the reader has stopped by itself, and answers whether it has. */
+  /** Requests another fetch for the buffers that would not ask by themselves. Answers whether a fetch will follow. */
   readsOn({ buffers, holdup, isAtEnd }: SinkQueue, mustProgress: boolean): boolean {
     const { isPastWorkDeadline, now } = this.call;
     if (isAtEnd || (isPastWorkDeadline && !mustProgress)) return false;

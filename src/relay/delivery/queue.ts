@@ -22,7 +22,7 @@ export interface QueueSettings extends TransactionRules {
 export interface Holdup {
   /** The partitions that may still bring an earlier change. With none, a transaction has not ended. */
   readonly partitions: readonly number[];
-  /** From when another look at the log may end the wait, even if nothing new has come. */
+  /** From this time on, another fetch may end the wait, even if nothing new has come. */
   readonly dueAt: number | undefined;
 }
 
@@ -124,7 +124,7 @@ export class SinkQueue {
       : undefined;
   }
 
-  /** Is called when nothing is ready. If a full buffer is the cause, it lets events go early and answers true. */
+  /** Is called when nothing is ready. If a full buffer is the cause, it releases events early and answers true. */
   makeRoom(): boolean {
     const awaited = this.awaitedInputs;
     const needsMore = (buffer: SinkBuffer): boolean =>
@@ -149,12 +149,12 @@ export class SinkQueue {
 
   /** How far the sink would have come with the first `count` items. */
   progressAfter(count: number): ReadonlyMap<number, Progress> {
-    return this.stepOver(count).progress;
+    return this.planStep(count).progress;
   }
 
   /** The sink has the first `count` items. The cursors move up to the next, over all that the sink does not want. */
   accept(count: number): Map<number, DecodedRecord[]> {
-    const { entries, events, cursors, progress } = this.stepOver(count);
+    const { entries, events, cursors, progress } = this.planStep(count);
     this.step = undefined;
     const passed = new Map<number, DecodedRecord[]>();
     for (const [buffer, { accepted, cursor }] of cursors) {
@@ -179,7 +179,7 @@ export class SinkQueue {
     for (const { halt } of this.buffers) if (halt?.event?.shard === shard) yield halt.event;
   }
 
-  private stepOver(count: number): Step {
+  private planStep(count: number): Step {
     if (this.step?.count === count) return this.step;
     const { ready } = this.transactions;
     let length = 0;

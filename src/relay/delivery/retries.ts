@@ -1,9 +1,10 @@
 import { type RelayError, toRelayError } from '../../core/errors.js';
 import type { Call } from '../call.js';
+import { CLOCK_ERROR_MS } from '../checkpoint/lease-fields.js';
 import { Stop } from './stop.js';
 
 const MAX_ATTEMPTS = 6;
-export const MAX_RETRY_AFTER_MS = 3_600_000;
+const MAX_RETRY_AFTER_MS = 3_600_000;
 
 /** Decides whether work on a destination is tried again in this call. It throws `Stop` when it is not. */
 export class Retries {
@@ -29,7 +30,7 @@ export class Retries {
       if (!call.isOver) return;
     }
     const retryAt = asked > 0 ? Math.ceil(until) : undefined;
-    // Whoever stops a call has cut its retries short, so that is no failure.
+    // A stopped call has not used all of its retries, so a transient error is not reported.
     throw new Stop(call.isStopped && isTransient ? { retryAt } : { error, isFromSink: true, retryAt });
   }
 
@@ -46,4 +47,9 @@ export class Retries {
       }
     }
   }
+}
+
+/** Whether a stored time is still to come. A time beyond the longest wait does not count, since a wrong clock set it. */
+export function isAhead(time: number | undefined, now: number): time is number {
+  return time !== undefined && time > now && time <= now + MAX_RETRY_AFTER_MS + CLOCK_ERROR_MS;
 }

@@ -3,7 +3,7 @@ export type SiblingState = 'reading' | 'awaiting' | 'caught-up' | 'left';
 
 /** What the tasks of one sink know of each other, when each reads a partition by itself. */
 export class Siblings {
-  /** One of them has used the destination in this call, so reading a cursor row costs the others little. */
+  /** One of them has used the destination in this call, so the others can read their cursor rows without a new connection. */
   hasContacted = false;
   private readonly states = new Map<number, SiblingState>();
 

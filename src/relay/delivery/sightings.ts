@@ -31,7 +31,7 @@ export class Sightings {
     while (this.list.length > 1 && (this.list[0] as Sighting).end <= offset) this.list.shift();
   }
 
-  /** Leaving a sighting out only makes a wait longer. */
+  /** Returns the sightings to store. It is safe to leave some out, since that only makes a wait longer. */
   toStored(): Sighting[] {
     const oldest = this.list.findLastIndex(({ at }) => at < this.grewAt - LONGEST_WAIT_MS);
     const kept: Sighting[] = [];

@@ -2,8 +2,11 @@ import type { Call } from '../call.js';
 import { CursorRow } from '../checkpoint/cursor-row.js';
 import { SinkCheckpoint } from '../checkpoint/sink-checkpoint.js';
 import type { OpenPartition } from '../open-partition.js';
+import type { Located } from '../position/position.js';
 import type { SharedReader } from '../reading/shared-reader.js';
 import type { Route } from '../relay.js';
+import type { Retries } from './retries.js';
+import { Stop } from './stop.js';
 
 /** What a call has done for one sink in one partition. */
 export interface Counts {
@@ -11,6 +14,14 @@ export interface Counts {
   deadLetters: number;
   /** How often its cursor had to be found in a new cluster. */
   failovers: number;
+}
+
+/** The result of locating one sink's cursor in one partition. */
+export interface LocatedPartition extends Pick<Located, 'waiting' | 'awaitsStartTime'> {
+  readonly sinkPartition: SinkPartition;
+  readonly reader: SharedReader;
+  /** When the search began, in Unix milliseconds. */
+  readonly checkedAt: number;
 }
 
 /** One sink in one partition, for one call. */
@@ -45,6 +56,18 @@ export class SinkPartition {
   /** A task is working for it. */
   get isRunning(): boolean {
     return this.hasTask;
+  }
+
+  async readRowIfInDoubt(retries: Retries): Promise<void> {
+    const { cursorRow } = this;
+    if (cursorRow?.mustBeRead) await retries.run(() => cursorRow.read());
+  }
+
+  /** Saves the checkpoint now, and throws a `Stop` if that has failed. */
+  async saveOrStop(): Promise<void> {
+    const { lease } = this.partition;
+    await lease.save();
+    if (lease.ended.aborted) throw new Stop();
   }
 
   noteRunning(isRunning: boolean): void {

@@ -7,7 +7,7 @@ import type { Ready } from '../ordering/transactions.js';
 import { Wakeup } from '../wakeup.js';
 import type { ActiveSink } from './active-sink.js';
 import { BatchWriter } from './batch-writer.js';
-import { conclusionOf, type IdleStatus, isAhead } from './conclusion.js';
+import { conclusionOf, type IdleStatus } from './conclusion.js';
 import { Halts } from './halts.js';
 import { Locator } from './locator.js';
 import { LongTransactions } from './long-transactions.js';
@@ -16,7 +16,7 @@ import { describeHoldup, Polling } from './polling.js';
 import { isPredecessorRunning } from './predecessor.js';
 import type { SinkQueue } from './queue.js';
 import { ReadProgress } from './read-progress.js';
-import { Retries } from './retries.js';
+import { isAhead, Retries } from './retries.js';
 import type { SinkPartition } from './sink-partition.js';
 import { inPartition, Stop, type StopReason } from './stop.js';
 import { StreamDelivery } from './stream-delivery.js';
@@ -46,7 +46,7 @@ export class SinkTask {
   private readonly polling: Polling;
   private readonly halts: Halts;
   private readonly longTransactions: LongTransactions;
-  /** Tells the call that it need not go on for this task. */
+  /** Tells the call that this task has no work left, so the call may end without it. */
   private readonly endWork: () => void;
 
   constructor(
@@ -127,7 +127,7 @@ export class SinkTask {
     activeSink.siblings.hasContacted ||= partitions.some(({ cursorRow }) => cursorRow?.isKnown);
     const waiting = located.filter((found) => found.waiting !== undefined);
     const unstarted = new Map(waiting.map(({ sinkPartition, waiting: why }) => [sinkPartition.number, why as string]));
-    // A partition that has been read to its end without reaching the start time holds back no other.
+    // A partition that has been read to its end without reaching the start time does not block the others.
     const blocking = waiting.find(
       ({ awaitsStartTime }) => !awaitsStartTime || call.isPastWorkDeadline || waiting.length === located.length,
     );
@@ -195,13 +195,13 @@ export class SinkTask {
     return next;
   }
 
-  /** Every call makes progress, so it reads on past its bound until it has something whole to write. */
+  /** Every call makes progress, so it reads on past the work deadline until it has a whole transaction to write. */
   private mustProgress({ queue }: StreamDelivery): boolean {
     const hasDelivered = this.partitions.some(({ counts }) => counts.delivered + counts.deadLetters > 0);
     return this.writer.hasOpenTransaction || (!hasDelivered && queue.holdup !== undefined);
   }
 
-  /** Nothing can be written and nothing is on its way. This finds out why. */
+  /** Nothing can be written and no fetch is running. This finds out whether the task has caught up, waits or halts. */
   private async classifyIdle(delivery: StreamDelivery): Promise<State> {
     const { activeSink, writer, polling } = this;
     const { queue } = delivery;
@@ -249,7 +249,7 @@ export class SinkTask {
     return idle.isCaughtUp ? 'caughtUp' : 'waiting';
   }
 
-  /** Sleeps until there may be news, or ends the task if the call has no reason to go on. */
+  /** Sleeps until the next poll or a wake-up, or ends the task if the call has no reason to go on. */
   private async wait(delivery: StreamDelivery | undefined): Promise<State> {
     const { call, polling } = this;
     const queue = delivery?.queue;
@@ -258,26 +258,26 @@ export class SinkTask {
       isBehindPredecessor && isPredecessorRunning(this.activeSink, this.partitions) && !call.isPastWorkDeadline;
     const polls = (): boolean => this.idle.isBrief === true || call.keepsPolling;
     const goesOn = polls() || followsPredecessor;
-    if (!queue || this.idle.unstarted?.size || (isBehindPredecessor && !followsPredecessor))
-      this.answerPause(undefined);
-    else if (!isBehindPredecessor) {
-      const next = this.considerPause(queue);
-      if (next) return next;
-    }
+    const needsLocating = !queue || (this.idle.unstarted?.size ?? 0) > 0;
+    // A load must not wait for a task that cannot catch up in this call.
+    if (needsLocating || (isBehindPredecessor && !followsPredecessor)) this.answerPause(undefined);
+    const next = queue && this.considerPause(queue);
+    if (next) return next;
 
     if (!goesOn) return 'stopped';
     await this.wakeup.wait(polling.msUntilPoll(queue));
-    const needsLocating = !queue || this.idle.unstarted?.size;
     if (polls() && needsLocating && polling.isLocatingDue()) return 'locating';
     if (polls() && queue) polling.pollIfDue(queue);
     return queue ? 'reading' : 'waiting';
   }
 
-  /** Returns the next state if a load's request changes it. The task has nothing to write. */
+  /** Returns the next state if a load's request changes it. The task pauses only when it has written all that it can. */
   private considerPause(queue: SinkQueue): State | undefined {
     const request = this.pendingPause?.request;
-    if (!request || this.writer.hasOpenTransaction || queue.holdsStatement) return undefined;
-    if (!queue.buffers.every(({ checkedAt, isFull }) => checkedAt >= request.since || isFull)) {
+    if (!request || queue.peek(1).length > 0 || this.writer.hasOpenTransaction || queue.holdsStatement)
+      return undefined;
+    const hasCheckedLog = queue.buffers.every(({ checkedAt, isFull }) => checkedAt >= request.since || isFull);
+    if (!hasCheckedLog) {
       this.polling.pollNow(queue);
       return 'reading';
     }

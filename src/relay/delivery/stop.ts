@@ -10,7 +10,7 @@ export interface StopReason {
   readonly partition?: number;
   /** The change that the error is about. */
   readonly at?: ChangeOffset;
-  /** The destination has asked to be left alone until then, in Unix milliseconds. */
+  /** The destination has asked not to be called before this time, in Unix milliseconds. */
   readonly retryAt?: number;
 }
 

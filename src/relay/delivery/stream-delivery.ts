@@ -5,11 +5,10 @@ import { hasTopicSet } from '../relay.js';
 import type { ActiveSink } from './active-sink.js';
 import type { BatchWriter, Offer, Outcome } from './batch-writer.js';
 import { SinkBuffer } from './buffer.js';
-import type { LocatedPartition } from './locator.js';
 import { predecessorHasPassed } from './predecessor.js';
 import { needsOrderingState, SinkQueue } from './queue.js';
 import type { Retries } from './retries.js';
-import type { SinkPartition } from './sink-partition.js';
+import type { LocatedPartition, SinkPartition } from './sink-partition.js';
 import { inPartition } from './stop.js';
 
 /** The stages of one task between the reader and the sink: select, order, cut a batch, write, checkpoint. */
@@ -173,7 +172,7 @@ export class StreamDelivery {
     this.checkpoint();
   }
 
-  /** This is the only place where the stream moves a cursor. It does so only over changes that the sink has for good. */
+  /** Stores the cursors. It passes only changes that the sink has stored durably. */
   private checkpoint(): void {
     if (!this.writer.isDurable || this.isRolledBack) return;
     const { progress, settings } = this.queue;

@@ -10,7 +10,7 @@ import { readSizes } from '../reading/read-sizes.js';
 import type { DecodedRecord } from '../reading/reader.js';
 import { type Chunk, isAtEnd, readFrom } from '../reading/reader.js';
 import { scan } from '../reading/scan.js';
-import type { MaskMemory } from '../relay.js';
+import type { MaskMemory } from './mask-types.js';
 
 /** The vendor may write to one partition this much later than to another. */
 const GRACE_MS = 1000;

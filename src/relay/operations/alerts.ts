@@ -2,7 +2,7 @@ import { withTimeout } from '../../core/clock.js';
 import { faultKind, type Problem, reasonOf } from '../../core/errors.js';
 import type { Call } from '../call.js';
 import { FORMAT, type HealthDocument, healthDocument } from '../checkpoint/documents.js';
-import type { Alert, Alerts } from '../relay.js';
+import type { Alert, Alerts } from './alert-types.js';
 import type { Report, SinkReport } from './report.js';
 
 const SEND_MS = 3000;

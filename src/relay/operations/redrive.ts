@@ -3,7 +3,8 @@ import { withTimeout } from '../../core/clock.js';
 import { type RelayError, toRelayError } from '../../core/errors.js';
 import { type Request, requestLoads } from '../backfill/jobs.js';
 import { namedKey, nameOf } from '../backfill/tables.js';
-import type { DeadLetter, Relay, Route } from '../relay.js';
+import type { DeadLetter } from '../delivery/dead-letters.js';
+import type { Relay, Route } from '../relay.js';
 
 const WRITE_MS = 30_000;
 

@@ -3,7 +3,7 @@ import type { Change, EventSource } from '../../core/change.js';
 import type { DecodedRecord } from '../reading/reader.js';
 
 /**
- * One change or control event of the stream, on its way to one sink. Events that the sink does not want travel too,
+ * One change or control event of the stream, on its way to one sink. Events that the sink does not want are passed on too,
  * since they tell where transactions end and how far a partition has come.
  */
 export interface StreamEvent {
@@ -25,7 +25,7 @@ export interface StreamEvent {
   change: Change | undefined;
   /** The merge sets the next three. The run rises each time that binlog positions step back. */
   run: number;
-  /** It is a copy from another partition, or came too late to mean anything. */
+  /** It is a copy from another partition, or came too late to begin or end a transaction. */
   isIgnored: boolean;
   /** The vendor is about to repeat it, and some partition may lack its part of the transaction until then. */
   isBeforeRepeat: boolean;

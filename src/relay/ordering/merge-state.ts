@@ -1,4 +1,5 @@
-// The merge runs ahead of its sink. What it stores must describe the sink's cursors, so it follows the accepted events.
+// The merge releases events before the sink accepts them. The stored state must match the sink's cursors, so it is
+// computed from the accepted events only.
 import { digest } from '../../core/digest.js';
 import type { MergedShard, MergeKey, PartitionProgress, StoredMerge } from '../checkpoint/ordering-state.js';
 import { fingerprint } from '../position/watermarks.js';

@@ -1,22 +1,26 @@
-// A partition that says nothing has passed a change once it has been read to its end a safe while after that change.
+// An idle partition gives no sign that it has passed a change. The merge assumes that it has, if the partition is still
+// empty some time after that change was seen. This file says how long that time is.
 import { MARGIN_SECONDS } from '../position/watermarks.js';
 import type { StreamEvent } from './event.js';
 import type { ShardQueue } from './shard-queue.js';
 
 /** The vendor may write to one partition this much later than to another. */
 export const SAFE_WAIT_MS = 5000;
-/** Checkpoints come every ten seconds. A partition that has had them is waited for until it has missed three. */
-const CHECKPOINT_WAIT_MS = 30_000;
-/** A change that was appended this long ago needs only a moment in which no partition grows. */
+/** Vendor checkpoints come every ten seconds. A partition that has had them is waited for until it has missed three. */
+const VENDOR_CHECKPOINT_WAIT_MS = 30_000;
+/** A change that is older than `ageMs` waits only until no partition has grown for `waitMs`. */
 const OLD = { ageMs: 300_000, waitMs: 1000 };
 
-/** From when a look at the end of the queue's partition proves that it has passed the event. */
+/** Returns the time from which a fetch that finds nothing new shows that the queue's partition has passed the event. */
 export function safeTimeOf(event: StreamEvent, queue: ShardQueue, queues: readonly ShardQueue[]): number {
-  const expectsCheckpoint = queue.heartbeatTime >= event.source.time - MARGIN_SECONDS;
-  return Math.min(event.seenAt + (expectsCheckpoint ? CHECKPOINT_WAIT_MS : SAFE_WAIT_MS), timeIfOld(event, queues));
+  const expectsVendorCheckpoint = queue.heartbeatTime >= event.source.time - MARGIN_SECONDS;
+  return Math.min(
+    event.seenAt + (expectsVendorCheckpoint ? VENDOR_CHECKPOINT_WAIT_MS : SAFE_WAIT_MS),
+    timeIfOld(event, queues),
+  );
 }
 
-/** The same for the first event of a new run, which checkpoints would not announce. */
+/** Returns the same time for the first event of a new run, which vendor checkpoints would not announce. */
 export function safeTimeOfStepBack(event: StreamEvent, queues: readonly ShardQueue[]): number {
   return Math.min(event.seenAt + SAFE_WAIT_MS, timeIfOld(event, queues));
 }

@@ -18,7 +18,16 @@ export interface Wait {
 /** Two partitions may get the records of one moment this far apart, in milliseconds. */
 const APPEND_SKEW_MS = 1000;
 
-/** Releases one shard's events from all partitions, in the order of its binlog. */
+/**
+ * Releases one shard's events from all partitions, in the order of its binlog. An event is released once no partition
+ * can still bring an earlier one. For example, with events at these binlog positions:
+ *
+ *     partition 0:  100  130
+ *     partition 1:  110
+ *
+ * 100 and 110 are released. 130 waits, since partition 1 may still bring 120. It is released when partition 1 shows a
+ * later event or vendor checkpoint, or has stayed empty for the time that safe-wait.ts gives.
+ */
 export class ShardMerge {
   /** It is set by each `release`, if an event must wait. */
   wait: Wait | undefined;
@@ -36,7 +45,8 @@ export class ShardMerge {
       for (const queue of this.queues) this.releaseUnordered(queue, out);
       const stepBacks = stepBacksOf(this.queues);
       const next = this.earliest(stepBacks);
-      if (next ? this.waitsForOthers(next) : this.waitsForNextRun(stepBacks)) return;
+      const mustWait = next ? this.waitsForOthers(next) : this.waitsForNextRun(stepBacks);
+      if (mustWait) return;
       if (next) this.releaseHead(this.orderKeyMoves(next), stepBacks, out);
       else if (stepBacks.length === 0) return;
       else {
@@ -47,7 +57,7 @@ export class ShardMerge {
     }
   }
 
-  /** Stops waiting for partitions whose buffers are full of other shards' events, which wait in their turn. */
+  /** Ends a deadlock: stops waiting for partitions whose buffers are full of other shards' waiting events. */
   excuseFullPartitions(): void {
     const appendedAt = this.wait?.event.appendedAt ?? Number.NEGATIVE_INFINITY;
     for (const queue of this.queues) {
@@ -70,15 +80,11 @@ export class ShardMerge {
     }
   }
 
-  /** A partition that was idle before the binlog began again has no earlier event of its own to step back from. */
+  /** A lower file at a later time shows a new binlog, even in an idle partition that has no earlier event to compare with. */
   private isFromNewBinlog(key: MergeKey): boolean {
     const { released } = this.state;
-    return (
-      released !== undefined &&
-      key.file < released.file &&
-      key.time > released.time &&
-      !areFromTwoServers(key, released)
-    );
+    if (!released || areFromTwoServers(key, released)) return false;
+    return key.file < released.file && key.time > released.time;
   }
 
   private earliest(stepBacks: readonly StepBack[]): ShardQueue | undefined {
@@ -86,8 +92,10 @@ export class ShardMerge {
     let bestKey: MergeKey | undefined;
     for (const queue of this.queues) {
       const key = queue.head?.key;
-      if (!key || (bestKey && compareKeys(key, bestKey) >= 0)) continue;
-      if (stepBacks.length > 0 && !isInPresentRun(queue, stepBacks)) continue;
+      const isEarliest = key !== undefined && (!bestKey || compareKeys(key, bestKey) < 0);
+      if (!isEarliest) continue;
+      const isInLaterRun = stepBacks.length > 0 && !isInPresentRun(queue, stepBacks);
+      if (isInLaterRun) continue;
       best = queue;
       bestKey = key;
     }
@@ -99,7 +107,9 @@ export class ShardMerge {
     const needsAllRows = movesKey(head.event);
     let behind: ShardQueue[] | undefined;
     for (const queue of this.queues) {
-      if (queue === next || (queue.head && (!needsAllRows || queue.input.isFull)) || queue.hasPassed(head)) continue;
+      // A queued event is not earlier than `head`. But a key change needs every row at its position, if they fit.
+      const showsLaterEvent = queue.head !== undefined && (!needsAllRows || queue.input.isFull);
+      if (queue === next || showsLaterEvent || queue.hasPassed(head)) continue;
       behind ??= [];
       behind.push(queue);
     }
@@ -108,6 +118,7 @@ export class ShardMerge {
     );
   }
 
+  /** The present run has no event left. The next one waits for the partitions that may still show their step back. */
   private waitsForNextRun(stepBacks: readonly StepBack[]): boolean {
     const [first] = stepBacks.toSorted((a, b) => a.from.time - b.from.time);
     if (!first) return false;
@@ -115,6 +126,7 @@ export class ShardMerge {
     return this.waitsFor(first.event, undecided, () => safeTimeOfStepBack(first.event, this.queues));
   }
 
+  /** Sets `wait` and answers true, unless each of the queues' partitions was seen at its end after its safe time. */
   private waitsFor(
     event: StreamEvent,
     queues: readonly ShardQueue[],
@@ -136,19 +148,30 @@ export class ShardMerge {
 
   private releaseHead(queue: ShardQueue, stepBacks: readonly StepBack[], out: StreamEvent[]): void {
     const { event, key } = queue.head as Queued & { key: MergeKey };
-    const { run, released, lastChange, statements } = this.state;
+    const { run, released } = this.state;
     queue.events.remove(1);
     event.run = run;
     event.isBeforeRepeat = stepBacks.some(({ from }) => compareInBinlog(from, key) < 0);
     if (event.kind === 'begin' || event.kind === 'end') {
+      // The vendor may send a BEGIN or a COMMIT to every partition. Only the first copy counts.
       event.isIgnored = released !== undefined && compareKeys(key, released) <= 0;
-    } else if (sourceChangeOf(event)?.op === 'ddl' && statements?.includes(statementOf(event))) {
+    } else if (isCopyOfStatement(event, this.state)) {
       event.isIgnored = true;
       event.change = undefined;
-    } else if (event.change && lastChange && compareKeys(key, lastChange) < 0) {
+    } else if (event.change && isLate(key, this.state)) {
       event.change = { ...event.change, origin: { ...event.change.origin, outOfOrder: true } };
     }
     this.state = afterRelease(this.state, event, key);
     out.push(event);
   }
+}
+
+/** The vendor may send a DDL statement to every partition. */
+function isCopyOfStatement(event: StreamEvent, { statements }: MergedShard): boolean {
+  return sourceChangeOf(event)?.op === 'ddl' && statements?.includes(statementOf(event)) === true;
+}
+
+/** A change from later in the binlog has already been released. */
+function isLate(key: MergeKey, { lastChange }: MergedShard): boolean {
+  return lastChange !== undefined && compareKeys(key, lastChange) < 0;
 }

@@ -90,7 +90,7 @@ export class ShardQueue {
     this.stepBacks--;
   }
 
-  /** The positions of an earlier run say nothing about the present one. */
+  /** Forgets the positions of an earlier run, which cannot be compared with those of the present one. */
   forget(): void {
     this.last = this.heartbeat = this.lastRow = undefined;
   }
@@ -120,7 +120,7 @@ export class ShardQueue {
     if (heartbeat && compareInBinlog(key, heartbeat) < 0) return true;
     if (!last) return false;
     const order = compareInBinlog(key, last);
-    // A checkpoint may name a safe position that lies behind the rows already sent.
+    // A vendor checkpoint may name a safe position that lies behind the rows already sent.
     if (event.kind === 'heartbeat') return order < 0 && !heartbeat && areFromTwoServers(key, last);
     if (order !== 0) return order < 0;
     const row = lastRow && firstKeyedRowOf(event);

@@ -1,5 +1,11 @@
 // Positions step back when the vendor repeats a part of the binlog, and when the source switches servers. The events
 // between two step backs are a run. The merge finishes one run in every partition before it begins the next.
+// For example, the vendor has sent the events at positions 100 to 130, and then repeats them from 110:
+//
+//     partition 0:  100  120 | 120       a step back from 120 to 120
+//     partition 1:  110  130 | 110  130  a step back from 130 to 110
+//
+// The first run is released as 100, 110, 120, 130, and then the second as 110, 120, 130.
 import { areFromTwoServers, compareInBinlog } from '../../core/binlog.js';
 import type { MergeKey } from '../checkpoint/ordering-state.js';
 import { MARGIN_SECONDS } from '../position/watermarks.js';
@@ -29,11 +35,17 @@ export function stepBacksOf(queues: readonly ShardQueue[]): StepBack[] {
 export function isInPresentRun(queue: ShardQueue, stepBacks: readonly StepBack[]): boolean {
   const { event, key, stepsBackFrom } = queue.head as Queued;
   if (stepsBackFrom) return false;
-  if (!key || queue.stepBacks > 0) return true;
+  const hasStepBackLater = queue.stepBacks > 0;
+  if (!key || hasStepBackLater) return true;
   return stepBacks.every(({ from, to, event: first }) => {
-    if (areFromTwoServers(from, to)) return key.serverId !== to.serverId || key.time < to.time;
-    if (to.time > from.time) return key.time < to.time;
-    if (stepBacks.some((other) => compareInBinlog(key, other.from) <= 0)) return true;
+    const isServerSwitch = areFromTwoServers(from, to);
+    const isNewBinlog = to.time > from.time;
+    const isOlderThanNextRun = key.time < to.time;
+    if (isServerSwitch) return key.serverId !== to.serverId || isOlderThanNextRun;
+    if (isNewBinlog) return isOlderThanNextRun;
+    // What remains is a repeat. This queue has not stepped back, so its events up to the furthest `from` are originals.
+    const wasSentBeforeRepeat = stepBacks.some((other) => compareInBinlog(key, other.from) <= 0);
+    if (wasSentBeforeRepeat) return true;
     // A full buffer may hide the queue's own step back. Then only the time of appending tells the runs apart.
     return queue.input.isFull && event.appendedAt <= first.appendedAt;
   });
@@ -55,5 +67,8 @@ export function beginNextRun(
   const due = stepBacks.filter(({ from }) => from.time <= earliest + MARGIN_SECONDS);
   const time = Math.max(...due.map(({ from, to }) => Math.max(from.time, to.time)));
   for (const { queue } of due) queue.clearStepBack();
-  for (const queue of queues) if (!queue.head && (queue.reached?.time ?? 0) <= time) queue.forget();
+  for (const queue of queues) {
+    const hasOnlySeenOldRun = !queue.head && (queue.reached?.time ?? 0) <= time;
+    if (hasOnlySeenOldRun) queue.forget();
+  }
 }

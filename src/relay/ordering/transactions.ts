@@ -47,7 +47,7 @@ interface Shard {
   held: Ready[];
   /** Its transaction does not fit in memory, and is passed on as it comes. */
   isStreamed: boolean;
-  /** The vendor is repeating changes. A repeat counts as one transaction, so that readers never see the past. */
+  /** The vendor is repeating changes. A repeat counts as one transaction, so that readers never see an older state again. */
   repeat?: Repeat;
   /** The time of the first heartbeat since its last change. */
   silentSince?: number;
@@ -98,7 +98,7 @@ export class Transactions {
     else this.addLogged(shard, event);
   }
 
-  /** Adds an event that the source has logged as a part of its work. */
+  /** Adds an event that is not a heartbeat. */
   private addLogged(shard: Shard, event: StreamEvent): void {
     shard.silentSince = undefined;
     const isRepeat = this.rules.holdsUntilWhole && isRepeated(shard, event);
@@ -201,7 +201,7 @@ export class Transactions {
       shard.highWater = time === binlog.time ? binlog : { ...binlog, time };
     }
     if (!change || change.op === 'ddl') return;
-    // A held row is dropped only when the very same row has come again, so a wrong guess can lose nothing.
+    // A held row is dropped only when the very same row has come again, so no row is lost if this is not a repeat after all.
     const original = shard.repeat?.originals?.get(contentOf(event) as string)?.pop();
     if (original) original.item = undefined;
     if (this.rules.commitMarks) shard.counts = (shard.counts ?? new RowCounts()).add(change);

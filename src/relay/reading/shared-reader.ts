@@ -16,7 +16,7 @@ export interface Subscriber {
 
 /**
  * Fetches and decodes one partition, over one connection, for all of its sinks in turn. What is read for one sink is
- * offered to all. So sinks that stand together share the work, and one that fell behind rejoins by catching up.
+ * offered to all. So sinks at the same offset share the work, and one that fell behind rejoins by catching up.
  */
 export class SharedReader {
   private readonly subscribers = new Set<Subscriber>();
@@ -93,7 +93,7 @@ export class SharedReader {
     this.readers = (chunk.halt ? others : [reader, ...others]).filter(({ place }) =>
       tails.some((tail) => isSameOffset(tail, place)),
     );
-    // Decoding never waits, so without this a sink's answer would lie unread until the whole fetch was done.
+    // Decoding never waits, so without this a sink's answer would not be handled until the whole fetch was done.
     if (chunk.to.offset < chunk.end) await sleep(clock, 0);
   }
 }
