@@ -19,7 +19,7 @@ export class Stream {
   /** Each as `[op, table, before, after]`, or `['ddl', sql]`. */
   changes = [];
   rows = { balances: [], orders: [], clicks: [] };
-  /** The earlier release saw no more than so many transactions. It could not have followed the later ones. */
+  /** How many transactions come before the TRUNCATE. The earlier release could not follow it, nor the later DDL. */
   earlyTransactions;
   #tables = {
     balances: tableOf('balances', ['id'], 'id', 'balance'),
@@ -38,6 +38,9 @@ export class Stream {
     this.#trade(4);
     this.earlyTransactions = this.transactions.length;
 
+    this.rows.orders = [];
+    this.#define('TRUNCATE TABLE orders');
+    this.#trade(2);
     this.#commit(this.#update('balances', 0, { id: 50 }), this.#update('balances', 0, { tier: 1 }));
     this.#alter('RENAME COLUMN tier TO grade', ['id', 'balance', 'grade'], ({ tier, ...row }) => ({
       ...row,
@@ -87,9 +90,12 @@ export class Stream {
   }
 
   #alter(clause, columns, convert) {
-    const sql = `ALTER TABLE balances ${clause}`;
     this.#tables.balances = tableOf('balances', ['id'], ...columns);
     this.rows.balances = this.rows.balances.map(convert);
+    this.#define(`ALTER TABLE balances ${clause}`);
+  }
+
+  #define(sql) {
     this.changes.push(['ddl', sql]);
     this.transactions.push([this.#logged({ kind: 'ddl', database: 'shop', sql })]);
   }

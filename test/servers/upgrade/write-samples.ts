@@ -20,13 +20,14 @@ import { addDelivered, briefOf, SAMPLES, settingsOf, surroundingsAt } from './re
 import { PARTITIONS, Stream } from './stream.js';
 
 const stream = new Stream();
-const [ALL, BEFORE_COLUMN] = [stream.earlyTransactions, 3];
+const [EARLY, BEFORE_COLUMN] = [stream.earlyTransactions, 3];
 /** `seen` is how many transactions each partition had when the release read it. DDL is in partition 0. */
 const STOPS = {
   'before-column': { limit: 25, seen: [BEFORE_COLUMN + 1, BEFORE_COLUMN, BEFORE_COLUMN + 2, BEFORE_COLUMN + 1] },
-  'column-before-old-rows': { limit: 22, seen: [ALL, BEFORE_COLUMN, BEFORE_COLUMN, BEFORE_COLUMN] },
-  'new-rows-before-column': { limit: 70, seen: [BEFORE_COLUMN, ALL, ALL, ALL] },
-  'after-column': { limit: 71, seen: [ALL, ALL, ALL, ALL] },
+  'column-before-old-rows': { limit: 22, seen: [EARLY, BEFORE_COLUMN, BEFORE_COLUMN, BEFORE_COLUMN] },
+  'new-rows-before-column': { limit: 70, seen: [BEFORE_COLUMN, EARLY, EARLY, EARLY] },
+  'after-column': { limit: 71, seen: [EARLY, EARLY, EARLY, EARLY] },
+  'new-rows-before-truncate': { limit: 100, seen: [EARLY, EARLY + 3, EARLY + 3, EARLY + 3] },
 };
 
 const [name, checkout] = process.argv.slice(2);
