@@ -21,6 +21,8 @@ export class Stream {
   rows = { balances: [], orders: [], clicks: [] };
   /** How many transactions come before the TRUNCATE. The earlier release could not follow it, nor the later DDL. */
   earlyTransactions;
+  /** The orders that the TRUNCATE removed. */
+  truncatedOrders;
   #tables = {
     balances: tableOf('balances', ['id'], 'id', 'balance'),
     orders: tableOf('orders', ['id'], 'id', 'amount'),
@@ -38,7 +40,7 @@ export class Stream {
     this.#trade(4);
     this.earlyTransactions = this.transactions.length;
 
-    this.rows.orders = [];
+    this.truncatedOrders = this.rows.orders.splice(0);
     this.#define('TRUNCATE TABLE orders');
     this.#trade(2);
     this.#commit(this.#update('balances', 0, { id: 50 }), this.#update('balances', 0, { tier: 1 }));
