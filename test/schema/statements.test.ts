@@ -101,6 +101,7 @@ describe('a statement', () => {
 
   it.each([
     ['int DEFAULT -2.5', '-3'],
+    ['decimal(4,1) DEFAULT 5. NOT NULL', '5.0'],
     ['int DEFAULT (2 - 3 * 4)', '-10'],
     ['tinyint DEFAULT (100 + 100)', undefined],
     ['int DEFAULT (7 / 2)', undefined],

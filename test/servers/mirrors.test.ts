@@ -148,6 +148,8 @@ describe.each([
     'int DEFAULT 1e3',
     'int DEFAULT 0x10',
     'int DEFAULT 1.5',
+    'decimal(8,3) DEFAULT -5. NOT NULL',
+    'varchar(9) DEFAULT 5.',
     'decimal(8,3) NOT NULL',
     'decimal(8,3) DEFAULT -.5',
     "decimal DEFAULT '7'",

@@ -17,6 +17,8 @@ export function readDefault(tokens: TokenCursor, depth = 0): DefaultValue {
   if (tokens.next?.kind !== 'word') return depth > 0 ? COMPUTED : tokens.refuse();
 
   const { text } = tokens.take();
+  // A number may end in its point, as in `5.`
+  if (!point && /^\d+$/.test(text)) tokens.accept('.');
   if (/^\d+(?:\.\d+)?(?:E[+-]?\d+)?$/i.test(text)) return { kind: 'number', text: sign + point + text };
   const value = readWord(tokens, text.toUpperCase(), depth);
   return sign || point ? COMPUTED : value;
