@@ -96,6 +96,21 @@ describe.each([
     });
   });
 
+  it.each([1, 2, 5])(
+    'keeps a transaction whole if a checkpoint after row %i precedes a copy of its BEGIN',
+    async (at) => {
+      const relay = await start({ rows: 'key', boundaries: 'rows' }, {}, { limits: { changes: 1 } });
+      for (const first of [0, 10, 20]) {
+        const events = relay.logged(...range(6).map((id) => inserts(CARTS, row(first + id))));
+        const { time, position } = events[at];
+        relay.binlog.send(events.toSpliced(at + 1, 0, { kind: 'checkpoint', time, position }));
+      }
+      const counts = new Set();
+      expect(await relay.drain(async () => counts.add(await relay.rows('shop.carts', 'COUNT(*)')))).toBeUndefined();
+      expect([...counts]).toEqual(['6', '12', '18']);
+    },
+  );
+
   /** Moves each of eight rows up through the keys, and gives its old key to a new row. */
   function changeKeys(relay) {
     relay.commit(inserts(CARTS, ...range(8).map((id) => row(id, 'old'))));

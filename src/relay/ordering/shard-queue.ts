@@ -115,9 +115,14 @@ export class ShardQueue {
     return key !== undefined && last !== undefined && compareKeys(key, last) <= 0;
   }
 
+  /** A partition may get a BEGIN only with its first row, after a checkpoint from the middle of that transaction. */
+  private isBeginOfOpen({ kind }: StreamEvent, key: MergeKey, heartbeat: MergeKey): boolean {
+    return kind === 'begin' && key.file === heartbeat.file && (!this.last || compareInBinlog(key, this.last) > 0);
+  }
+
   private stepsBack(event: StreamEvent, key: MergeKey): boolean {
     const { last, heartbeat, lastRow } = this;
-    if (heartbeat && compareInBinlog(key, heartbeat) < 0) return true;
+    if (heartbeat && compareInBinlog(key, heartbeat) < 0 && !this.isBeginOfOpen(event, key, heartbeat)) return true;
     if (!last) return false;
     const order = compareInBinlog(key, last);
     // A vendor checkpoint may name a safe position that lies behind the rows already sent.
