@@ -129,6 +129,18 @@ export interface CommitMark extends Indexed {
   readonly tables: readonly TableCount[];
 }
 
+const OPERATION_WORDS = { insert: 'an insert into', update: 'an update of', delete: 'a delete from' } as const;
+
+/** Names a change for a message, as in "an insert into shop.orders". It holds no value. */
+export function describeChange(change: Change): string {
+  if (change.op === 'ddl') {
+    const place = [change.database, change.table].filter(Boolean).join('.');
+    return place ? `a DDL statement on ${place}` : 'a DDL statement';
+  }
+  const { database, schema = database, name } = change.table;
+  return `${OPERATION_WORDS[change.op]} ${[...new Set([database, schema]), name].join('.')}`;
+}
+
 export function changesKey({ table, before, after }: RowChange): boolean {
   if (!before || !after || !table.key) return false;
   return table.key.some((at) => before[at] !== undefined && after[at] !== undefined && before[at] !== after[at]);

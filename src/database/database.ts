@@ -39,13 +39,6 @@ export class StatementTimeout extends DatabaseError {
   }
 }
 
-/** A row was refused because another row has the same value in a unique key. */
-export class DuplicateKey extends DatabaseError {
-  constructor(message: string) {
-    super('data', message);
-  }
-}
-
 /** MySQL would commit the rows of an open transaction along with this DDL, so the DDL was not sent. */
 export class DdlWouldCommit extends Error {}
 

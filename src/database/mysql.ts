@@ -8,7 +8,6 @@ import {
   Database,
   DatabaseError,
   DdlWouldCommit,
-  DuplicateKey,
   IDLE_SECONDS,
   LOCK_WAIT_SECONDS,
   LockTimeout,
@@ -22,6 +21,7 @@ import {
   transactionLost,
 } from './database.js';
 import { retryWhileLocked } from './define.js';
+import { type RowFault, RowRefused } from './row-refused.js';
 import { TLS_NOT_OFFERED, type TlsOptions, tlsFault, tlsOptions } from './tls.js';
 import { addressOf, type Login } from './url.js';
 
@@ -93,7 +93,7 @@ function createClient(login: Login, tls: TlsOptions | undefined, signal?: AbortS
   function query(sql: string): Promise<Result> {
     return new Promise((resolve, reject) => {
       connection.query(sql, (error, result) => {
-        if (error) reject(tlsFault(tlsCode) ?? faultOf(error));
+        if (error) reject(tlsFault(tlsCode) ?? faultOf(error, sql));
         else if (Array.isArray(result)) resolve({ rows: result as Row[], count: result.length });
         else resolve({ rows: [], count: (result as mysql.ResultSetHeader).affectedRows });
       });
@@ -199,30 +199,38 @@ function connect(login: Login, tls: TlsOptions | undefined): Connection {
   return { socket, opened: open(), cancel, end: client.end };
 }
 
-const DATA_FAULTS = new Map([
-  [1048, 'a column may not be NULL'],
-  [1062, 'a unique value would repeat'],
-  [1153, 'a row is larger than max_allowed_packet'],
-  [1264, 'a number is out of range'],
-  [1265, 'a value does not suit its column'],
-  [1292, 'a value does not suit its column'],
-  [1364, 'a column has no default'],
-  [1366, "a value does not suit its column or the column's charset"],
-  [1406, 'a value is too long'],
-  [1451, 'a foreign key would be broken'],
-  [1452, 'a foreign key would be broken'],
-  [1526, 'no partition takes the row'],
-  [1644, 'a trigger refused the row'],
-  [1690, 'a unique value would repeat, or a number is out of range'],
-  [3819, 'a check would fail'],
+const ROW_FAULTS = new Map<number, RowFault>([
+  [1048, 'null'],
+  [1062, 'unique'],
+  [1118, 'rowSize'],
+  [1153, 'packet'],
+  [1216, 'foreignKey'],
+  [1217, 'foreignKey'],
+  [1264, 'range'],
+  [1265, 'type'],
+  [1292, 'type'],
+  [1364, 'noDefault'],
+  [1366, 'characters'],
+  [1406, 'tooLong'],
+  [1451, 'foreignKey'],
+  [1452, 'foreignKey'],
+  [1526, 'partition'],
+  [1586, 'unique'],
+  [1643, 'trigger'],
+  [1644, 'trigger'],
+  [1690, 'uniqueOrRange'],
+  [3140, 'type'],
+  [3819, 'check'],
 ]);
+/** In MySQL this number means something else, with another SQLSTATE. */
+const MARIADB_CHECK = 4025;
+const WRITES_ROWS = /^\s*(?:INSERT|UPDATE|DELETE)\b/;
 /** These mean too many connections, a shutdown, a full disk, a deadlock, a read-only server or a killed session. */
 const TRANSIENT = new Set([
   1021, 1030, 1037, 1040, 1041, 1053, 1114, 1203, 1213, 1226, 1290, 1317, 1792, 1836, 1927, 4031,
 ]);
 /** The server's own limit on a statement's time has passed, in MariaDB and in MySQL. */
 const STATEMENT_TIMEOUT = new Set([1969, 3024]);
-const DUPLICATE_KEY = 1062;
 const LOCK_WAIT_TIMEOUT = 1205;
 /** These mean a wrong login, a missing right or database, a blocked host, an expired password or a locked account. */
 const ACCESS = new Set([1044, 1045, 1049, 1129, 1130, 1142, 1143, 1227, 1698, 1820, 1862, 3118, 3955, 4151]);
@@ -231,7 +239,14 @@ const TLS_REQUIRED = 3159;
 const UNKNOWN_LOGIN_METHOD =
   /^(?:AUTH_SWITCH_PLUGIN_ERROR|MYSQL_CLEAR_PASSWORD|ER_NOT_SUPPORTED_AUTH_MODE|ER_PLUGIN_IS_NOT_LOADED)/;
 
-function faultOf(cause: mysql.QueryError): DatabaseError {
+function rowFaultOf({ errno = 0, sqlState = '' }: mysql.QueryError): RowFault | undefined {
+  // Only SIGNAL gives this class, and it may choose any number.
+  if (sqlState.startsWith('45')) return 'trigger';
+  if (errno === MARIADB_CHECK && sqlState === '23000') return 'check';
+  return ROW_FAULTS.get(errno) ?? (/^2[23]/.test(sqlState) ? 'other' : undefined);
+}
+
+function faultOf(cause: mysql.QueryError, sql: string): DatabaseError {
   if (cause instanceof DatabaseError) return cause;
   const { errno = 0, code, sqlState } = cause;
   if (code === 'HANDSHAKE_NO_SSL_SUPPORT') return tlsFault(TLS_NOT_OFFERED) as DatabaseError;
@@ -243,20 +258,16 @@ function faultOf(cause: mysql.QueryError): DatabaseError {
       "the user's login method cannot be used. Give the user a password of the server's default kind",
     );
   }
-  if (DATA_FAULTS.has(errno) || /^2[23]/.test(sqlState ?? '')) {
-    // The rest of the message can quote the value.
-    const name =
-      /(?:^Column|^Field|for column|for key) ('[^']*'|`.*`)(?: at row \d+| cannot be null| doesn't have a default value)?$/.exec(
-        cause.message,
-      )?.[1];
-    const message = `${DATA_FAULTS.get(errno) ?? 'a row was refused'} (${name ? `${name}, ` : ''}error ${errno})`;
-    return errno === DUPLICATE_KEY ? new DuplicateKey(message) : new DatabaseError('data', message);
-  }
+  const fault = rowFaultOf(cause);
+  if (fault) return new RowRefused(fault, `error ${errno}`, {}, cause.message);
   if (STATEMENT_TIMEOUT.has(errno)) return new StatementTimeout(reasonOf(cause));
   if (errno === LOCK_WAIT_TIMEOUT) return new LockTimeout(reasonOf(cause));
   if (ACCESS.has(errno)) return new DatabaseError('access', reasonOf(cause));
   if (errno <= 0 || TRANSIENT.has(errno) || /^08/.test(sqlState ?? ''))
     return new DatabaseError('transient', reasonOf(cause));
-  const reason = errno === 1064 ? 'it does not know the syntax (error 1064)' : reasonOf(cause);
+  if (errno === 1064) return new DatabaseError('statement', 'it does not know the syntax (error 1064)', { errno });
+  // Class 42 speaks of names. Any other message about a write may quote the row.
+  const mayQuoteRow = WRITES_ROWS.test(sql) && !sqlState?.startsWith('42');
+  const reason = mayQuoteRow ? `error ${errno}, whose text is left out because it may quote a row` : reasonOf(cause);
   return new DatabaseError('statement', reason, { errno });
 }

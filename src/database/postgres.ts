@@ -8,7 +8,6 @@ import {
   type Connection,
   Database,
   DatabaseError,
-  DuplicateKey,
   exclusively,
   IDLE_SECONDS,
   LOCK_WAIT_SECONDS,
@@ -22,6 +21,7 @@ import {
   transactionLost,
 } from './database.js';
 import { retryWhileLocked } from './define.js';
+import { type RowFault, RowRefused } from './row-refused.js';
 import { TLS_NOT_OFFERED, type TlsOptions, tlsFault, tlsOptions } from './tls.js';
 import { addressOf, type Login } from './url.js';
 
@@ -102,7 +102,10 @@ function connect(login: Login, tls: TlsOptions | undefined): Connection {
     const results = isCancelled
       ? Promise.reject(new StatementTimeout(NO_ANSWER))
       : client.query(sql, parameters as unknown[]);
-    const answer = results.then((all) => [all].flat().at(-1), fail);
+    const answer = results.then(
+      (all) => [all].flat().at(-1),
+      (cause) => fail(cause, parameters !== undefined),
+    );
     answer.catch(() => {
       hasFailed = true;
     });
@@ -223,38 +226,66 @@ function connect(login: Login, tls: TlsOptions | undefined): Connection {
   return { socket, opened: open(), cancel, end: () => client.end() };
 }
 
-const UNIQUE_VIOLATION = '23505';
+const SYNTAX_ERROR = '42601';
 const LOCK_NOT_AVAILABLE = '55P03';
 /** The server's own `statement_timeout` ends a statement with this code. */
 const QUERY_CANCELED = '57014';
 
-const DATA_FAULTS: Readonly<Record<string, string>> = {
-  22001: 'a value is too long',
-  22003: 'a number is out of range',
-  '22P02': 'a value does not suit its column',
-  23502: 'a column may not be NULL',
-  23503: 'a foreign key would be broken',
-  23505: 'a unique value would repeat',
-  23514: 'a check would fail',
-  54000: 'a key or row is too large',
+const ROW_FAULTS: Readonly<Record<string, RowFault>> = {
+  22001: 'tooLong',
+  22003: 'range',
+  22008: 'range',
+  22021: 'characters',
+  '22P05': 'characters',
+  23001: 'foreignKey',
+  23502: 'null',
+  23503: 'foreignKey',
+  23505: 'unique',
+  23514: 'check',
+  '23P01': 'exclusion',
+  44000: 'check',
+  54000: 'rowSize',
 };
+const ROW_FAULT_CLASSES: Readonly<Record<string, RowFault>> = { 22: 'type', 23: 'other', P0: 'trigger' };
 
-function fail(cause: unknown): never {
+/** These routines of the server raise a function's own error, whose code, text and names are all the function's choice. */
+const RAISES = /^(?:exec_stmt_raise|exec_stmt_assert|PLy_)/;
+
+function kindOf(code: string): DatabaseError['kind'] {
+  if (/^(?:08|25|40|53|55P03|57|58|XX)/.test(code)) return 'transient';
+  return /^(?:28|3D|42501)/.test(code) ? 'access' : 'statement';
+}
+
+function rowFaultOf(
+  { code = '', routine, position, where }: pg.DatabaseError,
+  isOfRows: boolean,
+): RowFault | undefined {
+  // A row that no partition takes has the code of a check.
+  if (routine === 'ExecFindPartition') return 'partition';
+  // Types such as tsvector call a bad value a syntax error. One in a statement has a position.
+  if (code === SYNTAX_ERROR && !position && !where && isOfRows) return 'type';
+  return ROW_FAULTS[code] ?? ROW_FAULT_CLASSES[code.slice(0, 2)];
+}
+
+/** `isOfRows` says that the statement had values as parameters. */
+function fail(cause: unknown, isOfRows = false): never {
   if (cause instanceof DatabaseError) throw cause;
   if (!(cause instanceof pg.DatabaseError)) throw new DatabaseError('transient', reasonOf(cause), { cause });
-  const { code = '', column, constraint, table } = cause;
-  // These messages can quote the value, and a trigger's can hold anything.
-  if (/^(?:22|23|44|P0|54000)/.test(code)) {
-    const names = [table, column, constraint].filter(Boolean).join(', ');
-    const message = `${DATA_FAULTS[code] ?? 'a row was refused'} (${[names, `SQLSTATE ${code}`].filter(Boolean).join(', ')})`;
-    throw code === UNIQUE_VIOLATION ? new DuplicateKey(message) : new DatabaseError('data', message);
+  const { code = '', schema, table, column, constraint, routine = '', where } = cause;
+  const kind = kindOf(code);
+  const isRaised = RAISES.test(routine);
+  if (isRaised && kind !== 'transient') throw new RowRefused('trigger', `SQLSTATE ${code}`);
+  const fault = rowFaultOf(cause, isOfRows);
+  if (fault) {
+    const place = { table: table && `${schema}.${table}`, columns: column ? [column] : undefined, constraint };
+    throw new RowRefused(fault, `SQLSTATE ${code}`, place);
   }
-  if (code === LOCK_NOT_AVAILABLE) throw new LockTimeout(reasonOf(cause));
-  if (code === QUERY_CANCELED) throw new StatementTimeout(reasonOf(cause));
-  const kind = /^(?:08|25|40|53|57|58|XX)/.test(code)
-    ? 'transient'
-    : /^(?:28|3D|42501)/.test(code)
-      ? 'access'
-      : 'statement';
-  throw new DatabaseError(kind, reasonOf(cause));
+  // A statement that failed inside a function may have been put together from the row.
+  const mayQuoteRow = isRaised || (where !== undefined && kind !== 'transient');
+  const reason = mayQuoteRow
+    ? `a trigger or function failed with SQLSTATE ${code}, whose text is in the server's log`
+    : reasonOf(cause);
+  if (code === LOCK_NOT_AVAILABLE) throw new LockTimeout(reason);
+  if (code === QUERY_CANCELED) throw new StatementTimeout(reason);
+  throw new DatabaseError(kind, reason);
 }

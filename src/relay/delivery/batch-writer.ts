@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Change, TableName } from '../../core/change.js';
+import { type Change, describeChange, type TableName } from '../../core/change.js';
 import { RelayError, toRelayError } from '../../core/errors.js';
 import { type Batch, LedgerMoved, type WriteResult } from '../../core/sink.js';
 import type { Call } from '../call.js';
@@ -256,10 +256,10 @@ export class BatchWriter {
     }
     if (!deadLetters || !item || item.op === 'commit') {
       await this.rollBack();
-      return { kind: 'halt', error: item?.op === 'commit' ? refusedMark(error) : error };
+      return { kind: 'halt', error: item?.op === 'commit' ? refusedMark(error) : refusedChange(error, item) };
     }
     await retries.run(async () => sink.proofs?.noteLoss(item, signal));
-    await retries.run(() => deadLetters.keep(item, epoch, error.toJSON(), signal));
+    await retries.run(() => deadLetters.keep(item, epoch, refusedChange(error, item).toJSON(), signal));
     this.hasProgressed = true;
     this.size.noteRefusalFound();
     return { kind: 'deadLetter' };
@@ -283,6 +283,17 @@ function checked(result: WriteResult, count: number): WriteResult {
     error || isUnfinished || isRolledBack ? [0, Math.max(0, count - 1)] : [Math.min(1, count), count];
   if (Number.isInteger(durable) && durable >= least && durable <= most) return result;
   throw new Error(`the sink says that it took ${durable} of ${count} changes`);
+}
+
+/** A sink may refuse a whole request, so only the relay knows which change it was. */
+function refusedChange(error: RelayError, change: Change | undefined): RelayError {
+  if (!change) return error;
+  const { code, message, nextStep, keepsChange } = error;
+  return new RelayError(code, {
+    message: `The change is ${describeChange(change)}. ${message}`,
+    nextStep,
+    keepsChange,
+  });
 }
 
 function refusedMark({ message }: RelayError): RelayError {

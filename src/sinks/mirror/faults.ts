@@ -1,6 +1,27 @@
 import { RelayError } from '../../core/errors.js';
 import { DatabaseError, StatementTimeout } from '../../database/database.js';
 import { CommitRefused } from '../../database/open-transaction.js';
+import { type RowFault, RowRefused } from '../../database/row-refused.js';
+
+const NEXT_STEPS: Readonly<Record<RowFault, string>> = {
+  null: 'Allow NULL in that column of the target.',
+  noDefault: 'Give that column of the target a default, or allow NULL in it.',
+  unique: "Correct or delete the target's row that has the value, or drop the unique index if the source has none.",
+  uniqueOrRange: "Check the target's unique indexes and generated columns against the source's.",
+  exclusion: "Correct or delete the target's other row, or drop the constraint.",
+  foreignKey:
+    'Add the missing parent row to the target, or remove the rows that still refer to this one, or drop the foreign key.',
+  check: 'Drop or loosen that check in the target.',
+  tooLong: 'Make that column of the target longer.',
+  range: 'Give that column of the target a type with a wider range.',
+  type: "Give that column of the target a type that takes all of the source's values.",
+  characters: "Give that column of the target a type and charset that take all of the source's values.",
+  partition: 'Add a partition for it to the target.',
+  rowSize: "Drop the target's index on the long column, or give that column a type for long values.",
+  packet: 'Raise that setting on the server.',
+  trigger: "Correct or drop the target's trigger. Its own message is left out, because it may quote the row.",
+  other: "Look up that code in the server's manual, and make the target table accept the row.",
+};
 
 /** The target is not as the mirror needs it. The change is not at fault, so it must not become a dead letter. */
 export class Halt extends RelayError {
@@ -27,8 +48,7 @@ export function sinkFault(error: unknown, address: string): unknown {
     );
   }
   if (!(error instanceof DatabaseError)) return error;
-  if (error.kind === 'data')
-    return refusal(`${server} refused it: ${error.message}.`, 'Make the target table accept it.');
+  if (error instanceof RowRefused) return refusal(`${server} refused it: ${error.message}.`, NEXT_STEPS[error.fault]);
   if (error.kind === 'statement')
     return new Halt(`${server} refused a statement: ${error.message}.`, 'Mend the target; the next call tries again.');
   if (error instanceof StatementTimeout) {

@@ -1,12 +1,21 @@
 import { type Change, changeId } from '../../core/change.js';
 import { RelayError } from '../../core/errors.js';
 import { type Batch, LedgerMoved, type WriteResult } from '../../core/sink.js';
-import { type Database, DdlWouldCommit, exclusively, transactionLost } from '../../database/database.js';
+import {
+  type Database,
+  DatabaseError,
+  DdlWouldCommit,
+  exclusively,
+  type Session,
+  transactionLost,
+} from '../../database/database.js';
 import { OpenTransaction } from '../../database/open-transaction.js';
+import { RowRefused } from '../../database/row-refused.js';
 import { label } from '../../schema/names.js';
 import { Unproven } from '../../schema/states.js';
 import { Halt, sinkFault } from './faults.js';
 import { refuseOwnSource } from './guards.js';
+import { locateRefusal } from './refused-rows.js';
 import { noteAllLeftOut, requireReviewed } from './review.js';
 import type { Settings } from './settings.js';
 import type { Catalog } from './stored/catalog.js';
@@ -28,6 +37,7 @@ interface Unfinished {
 
 /** What one try at a write leaves behind when it fails. */
 interface Attempt {
+  catalog?: Catalog;
   transaction?: Transaction;
   /** The changes for which the transaction has been rolled back before. */
   preparedFor?: readonly string[];
@@ -99,7 +109,7 @@ export class MirrorWriter {
     try {
       return await run.call(this, batch, signal, attempt);
     } catch (caught) {
-      const error = sinkFault(caught, this.database.address);
+      const error = sinkFault(await this.located(caught, batch, attempt, signal), this.database.address);
       const at = attempt.transaction?.faultIndex;
       const isAtOneChange = [Halt, Unproven, Overrun, DdlWouldCommit].some((kind) => error instanceof kind);
       // What comes before the change is written first, and the next write meets it again.
@@ -111,6 +121,26 @@ export class MirrorWriter {
       if (!(error instanceof RelayError)) throw error;
       return { durable: 0, error, isNextRefused: at === 0, isRolledBack: (batch.continues && !isRefusal) || undefined };
     }
+  }
+
+  /** Once the relay has narrowed a refusal down to one row, this adds its column or constraint, if that can be found. */
+  private async located(refused: unknown, batch: Batch, { catalog }: Attempt, signal: AbortSignal): Promise<unknown> {
+    const change = batch.changes.length === 1 ? batch.changes[0] : undefined;
+    if (!(refused instanceof RowRefused) || !catalog || !change || change.op === 'ddl') return refused;
+    const open = this.openIn(batch.partition);
+    const locating = (open ?? this.database).use(signal, (session) => {
+      const ask: Session['query'] = (...statement) =>
+        open
+          ? open.writePart(
+              session,
+              () => session.query(...statement),
+              () => false,
+            )
+          : session.query(...statement);
+      return locateRefusal({ refused, change, catalog, ask });
+    });
+    // Without a connection the open transaction is lost too, so that fault must be reported in place of the refusal.
+    return locating.catch((error) => (error instanceof DatabaseError && error.kind === 'transient' ? error : refused));
   }
 
   private async apply(batch: Batch, signal: AbortSignal, attempt: Attempt): Promise<WriteResult> {
@@ -127,6 +157,7 @@ export class MirrorWriter {
       // If the cause is still there, this is undone with the rest.
       for (const { table } of partitions.flatMap((one) => catalog.states.staleIn(one)))
         catalog.states.clearStale(table);
+      attempt.catalog = catalog;
       attempt.preparedFor = cursors.get(partition).memo.preparedFor;
       attempt.transaction = new Transaction(catalog, batch, cursors);
       const applied = await attempt.transaction.apply();
