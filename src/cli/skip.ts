@@ -2,6 +2,7 @@ import { configError } from '../core/errors.js';
 import type { SinkState } from '../relay/checkpoint/documents.js';
 import { readSkipped } from '../relay/checkpoint/skipped.js';
 import { requestMove } from '../relay/operations/operator.js';
+import { previewSkip } from './change-preview.js';
 import { confirm, describeOffset, describePosition, operate, type TargetFlags } from './operator.js';
 import { Exit, tell } from './terminal.js';
 
@@ -9,7 +10,7 @@ import { Exit, tell } from './terminal.js';
 const SKIPPABLE = new Set(['MESSAGE_UNDECODABLE', 'SINK_REFUSED', 'MIRROR_HALTED', 'TRANSFORM_FAILED']);
 
 export function skip(path: string, flags: TargetFlags & { message?: boolean }): Promise<number> {
-  return operate(path, flags, async ({ home, cursors }) => {
+  return operate(path, flags, async ({ plan, home, cursors }) => {
     const halted = (await cursors()).filter(
       ({ state }) => state.position?.cursor && SKIPPABLE.has(state.problem?.code ?? ''),
     );
@@ -21,12 +22,20 @@ export function skip(path: string, flags: TargetFlags & { message?: boolean }): 
     }
     const whatOf = ({ problem }: SinkState): 'message' | 'change' | 'nothing' =>
       flags.message ? 'message' : problem?.keepsChange ? 'nothing' : 'change';
-    for (const { partition, sink, state } of halted) {
+    // Rows are for the eyes of a person who is about to answer. A job that runs with --yes may log its terminal.
+    const showsRows = !flags.yes && process.stdin.isTTY && process.stderr.isTTY;
+    const previews = halted.map((cursor) => {
+      const what = whatOf(cursor.state);
+      return showsRows && what !== 'nothing' ? previewSkip(plan, cursor, what) : [];
+    });
+    for (const [i, { partition, sink, state }] of halted.entries()) {
       const what = whatOf(state);
       const effect = what === 'nothing' ? 'accepts the table as it is, and goes on' : `gives up the ${what}`;
       tell(
         `partition ${partition} → ${sink}: ${effect} at ${state.haltedAt ? describeOffset(state.haltedAt) : describePosition(state)}\n  ${state.problem?.message}`,
       );
+      // `tell` would complete a value that looks like a command.
+      for (const line of (await previews[i]) ?? []) process.stderr.write(`  ${line}\n`);
     }
     if (!(await confirm(flags))) return Exit.DONE;
     for (const { partition, sink, state } of halted) {
