@@ -2,29 +2,31 @@ import { loadPlan } from '../config/load.js';
 import { readPartitions } from '../relay/operations/operator.js';
 import type { Report } from '../relay/operations/report.js';
 import type { Relay } from '../relay/relay.js';
-import { wireRelay } from '../runtime/wire.js';
+import { stderrLogger, wireRelay } from '../runtime/wire.js';
 import { callInLoop } from './loop.js';
 import { otherSinksWarning } from './other-sinks.js';
-import { ProgressLine } from './progress.js';
+import { ProgressLine, ProgressLog } from './progress.js';
 import { progressLines } from './report-text.js';
-import { Exit, stopSignal } from './terminal.js';
+import { Exit, stopSignal, tell } from './terminal.js';
 
 export async function run(path: string, { once = false, start }: { once?: boolean; start?: string }): Promise<number> {
-  const relay = await wireRelay(await loadPlan(path, { start }));
+  const progress = process.stderr.isTTY ? new ProgressLine(process.stderr) : new ProgressLog(tell);
+  const logger = progress instanceof ProgressLine ? progress.above(stderrLogger) : stderrLogger;
+  const relay = await wireRelay(await loadPlan(path, { start }), { logger });
   await warnOfOtherSinks(relay);
-  const progress = process.stderr.isTTY ? new ProgressLine(process.stderr) : undefined;
   const report = await callInLoop(
     relay,
     // A sink that buffers makes its large writes at the end of a call, so its calls should be long.
     {
       stop: stopSignal(),
       linger: (!once && relay.routes.some(({ sink }) => sink.holding)) || undefined,
-      watch: progress?.watch,
+      watch: progress.watch,
     },
     (latest) => once || isWhollyHalted(latest),
     (latest) => {
-      progress?.clear();
-      return once || latest.delivered > 0 ? progressLines(latest) : [];
+      progress.clear();
+      const hasEndedLoad = latest.backfills?.some(({ status }) => status === 'done');
+      return once || latest.delivered > 0 || hasEndedLoad ? progressLines(latest) : [];
     },
   );
   return report.problems.length > 0 ? Exit.FAILED : Exit.DONE;

@@ -1,4 +1,5 @@
 import { type Problem, toRelayError } from '../core/errors.js';
+import { type BackfillReport, reportJob } from './backfill/jobs.js';
 import { Loads } from './backfill/loads.js';
 import { Call } from './call.js';
 import { loadTopic } from './checkpoint/topic.js';
@@ -19,7 +20,7 @@ import { takeLeases } from './take-leases.js';
 
 export interface RunOptions extends CallOptions {
   /** It is given a way to see how the call is going, for as long as the call runs. */
-  readonly watch?: (progress: () => readonly SinkReport[]) => void;
+  readonly watch?: (sinks: () => readonly SinkReport[], backfills: () => readonly BackfillReport[]) => void;
 }
 
 /** Makes one bounded call. It reports failures rather than throwing them, and leaves no socket or timer behind. */
@@ -33,6 +34,11 @@ export async function callOnce(relay: Relay, options: RunOptions = {}): Promise<
       plan?.sinks.flatMap(({ activeSink }) =>
         activeSink.members.map((sinkPartition) => reportSink(call, sinkPartition)),
       ) ?? [],
+    () =>
+      relay.routes.flatMap(({ name }) => {
+        const job = plan?.loads.jobs.get(name);
+        return job ? reportJob(name, job, call.now) : [];
+      }),
   );
   try {
     const topic = await loadTopic(call);

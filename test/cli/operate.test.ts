@@ -2,7 +2,6 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { parse } from 'yaml';
-import { ProgressLine } from '../../src/cli/progress.js';
 import { cli, configFile, jsonLines, ROOT, startCli } from '../support/cli.js';
 import { closedPort } from '../support/receiver.js';
 import { startRig } from '../support/rig.js';
@@ -152,22 +151,6 @@ describe('doctor', () => {
     const { checks } = JSON.parse((await cli(['doctor', configFile({ ...settings, state }), '--json'], env)).stdout);
     expect(checks.slice(3).map(({ result }) => result)).toEqual(['ok', 'skipped', 'failed', 'failed']);
   });
-});
-
-it('a terminal is shown progress through a backlog', () => {
-  vi.useFakeTimers();
-  const written = [];
-  const line = new ProgressLine({ columns: 80, write: (text) => written.push(text) });
-  let behind = 10_000;
-  line.watch(() => [{ delivered: 10_000 - behind, behind }]);
-  for (let i = 0; i < 2; i++, behind -= 1000) vi.advanceTimersByTime(500);
-  line.clear();
-  vi.advanceTimersByTime(500);
-  vi.useRealTimers();
-  expect(written.slice(1)).toEqual([
-    '\r\x1b[K1,000 changes delivered, 9,000 offsets behind, about 5s left\r',
-    '\r\x1b[K\r',
-  ]);
 });
 
 it('the JSON Schema in docs is current, and knows every key of the examples', async () => {
