@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { Deliveries } from './judge/deliveries.js';
+import { Sums } from './judge/sums.js';
 import { Tables } from './judge/tables.js';
 
 const change = (n, note = 'a') => ({
@@ -54,5 +55,18 @@ describe("the chaos run's judge of tables", () => {
     const tables = new Tables();
     tables.compare('t', [], undefined, table('id'));
     expect(tables.counts.different).toBe(1);
+  });
+});
+
+describe("the chaos run's judge of sums", () => {
+  it('finds half a transfer, and counts neither an empty mirror nor the same balances as a new state', () => {
+    const sums = new Sums();
+    sums.note('a', null, null);
+    sums.note('a', '0', '200');
+    sums.note('b', '0', '200');
+    sums.note('a', '0', '200');
+    sums.note('a', '-5', '205');
+    expect(sums.counts).toEqual({ sums: 4, states: 3, wrongSums: 1 });
+    expect(sums.examples).toEqual(['a: the balances sum to -5']);
   });
 });

@@ -1,4 +1,4 @@
-// npm run chaos -- [--quick] [--format F] [--changes N] [--faults N] [--changes-per-ddl N] [--seed S] [--verbose]
+// npm run chaos -- [--quick] [--format F] [--layout L…] [--changes N] [--faults N] [--changes-per-ddl N] [--seed S] [--verbose]
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -8,8 +8,14 @@ import { Faults } from './faults.js';
 import { startServers } from './servers.js';
 import { runSubscription } from './subscription.js';
 
-/** The partitions of each subscription that a format's changes and faults are shared among. */
-const LAYOUTS = { 'alibaba-avro': [1], 'tencent-protobuf': [1, 4] };
+/** How a subscription is divided. Tencent does not say where DDL, BEGIN and COMMIT go, so the layouts differ in that too. */
+const LAYOUTS = {
+  single: { partitions: 1 },
+  'by-table': { partitions: 8, division: { rows: 'table', ddl: 'first', boundaries: 'first' } },
+  'by-key': { partitions: 8, division: { rows: 'key', ddl: 'all', boundaries: 'rows' } },
+};
+/** The layouts that a format's changes and faults are shared among. */
+const FORMATS = { 'alibaba-avro': ['single'], 'tencent-protobuf': Object.keys(LAYOUTS) };
 const FULL = { changes: 1_000_000, faults: 200, changesPerDdl: 2000 };
 const QUICK = { changes: 10_000, faults: 10, changesPerDdl: 400 };
 
@@ -18,17 +24,21 @@ function whole(text) {
   return Number(text);
 }
 
-const given = new Command('npm run chaos --')
+const command = new Command('npm run chaos --')
   .option('--quick', 'a short run, with one fault of each kind')
-  .addOption(new Option('--format <format>', 'only this format').choices(Object.keys(LAYOUTS)))
+  .addOption(new Option('--format <format>', 'only this format').choices(Object.keys(FORMATS)))
+  .addOption(new Option('--layout <layouts...>', 'only these layouts').choices(Object.keys(LAYOUTS)))
   .option('--changes <n>', 'the least number of changes for each format', whole)
   .option('--faults <n>', 'the least number of faults for each format', whole)
   .option('--changes-per-ddl <n>', 'how often, on average, a schema is changed', whole)
   .option('--seed <n>', 'chooses the workload and the faults', whole, 1)
   .option('--verbose', 'print each call, fault and statement of DDL')
-  .parse()
-  .opts();
+  .parse();
+const given = command.opts();
 const options = { ...(given.quick ? QUICK : FULL), ...given };
+
+if (options.format && options.layout?.some((layout) => !FORMATS[options.format].includes(layout)))
+  command.error(`The layouts of ${options.format} are: ${FORMATS[options.format].join(', ')}.`);
 
 const startedAt = Date.now();
 const log = (text) => options.verbose && console.log(`${((Date.now() - startedAt) / 1000).toFixed(2)} ${text}`);
@@ -40,22 +50,22 @@ async function exit(status) {
   process.exit(status);
 }
 
-async function runFormat(format, servers, folder) {
+async function runFormat(format, layouts, servers, folder) {
   const began = Date.now();
   const dice = new SeededRandom(options.seed + format.length);
   const faults = new Faults({ servers, dice, log, isQuick: options.quick });
   const totals = {};
   const findings = [];
-  for (const partitions of LAYOUTS[format]) {
-    const share = (count) => Math.ceil(count / LAYOUTS[format].length);
+  for (const layout of layouts) {
+    const share = (count) => Math.ceil(count / layouts.length);
     const plan = {
-      name: `${format}-${partitions}`,
+      name: `${format}-${layout}`,
       format,
-      partitions,
+      ...LAYOUTS[layout],
       changes: share(options.changes),
       faults: share(options.faults),
       changesPerDdl: options.changesPerDdl,
-      seed: Math.imul(options.seed, 2654435761) + 1000 * format.length + 10 * partitions,
+      seed: Math.imul(options.seed, 2654435761) + 1000 * format.length + 10 * (1 + FORMATS[format].indexOf(layout)),
     };
     const result = await runSubscription(plan, { servers, faults, folder, log, onStop });
     for (const [name, count] of Object.entries(result.counts)) totals[name] = (totals[name] ?? 0) + count;
@@ -63,13 +73,14 @@ async function runFormat(format, servers, folder) {
   }
   const kinds = Object.entries(faults.counts).map(([name, count]) => `${count} ${name}`);
   console.log(`
-${format}, seed ${options.seed}, ${Math.round((Date.now() - began) / 1000)} s, ${totals.calls} calls
+${format} (${layouts.join(', ')}), seed ${options.seed}, ${Math.round((Date.now() - began) / 1000)} s, ${totals.calls} calls
   changes          ${totals.changes} (${totals.ddl} DDL)
   faults           ${faults.total} (${kinds.join(', ')})
   lost             ${totals.lost}
   reordered        ${totals.reordered}
   altered          ${totals.altered}
   duplicated       ${totals.duplicated} (at the webhook, which allows it)
+  wrong sums       ${totals.wrongSums} of ${totals.sums} (in ${totals.states} states of the balances)
   cells different  ${totals.different} of ${totals.cells}
 ${findings.join('\n')}`);
   return findings.length === 0;
@@ -82,8 +93,10 @@ try {
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
   const servers = await startServers(onStop);
   let hasPassed = true;
-  for (const format of options.format ? [options.format] : Object.keys(LAYOUTS))
-    hasPassed = (await runFormat(format, servers, folder)) && hasPassed;
+  for (const format of options.format ? [options.format] : Object.keys(FORMATS)) {
+    const layouts = FORMATS[format].filter((layout) => options.layout?.includes(layout) ?? true);
+    if (layouts.length > 0) hasPassed = (await runFormat(format, layouts, servers, folder)) && hasPassed;
+  }
   await exit(hasPassed ? 0 : 1);
 } catch (error) {
   console.error(`The chaos run failed, with seed ${options.seed}.`, error);

@@ -30,10 +30,11 @@ export class Platform {
   }
 
   /**
-   * Calls until one call has every sink at the end of every partition. A killed call keeps its lease to its end, so
-   * calls are short while `wantsShort()`. On a busy machine those grow until they get something done.
+   * Calls until one call has every sink at the end of every partition. With `mayWait`, a sink may hold back changes
+   * there. A killed call keeps its lease to its end, so calls are short while `wantsShort()`. On a busy machine those
+   * grow until they get something done.
    */
-  async catchUp(wantsShort = () => false) {
+  async catchUp({ wantsShort = () => false, mayWait = false } = {}) {
     let [shortMs, progressAt] = [SHORT_CALL_MS, Date.now()];
     for (;;) {
       const length = wantsShort() ? shortMs : LONG_CALL_MS;
@@ -41,13 +42,18 @@ export class Platform {
       const calls = Array.from({ length: this.#dice.oneIn(8) ? 2 : 1 }, () => this.#call(length));
       const outcomes = (await Promise.all(calls)).filter((outcome) => outcome?.report);
       if (this.surprises.size > 0) throw new Error([...this.surprises].join('\n'));
-      if (outcomes.some(isCaughtUp)) return;
+      if (outcomes.some((outcome) => isCaughtUp(outcome, mayWait))) return;
       const sinks = outcomes.flatMap(({ report }) => report.partitions.flatMap(heldSinks));
       if (sinks.some(({ delivered }) => delivered > 0)) progressAt = Date.now();
       else if (sinks.length > 0) shortMs = Math.min(1.25 * shortMs, LONG_CALL_MS);
       else await sleep(PAUSE_MS);
       if (Date.now() - progressAt > STUCK_AFTER_MS) throw new Error(`The relay is stuck: ${JSON.stringify(outcomes)}`);
     }
+  }
+
+  /** It ends before a merge stops waiting for a partition that says nothing. */
+  async callBriefly() {
+    await this.#call(SHORT_CALL_MS);
   }
 
   kill(instance) {
@@ -94,10 +100,10 @@ export class Platform {
   }
 
   #note({ report, problems }) {
-    const lanes = report?.partitions.map(({ lease, sinks }) =>
+    const partitions = report?.partitions.map(({ lease, sinks }) =>
       [lease, ...sinks.map((sink) => `${sink.status}:${sink.delivered}`)].join(' '),
     );
-    this.#log(`call of ${report?.durationMs} ms: ${lanes?.join(' | ')}`);
+    this.#log(`call of ${report?.durationMs} ms: ${partitions?.join(' | ')}`);
     for (const { code, message } of problems) {
       this.#log(`  ${code}: ${message}`);
       if (!PASSING.test(code)) this.surprises.add(`${code}: ${message}`);
@@ -109,7 +115,8 @@ function heldSinks({ lease, sinks }) {
   return lease === 'held' ? sinks : [];
 }
 
-function isCaughtUp({ report: { partitions }, problems }) {
-  const isDone = ({ lease, sinks }) => lease === 'held' && sinks.every(({ status }) => /caught-up|silent/.test(status));
+function isCaughtUp({ report: { partitions }, problems }, mayWait) {
+  const atEnd = ['caught-up', 'silent', ...(mayWait ? ['waiting'] : [])];
+  const isDone = ({ lease, sinks }) => lease === 'held' && sinks.every(({ status }) => atEnd.includes(status));
   return problems.length === 0 && partitions.length > 0 && partitions.every(isDone);
 }

@@ -59,6 +59,8 @@ async function startWebhook() {
 export async function withSql(server, work) {
   if (typeof server.url === 'string') {
     const client = new pg.Client({ connectionString: server.url, types: { getTypeParser: () => String } });
+    // A server that restarts ends the connection between two queries, and the next one fails.
+    client.on('error', () => {});
     await client.connect();
     return work(async (text) => (await client.query({ text, rowMode: 'array' })).rows).finally(() => client.end());
   }
@@ -68,5 +70,6 @@ export async function withSql(server, work) {
     ...options,
     typeCast: (field) => field.buffer()?.toString() ?? null,
   });
+  connection.on('error', () => {});
   return work(async (text) => (await connection.query(text))[0]).finally(() => connection.destroy());
 }

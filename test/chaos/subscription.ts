@@ -8,9 +8,12 @@ import { SeededRandom } from '../../src/sandbox/seeded-random.js';
 import { PLAIN_USER, SCRAM_USER } from '../servers/kafka/cluster.js';
 import { Deliveries } from './judge/deliveries.js';
 import { dump, mappedForPostgres } from './judge/dumps.js';
+import { Sums } from './judge/sums.js';
 import { Tables } from './judge/tables.js';
 import { Platform } from './platform.js';
+import { startReader } from './readers.js';
 import { withSql } from './servers.js';
+import { BANK, BANK_TABLES } from './source/bank.js';
 import { DATABASES, fullName, quoted } from './source/catalog.js';
 import { Workload } from './source/workload.js';
 import { Vendor } from './vendor.js';
@@ -18,6 +21,8 @@ import { Vendor } from './vendor.js';
 const COMMAND = fileURLToPath(new URL('../../dist/src/cli/main.js', import.meta.url));
 const FAULTS_PER_ROUND = 2;
 const ROUNDS_PER_COMPARISON = 10;
+/** In the first of so many rounds, one partition is written later than the others. */
+const ROUNDS_PER_DELAY = 4;
 
 async function build({ name, format }, { kafka, dynamo, wires }, folder) {
   const [account, group] = PLAIN_USER.split('-');
@@ -43,13 +48,16 @@ async function build({ name, format }, { kafka, dynamo, wires }, folder) {
   return join(out, 'index.js');
 }
 
-/** `home` has the tables in which a mirror keeps its cursors. */
-async function emptyMirrors({ postgres, mariadb }) {
+/** `home` has the tables in which a mirror keeps its cursors. The bank's tables are made here, as a user would. */
+async function resetMirrors({ postgres, mariadb }) {
   const names = [...DATABASES, 'home'];
   const schemas = names.map((name) => `"${name}"`);
-  await withSql(postgres, (sql) => sql(`SET synchronous_commit = on; DROP SCHEMA IF EXISTS ${schemas} CASCADE`));
+  const bank = [`CREATE SCHEMA ${BANK}`, ...BANK_TABLES].join(';');
+  await withSql(postgres, (sql) =>
+    sql(`SET synchronous_commit = on; DROP SCHEMA IF EXISTS ${schemas} CASCADE; ${bank}`),
+  );
   const drops = names.map((name) => `DROP DATABASE IF EXISTS ${quoted(name)};`);
-  await mariadb.query(`${drops.join('')} CREATE DATABASE home`);
+  await mariadb.query(`${drops.join('')} CREATE DATABASE home; ${bank}`);
 }
 
 async function compareMirrors(servers, sources, tables) {
@@ -67,43 +75,52 @@ async function compareMirrors(servers, sources, tables) {
 
 /**
  * Relays one subscription from an empty source until it has had its changes and its faults, or a comparison has found
- * a difference. `plan`: `name`, `format`, `partitions`, `changes`, `faults`, `changesPerDdl` and `seed`.
+ * a difference. `plan`: `name`, `format`, `partitions`, `division`, `changes`, `faults`, `changesPerDdl` and `seed`.
  */
 export async function runSubscription(plan, { servers, faults, folder, log, onStop }) {
   const { kafka, binlog } = servers;
-  const [deliveries, tables, vendor] = [
+  const [deliveries, tables, sums, vendor] = [
     new Deliveries(),
     new Tables(),
+    new Sums(),
     new Vendor(plan, new SeededRandom(plan.seed + 1)),
   ];
   const tally = { changes: 0, ddl: 0 };
   const [bundle] = await Promise.all([
     build(plan, servers, folder),
     kafka.createTopic(plan.name, plan.partitions),
-    emptyMirrors(servers),
+    resetMirrors(servers),
   ]);
   const platform = new Platform(bundle, new SeededRandom(plan.seed + 2), log);
   onStop(() => platform.stop());
   servers.webhook.receive = (change) => deliveries.receive(change);
+  const readers = ['postgres', 'mariadb'].map((name) => startReader(name, servers[name], sums, log));
   const faultsBefore = faults.total;
   const struck = () => faults.total - faultsBefore;
   const rounds = Math.max(1, Math.ceil(plan.faults / FAULTS_PER_ROUND));
 
-  async function publish({ records, changes }, isAll) {
+  async function publish({ records, changes }, { isAll = false, isDelayed = false }) {
     for (const { partition, change } of changes) {
       deliveries.expect(partition, change);
+      // A statement may be sent to every partition.
+      if (change.op === 'ddl' && partition > 0) continue;
       tally.changes++;
       if (change.op !== 'ddl') continue;
       tally.ddl++;
       log(`  ${change.sql.replace(/\s+/g, ' ').slice(0, 300)}`);
     }
     const compression = plan.format === 'alibaba-avro' ? 'lz4' : 'none';
-    await kafka.produce(plan.name, vendor.release(records, isAll), { compression });
+    const released = vendor.release(records, isAll);
+    if (!isDelayed) return kafka.produce(plan.name, released, { compression });
+    const [early, late] = vendor.delayOnePartition(released);
+    await kafka.produce(plan.name, early, { compression });
+    await platform.callBriefly();
+    await kafka.produce(plan.name, late, { compression });
   }
 
   async function relayUnderFaults(round) {
     const due = Math.min(plan.faults, round * FAULTS_PER_ROUND);
-    const caughtUp = platform.catchUp(() => faults.wantsShortCalls(due - struck()));
+    const caughtUp = platform.catchUp({ wantsShort: () => faults.wantsShortCalls(due - struck()), mayWait: true });
     const ended = caughtUp.catch(() => {});
     while (struck() < due && (await faults.strike(platform, ended, round > 1)));
     await caughtUp;
@@ -114,7 +131,7 @@ export async function runSubscription(plan, { servers, faults, folder, log, onSt
   }
 
   await withSql(servers.source, async (sql) => {
-    const workload = new Workload(sql, new SeededRandom(plan.seed), { ...plan, isOrdered: plan.partitions === 1 });
+    const workload = new Workload(sql, new SeededRandom(plan.seed), plan);
     const logged = async (work) => {
       await work;
       return vendor.encode(binlog.events(await workload.rotate(), workload.catalogs));
@@ -126,7 +143,7 @@ export async function runSubscription(plan, { servers, faults, folder, log, onSt
 
     let slice;
     for (let round = 1, isLast = false; !isLast; round++) {
-      await publish(slice ?? (await nextSlice()), false);
+      await publish(slice ?? (await nextSlice()), { isDelayed: plan.partitions > 1 && round % ROUNDS_PER_DELAY === 1 });
       const hasChanges = tally.changes >= plan.changes;
       const isCompared = round % ROUNDS_PER_COMPARISON === 0;
       [slice] = await Promise.all([hasChanges || isCompared ? undefined : nextSlice(), relayUnderFaults(round)]);
@@ -134,17 +151,20 @@ export async function runSubscription(plan, { servers, faults, folder, log, onSt
       if (!isLast && !isCompared) continue;
 
       // A mirror that has lost commits in a crash is found to be behind at its next change.
-      await publish(await logged(workload.touchAll()), true);
+      await publish(await logged(workload.touchAll()), { isAll: true });
       await platform.catchUp();
       deliveries.settle();
       await compareMirrors(servers, workload.tables, tables);
-      console.log(`${plan.name}: compared after ${tally.changes} changes and ${struck()} faults`);
-      isLast ||= deliveries.examples.length + tables.examples.length > 0;
+      console.log(
+        `${plan.name}: compared after ${tally.changes} changes, ${struck()} faults and ${sums.counts.sums} sums`,
+      );
+      isLast ||= deliveries.examples.length + tables.examples.length + sums.examples.length > 0;
     }
   });
   platform.stop();
+  await Promise.all(readers.map((stop) => stop()));
   return {
-    counts: { ...tally, calls: platform.calls, ...deliveries.counts, ...tables.counts },
-    findings: [...deliveries.examples, ...tables.examples, ...platform.surprises],
+    counts: { ...tally, calls: platform.calls, ...deliveries.counts, ...tables.counts, ...sums.counts },
+    findings: [...deliveries.examples, ...tables.examples, ...sums.examples, ...platform.surprises],
   };
 }

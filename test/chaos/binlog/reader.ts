@@ -13,7 +13,7 @@ export class BinlogReader {
 
   /**
    * `catalogs` has the tables as each transaction with DDL left them, since a binlog does not hold declarations.
-   * An event of rows also has `promised`: its images as they must come out of the relay.
+   * Each row also has `promised`: its images as they must come out of the relay.
    */
   async *events(file, catalogs) {
     const start = this.#position;
@@ -51,7 +51,11 @@ export class BinlogReader {
       return [logged, promised];
     };
     const images = rows.map((row) => ({ insert: [null, row], update: row, delete: [row, null] })[op].map(read));
-    const each = (which) => images.map(([before, after]) => ({ before: before[which], after: after[which] }));
-    return { kind: 'rows', op, table, rows: each(0), promised: each(1) };
+    const rowOf = ([before, after]) => ({
+      before: before[0],
+      after: after[0],
+      promised: { before: before[1], after: after[1] },
+    });
+    return { kind: 'rows', op, table, rows: images.map(rowOf) };
   }
 }

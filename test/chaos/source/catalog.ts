@@ -1,4 +1,8 @@
-export const DATABASES = ['shop', 'Depot 2'];
+import { BANK } from './bank.js';
+
+/** Random statements change the tables of these. */
+export const RANDOM_DATABASES = ['shop', 'Depot 2'];
+export const DATABASES = [...RANDOM_DATABASES, BANK];
 
 const FAMILIES = [
   [/int$/, 'integer'],

@@ -1,5 +1,5 @@
 // Random DDL, of the kinds that docs/sinks/mirrors.md says a mirror follows.
-import { columnOf, DATABASES, fullName, quoted } from './catalog.js';
+import { columnOf, fullName, quoted, RANDOM_DATABASES } from './catalog.js';
 import { literal, TYPES } from './values.js';
 
 const STEMS = ['c', 'Order', 'a b', "o'k", '列', 'x.y', 'q"`'];
@@ -13,7 +13,6 @@ const KEYS = [
 ];
 const NEXT_TYPES = { tinyint: 'smallint', smallint: 'mediumint', mediumint: 'int', int: 'bigint' };
 const MOST_COLUMNS = 9;
-const MOST_TABLES = 14;
 
 function wider({ type, family, size, scale, isUnsigned, declared, charset }) {
   const sign = isUnsigned ? ' unsigned' : '';
@@ -32,34 +31,35 @@ function wider({ type, family, size, scale, isUnsigned, declared, charset }) {
 
 export class SchemaChanges {
   #dice;
+  #tellsSqlMode;
   #serial = 0;
 
-  constructor(dice) {
-    this.#dice = dice;
+  /** Only a stream that tells the SQL mode says what a backslash in a default means. */
+  constructor(dice, { tellsSqlMode }) {
+    [this.#dice, this.#tellsSqlMode] = [dice, tellsSqlMode];
   }
 
   /** A table of every type, one for each kind of key, one with a second unique index, and one without a key. */
   first() {
     const every = TYPES.map((type, i) => `c${i} ${type} NULL`);
     return [
-      ...DATABASES.map((name) => `CREATE DATABASE ${quoted(name)}`),
-      `USE ${DATABASES[0]}`,
+      ...RANDOM_DATABASES.map((name) => `CREATE DATABASE ${quoted(name)}`),
+      `USE ${RANDOM_DATABASES[0]}`,
       `CREATE TABLE every_type (id int PRIMARY KEY, ${every})`,
       'CREATE TABLE seats (id int PRIMARY KEY, seat smallint NULL UNIQUE, note varchar(24) NULL)',
       ...[...KEYS, []].map((key) => this.#create(key)),
     ];
   }
 
-  /** Statements for one change of `table`; none if it does not suit. With `isOrdered` false, they only add or widen. */
-  next(table, tables, isOrdered) {
+  /** Statements for one change of `table`; none if it does not suit. */
+  next(table, tables) {
     const dice = this.#dice;
     // Unqualified where the session's database allows it.
-    const name = table.database === DATABASES[0] && dice.oneIn(2) ? quoted(table.name) : fullName(table);
+    const name = table.database === RANDOM_DATABASES[0] && dice.oneIn(2) ? quoted(table.name) : fullName(table);
     const plain = table.columns.filter((column) => !table.key.includes(column.name));
     const column = dice.pick(plain);
     const old = quoted(column.name);
     const hasRoom = table.columns.length < MOST_COLUMNS;
-    const mayGrow = tables.length < MOST_TABLES;
     const alter = (...clauses) => (clauses.every(Boolean) ? [`ALTER TABLE ${name} ${clauses.join(', ')}`] : []);
     const place = () => dice.pick(['', '', ' FIRST', ` AFTER ${quoted(dice.pick(table.columns).name)}`]);
     const add = () => hasRoom && `ADD COLUMN ${this.#newColumn()}${place()}`;
@@ -71,9 +71,7 @@ export class SchemaChanges {
       () => alter(wider(column) && `MODIFY ${old} ${wider(column)} NULL${place()}`),
       () => alter(`COMMENT 'drop table; ${++this.#serial}'`),
       () => [`CREATE INDEX i ON ${name} (${old})`, `DROP INDEX IF EXISTS i ON ${name}`],
-      () => (mayGrow ? [this.#create(dice.pick(KEYS))] : []),
     ];
-    if (!isOrdered) return dice.pick(additive)();
 
     const [other, fresh] = [fullName(dice.pick(tables)), this.#tableName()];
     const onColumns = [
@@ -118,7 +116,7 @@ export class SchemaChanges {
     ];
     // The table of every type keeps them all.
     const isWide = table.columns.length > 2 * MOST_COLUMNS;
-    return dice.pick(isWide ? onTables.slice(0, 2) : [...additive.slice(0, -1), ...onColumns, ...onTables])();
+    return dice.pick(isWide ? onTables.slice(0, 2) : [...additive, ...onColumns, ...onTables])();
   }
 
   #columnName() {
@@ -126,7 +124,10 @@ export class SchemaChanges {
   }
 
   #tableName() {
-    return fullName({ database: this.#dice.pick(DATABASES), name: `${this.#dice.pick(STEMS)}${++this.#serial}` });
+    return fullName({
+      database: this.#dice.pick(RANDOM_DATABASES),
+      name: `${this.#dice.pick(STEMS)}${++this.#serial}`,
+    });
   }
 
   #newColumn(name = this.#columnName()) {
@@ -138,7 +139,8 @@ export class SchemaChanges {
     if (!/timestamp|json/.test(type) && dice.oneIn(4)) return `${name} ${type} NOT NULL`;
     // MySQL would rewrite other JSON, so the statement would not tell what old rows got.
     const value = type === 'json' ? "'{}'" : literal(dice, column);
-    return `${name} ${type} ${dice.pick(['NULL', 'NOT NULL'])}${value.startsWith('REPEAT') ? '' : ` DEFAULT ${value}`}`;
+    const isTold = !value.startsWith('REPEAT') && (this.#tellsSqlMode || !value.includes('\\'));
+    return `${name} ${type} ${dice.pick(['NULL', 'NOT NULL'])}${isTold ? ` DEFAULT ${value}` : ''}`;
   }
 
   #create(keyTypes, name = this.#tableName()) {

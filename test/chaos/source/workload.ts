@@ -1,3 +1,4 @@
+import { BANK, BANK_TABLES, Bank } from './bank.js';
 import { DATABASES, fullName, quoted, readCatalog } from './catalog.js';
 import { SchemaChanges } from './schema-changes.js';
 import { literal } from './values.js';
@@ -5,8 +6,12 @@ import { literal } from './values.js';
 /** What random statements may run into: a repeated key, a number out of range, a name or index that cannot be. */
 const REFUSALS = new Set([1050, 1054, 1060, 1062, 1067, 1071, 1091, 1146, 1170, 1264, 1690]);
 const ROW_IMAGES = ['FULL', 'FULL', 'FULL', 'MINIMAL', 'NOBLOB'];
+/** It is more than a mirror's batch holds. */
+const LARGE_TRANSACTION_ROWS = 12_000;
+/** The large transactions are at most this share of all changes. */
+const LARGE_SHARE = 0.1;
 
-/** Runs random statements on the source. It keeps no model: the server says what the tables are. */
+/** Runs random statements and the bank's transactions on the source. It keeps no model: the server says what the tables are. */
 export class Workload {
   tables = [];
   /** By the number of each transaction with DDL, the tables after it. */
@@ -15,21 +20,29 @@ export class Workload {
   #dice;
   #options;
   #schemaChanges;
+  #bank;
   #sizes = new Map();
   #changed = 0;
   #nextDdlAt = 0;
+  #nextLargeAt = 0;
 
-  /** `options`: `isOrdered`, whether DDL keeps its order with rows, and `changesPerDdl`. */
+  /** `options`: `format`, `changes`, how many the whole run is to have, and `changesPerDdl`. */
   constructor(sql, dice, options) {
     [this.#sql, this.#dice, this.#options] = [sql, dice, options];
-    this.#schemaChanges = new SchemaChanges(dice);
+    this.#schemaChanges = new SchemaChanges(dice, { tellsSqlMode: options.format === 'alibaba-avro' });
+    this.#bank = new Bank(sql, dice);
+  }
+
+  get #randomTables() {
+    return this.tables.filter(({ database }) => database !== BANK);
   }
 
   async begin() {
     for (const name of DATABASES) await this.#sql(`DROP DATABASE IF EXISTS ${quoted(name)}`);
     await this.#sql('RESET MASTER');
     await this.#sql("SET sql_mode = 'STRICT_ALL_TABLES,ALLOW_INVALID_DATES', time_zone = '+08:00'");
-    await this.#define(this.#schemaChanges.first());
+    await this.#define([...this.#schemaChanges.first(), `CREATE DATABASE ${BANK}`, ...BANK_TABLES]);
+    await this.#transaction(this.#bank.opening());
   }
 
   /** Changes about this many rows. */
@@ -39,18 +52,21 @@ export class Workload {
     for (const goal = this.#changed + changes; this.#changed < goal; ) {
       if (this.#changed >= this.#nextDdlAt) {
         this.#nextDdlAt = this.#changed + dice.below(2 * this.#options.changesPerDdl);
-        await this.#define(this.#schemaChanges.next(dice.pick(this.tables), this.tables, this.#options.isOrdered));
+        await this.#define(this.#schemaChanges.next(dice.pick(this.#randomTables), this.#randomTables));
         await this.#count();
       }
       if (dice.oneIn(10)) await this.#sql(`SET binlog_row_image = ${dice.pick(ROW_IMAGES)}`);
-      if (dice.oneIn(4)) await this.#transaction();
-      else await this.#changeRows(dice.pick(this.tables));
+      if (this.#changed >= this.#nextLargeAt) await this.#largeTransaction();
+      else if (dice.oneIn(2)) await this.#transaction(await this.#bank.next(), dice.oneIn(20));
+      else if (dice.oneIn(4)) await this.#mixedTransaction();
+      else await this.#changeRows(dice.pick(this.#randomTables));
     }
   }
 
-  /** Makes sure of a change in each table. */
+  /** Makes sure of a change in each random table, and ends with a transfer. */
   async touchAll() {
-    for (const table of this.tables) while (!(await this.#try(this.#insert('INSERT', table, 1)))?.affectedRows);
+    for (const table of this.#randomTables) while (!(await this.#try(this.#insert('INSERT', table, 1)))?.affectedRows);
+    await this.#transaction(await this.#bank.transfer());
   }
 
   /** Closes the binlog file that is being written, and answers with its path. */
@@ -85,12 +101,29 @@ export class Workload {
     this.#sizes = new Map(this.tables.map((table, i) => [table, Number(sizes[i])]));
   }
 
-  async #transaction() {
+  async #largeTransaction() {
+    const rows = Math.min(LARGE_TRANSACTION_ROWS, Math.ceil(this.#options.changes * LARGE_SHARE));
+    await this.#transaction(await this.#bank.large(rows));
+    this.#nextLargeAt = this.#changed + this.#dice.below((2 * rows) / LARGE_SHARE);
+  }
+
+  /** Random statements between the two halves of a transfer. One may bring a table's first row. */
+  async #mixedTransaction() {
     const dice = this.#dice;
+    const [debit, credit] = await this.#bank.transfer();
+    const changeRows = () => this.#changeRows(dice.pick(this.#randomTables));
+    await this.#transaction([debit, ...Array(2 + dice.below(5)).fill(changeRows), credit], dice.oneIn(10));
+  }
+
+  /** Each step is a statement that must succeed, or a function. */
+  async #transaction(steps, isRolledBack = false) {
     const before = this.#changed;
     await this.#sql('BEGIN');
-    for (let left = 2 + dice.below(5); left > 0; left--) await this.#changeRows(dice.pick(this.tables));
-    if (!dice.oneIn(10)) return this.#sql('COMMIT');
+    for (const step of steps) {
+      if (typeof step === 'function') await step();
+      else this.#changed += (await this.#sql(step)).affectedRows;
+    }
+    if (!isRolledBack) return this.#sql('COMMIT');
     await this.#sql('ROLLBACK');
     this.#changed = before;
   }
