@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 const WIRES = ['postgres', 'postgres', 'mariadb', 'mariadb', 'webhook', 'state', 'kafka'];
 const COMMIT = /COMMIT/;
-const DDL = /(?:ALTER|RENAME|CREATE|DROP|TRUNCATE) TABLE/;
+const DDL = /(?<!SHOW )(?:ALTER|RENAME|CREATE|DROP|TRUNCATE) TABLE/;
 const ANY = /^/;
 /** For each wire, the requests at which a fault may strike, and how many of them it may first let pass. */
 const MOMENTS = {

@@ -32,7 +32,7 @@ export class Platform {
   /**
    * Calls until one call has every sink at the end of every partition. With `mayWait`, a sink may hold back changes
    * there. A killed call keeps its lease to its end, so calls are short while `wantsShort()`. On a busy machine those
-   * grow until they get something done.
+   * grow until every sink gets something done.
    */
   async catchUp({ wantsShort = () => false, mayWait = false } = {}) {
     let [shortMs, progressAt] = [SHORT_CALL_MS, Date.now()];
@@ -45,8 +45,8 @@ export class Platform {
       if (outcomes.some((outcome) => isCaughtUp(outcome, mayWait))) return;
       const sinks = outcomes.flatMap(({ report }) => report.partitions.flatMap(heldSinks));
       if (sinks.some(({ delivered }) => delivered > 0)) progressAt = Date.now();
-      else if (sinks.length > 0) shortMs = Math.min(1.25 * shortMs, LONG_CALL_MS);
-      else await sleep(PAUSE_MS);
+      if (sinks.length === 0) await sleep(PAUSE_MS);
+      else if (hasStalledSink(sinks)) shortMs = Math.min(1.25 * shortMs, LONG_CALL_MS);
       if (Date.now() - progressAt > STUCK_AFTER_MS) throw new Error(`The relay is stuck: ${JSON.stringify(outcomes)}`);
     }
   }
@@ -104,6 +104,8 @@ export class Platform {
       [lease, ...sinks.map((sink) => `${sink.status}:${sink.delivered}`)].join(' '),
     );
     this.#log(`call of ${report?.durationMs} ms: ${partitions?.join(' | ')}`);
+    const warnings = report?.partitions.flatMap(({ sinks }) => sinks.flatMap((sink) => sink.warnings ?? []));
+    for (const warning of new Set(warnings)) this.#log(`  ${warning}`);
     for (const { code, message } of problems) {
       this.#log(`  ${code}: ${message}`);
       if (!PASSING.test(code)) this.surprises.add(`${code}: ${message}`);
@@ -113,6 +115,11 @@ export class Platform {
 
 function heldSinks({ lease, sinks }) {
   return lease === 'held' ? sinks : [];
+}
+
+function hasStalledSink(reports) {
+  const hasMoved = (name) => reports.some(({ sink, delivered }) => sink === name && delivered > 0);
+  return reports.some(({ sink, status }) => status !== 'caught-up' && !hasMoved(sink));
 }
 
 function isCaughtUp({ report: { partitions }, problems }, mayWait) {

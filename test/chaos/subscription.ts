@@ -23,6 +23,10 @@ const FAULTS_PER_ROUND = 2;
 const ROUNDS_PER_COMPARISON = 10;
 /** In the first of so many rounds, one partition is written later than the others. */
 const ROUNDS_PER_DELAY = 4;
+/** A short call may not finish a transaction of this many rows, and would then rightly commit it in parts. */
+const TOO_LARGE_FOR_SHORT_CALLS = 2000;
+
+const isVoucher = ({ change }) => change.database === BANK && change.table === 'vouchers';
 
 async function build({ name, format }, { kafka, dynamo, wires }, folder) {
   const [account, group] = PLAIN_USER.split('-');
@@ -118,9 +122,10 @@ export async function runSubscription(plan, { servers, faults, folder, log, onSt
     await kafka.produce(plan.name, late, { compression });
   }
 
-  async function relayUnderFaults(round) {
+  async function relayUnderFaults(round, allowsShortCalls) {
     const due = Math.min(plan.faults, round * FAULTS_PER_ROUND);
-    const caughtUp = platform.catchUp({ wantsShort: () => faults.wantsShortCalls(due - struck()), mayWait: true });
+    const wantsShort = () => allowsShortCalls && faults.wantsShortCalls(due - struck());
+    const caughtUp = platform.catchUp({ wantsShort, mayWait: true });
     const ended = caughtUp.catch(() => {});
     while (struck() < due && (await faults.strike(platform, ended, round > 1)));
     await caughtUp;
@@ -142,11 +147,19 @@ export async function runSubscription(plan, { servers, faults, folder, log, onSt
     await workload.touchAll();
 
     let slice;
+    let largeRound = Number.NEGATIVE_INFINITY;
     for (let round = 1, isLast = false; !isLast; round++) {
-      await publish(slice ?? (await nextSlice()), { isDelayed: plan.partitions > 1 && round % ROUNDS_PER_DELAY === 1 });
+      slice ??= await nextSlice();
+      if (slice.changes.filter(isVoucher).length > TOO_LARGE_FOR_SHORT_CALLS) largeRound = round;
+      // The vendor may keep the end of a large transaction for the next round.
+      const allowsShortCalls = round > largeRound + 1;
+      await publish(slice, { isDelayed: allowsShortCalls && plan.partitions > 1 && round % ROUNDS_PER_DELAY === 1 });
       const hasChanges = tally.changes >= plan.changes;
       const isCompared = round % ROUNDS_PER_COMPARISON === 0;
-      [slice] = await Promise.all([hasChanges || isCompared ? undefined : nextSlice(), relayUnderFaults(round)]);
+      [slice] = await Promise.all([
+        hasChanges || isCompared ? undefined : nextSlice(),
+        relayUnderFaults(round, allowsShortCalls),
+      ]);
       isLast = hasChanges && struck() >= plan.faults;
       if (!isLast && !isCompared) continue;
 
