@@ -1,5 +1,5 @@
 import type { KafkaRecord, SaslMechanism } from './broker.js';
-import type { Change, EventSource, FormatName, Table } from './change.js';
+import type { Change, EventSource, FormatName, Origin, Table } from './change.js';
 import type { Json } from './json.js';
 
 /** Describes an event that is not a change: the start or end of a transaction, or a heartbeat. */
@@ -58,6 +58,12 @@ export interface Decoder {
  */
 export type Wants = (table: Table) => boolean;
 
+/**
+ * Throws a halt if a message of this size does not fit in the memory. With a `table`, its rows are about to be decoded.
+ * Without one, its fragments are being gathered.
+ */
+export type SizeCheck = (bytes: number, at: Pick<Origin, 'partition' | 'offset'>, table?: Table) => void;
+
 /** Describes a vendor's wire format, and its rules for login, seek and commit. */
 export interface Format {
   readonly name: FormatName;
@@ -73,7 +79,7 @@ export interface Format {
   committedTime(metadata: string): number | undefined;
   /** Returns a warning if a decoder's bookmark shows that the stream lacks something that its checks need. */
   warningOf?(bookmark: Bookmark): string | undefined;
-  createDecoder(partition: number, bookmark?: Bookmark, wants?: Wants): Decoder;
+  createDecoder(partition: number, bookmark?: Bookmark, wants?: Wants, checkSize?: SizeCheck): Decoder;
 }
 
 export function isHeadless(result: Message | Headless | undefined): result is Headless {

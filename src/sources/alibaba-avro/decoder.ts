@@ -1,7 +1,8 @@
 import type { KafkaRecord } from '../../core/broker.js';
 import type { Change, Origin, RowChange } from '../../core/change.js';
 import { crc32c } from '../../core/checksum.js';
-import type { Bookmark, ControlEvent, Decoder, Message, Wants } from '../../core/format.js';
+import { RelayError } from '../../core/errors.js';
+import type { Bookmark, ControlEvent, Decoder, Message, SizeCheck, Wants } from '../../core/format.js';
 import { checkedTime, Malformed, undecodable } from '../faults.js';
 import { UnreadRow } from '../unread-row.js';
 import { AvroReader } from './avro-reader.js';
@@ -57,8 +58,9 @@ export class AlibabaDecoder implements Decoder {
     private readonly partition: number,
     bookmark?: Bookmark,
     wants: Wants = () => true,
+    checkSize?: SizeCheck,
   ) {
-    this.rows = new RowReader(wants);
+    this.rows = new RowReader(wants, checkSize);
     const state = typeof bookmark?.state === 'string' ? STORED_WORDS[bookmark.state] : (bookmark?.state as Begin);
     this.begun = state && { state };
   }
@@ -69,7 +71,7 @@ export class AlibabaDecoder implements Decoder {
     try {
       return this.decode(new AvroReader(value), record);
     } catch (error) {
-      throw undecodable('alibaba-avro', this.partition, offset, error);
+      throw error instanceof RelayError ? error : undecodable('alibaba-avro', this.partition, offset, error);
     }
   }
 

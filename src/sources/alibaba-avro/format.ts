@@ -26,5 +26,5 @@ export const format: Format = {
     return seconds === undefined ? undefined : Number(seconds);
   },
 
-  createDecoder: (partition, bookmark, wants) => new AlibabaDecoder(partition, bookmark, wants),
+  createDecoder: (...settings) => new AlibabaDecoder(...settings),
 };

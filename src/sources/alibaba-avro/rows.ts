@@ -1,5 +1,5 @@
 import type { Cell, Column, Origin, RowChange, Table } from '../../core/change.js';
-import type { Wants } from '../../core/format.js';
+import type { SizeCheck, Wants } from '../../core/format.js';
 import { inColumn, Malformed } from '../faults.js';
 import { TableCache, withColumnType } from '../table-cache.js';
 import { type Images, UnreadRow } from '../unread-row.js';
@@ -28,7 +28,10 @@ export class RowReader {
   private readonly shapes: Shapes;
   private readonly textTables = new TableCache<Table>();
 
-  constructor(wants: Wants) {
+  constructor(
+    wants: Wants,
+    private readonly checkSize?: SizeCheck,
+  ) {
     this.shapes = new Shapes(wants);
   }
 
@@ -38,6 +41,7 @@ export class RowReader {
     const shape = this.shapes.read(avro, head);
     if (!shape.isWanted)
       return new UnreadRow(op, shape.table, origin, 0, 0, () => readImages(avro.fork(), head, op, shape));
+    this.checkSize?.(avro.buffer.length, origin, shape.table);
     const { before, after } = readImages(avro, head, op, shape);
     return { op, table: shape.table, before, after, origin, index: 0, row: 0 };
   }

@@ -1,6 +1,6 @@
 import type { KafkaRecord } from '../../core/broker.js';
 import { RelayError } from '../../core/errors.js';
-import type { Bookmark, Decoder, Headless, Message, Wants } from '../../core/format.js';
+import type { Bookmark, Decoder, Headless, Message, SizeCheck, Wants } from '../../core/format.js';
 import {
   grouped,
   MAX_MESSAGE_BYTES,
@@ -60,8 +60,9 @@ export class TencentDecoder implements Decoder {
     private readonly partition: number,
     bookmark?: Bookmark,
     wants: Wants = () => true,
+    private readonly checkSize?: SizeCheck,
   ) {
-    this.entries = new EntriesReader(partition, wants);
+    this.entries = new EntriesReader(partition, wants, checkSize);
     for (const { id, ps, head, inRemains } of (bookmark?.state ?? []) as readonly StoredShard[]) {
       this.shards.set(id, { ps: ps === undefined ? undefined : BigInt(ps), head, inRemains });
       if (head !== undefined) this.replayFrom.set(id, head);
@@ -129,6 +130,7 @@ export class TencentDecoder implements Decoder {
     }
     const bytes = (before?.bytes ?? 0) + data.length;
     if (bytes > MAX_MESSAGE_BYTES) throw new Malformed(`it is larger than ${mebibytes(MAX_MESSAGE_BYTES)}`);
+    if (before) this.checkSize?.(bytes, { partition: this.partition, offset: record.offset });
     if (isLast) return { shard: { ps }, data: before ? joined(before, data) : data };
 
     // The data is copied, or each fragment would keep a whole fetch in memory.

@@ -2,7 +2,7 @@ import { tencent } from '#proto/tencent.generated.js';
 import type { KafkaRecord } from '../../core/broker.js';
 import type { Change, Origin } from '../../core/change.js';
 import { crc32c } from '../../core/checksum.js';
-import type { ControlEvent, Message, Wants } from '../../core/format.js';
+import type { ControlEvent, Message, SizeCheck, Wants } from '../../core/format.js';
 import { decodeUtf8 } from '../charsets.js';
 import { Malformed } from '../faults.js';
 import { checkedName } from '../table-cache.js';
@@ -31,8 +31,9 @@ export class EntriesReader {
   constructor(
     private readonly partition: number,
     wants: Wants,
+    checkSize?: SizeCheck,
   ) {
-    this.rows = new RowReader(wants);
+    this.rows = new RowReader(wants, checkSize);
   }
 
   /** The record is the message's last fragment. */

@@ -16,5 +16,5 @@ export const format: Format = {
   commitMetadata: () => 'dts-relay',
   committedTime: () => undefined,
   warningOf: (bookmark) => (lacksSequence(bookmark) ? NO_SEQUENCE : undefined),
-  createDecoder: (partition, bookmark, wants) => new TencentDecoder(partition, bookmark, wants),
+  createDecoder: (...settings) => new TencentDecoder(...settings),
 };

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { tencent } from '#proto/tencent.generated.js';
 import type { Cell, Change, Column, Origin, RowChange, Table } from '../../core/change.js';
 import { typeOfDeclaration } from '../../core/declared-type.js';
-import type { Wants } from '../../core/format.js';
+import type { SizeCheck, Wants } from '../../core/format.js';
 import { Words } from '../../core/words.js';
 import { inColumn, Malformed } from '../faults.js';
 import { checkColumnCount, TableCache, withColumnType } from '../table-cache.js';
@@ -33,7 +33,10 @@ export class RowReader {
   private readonly shapes = new TableCache<Shape>();
   private last: Shape | undefined;
 
-  constructor(private readonly wants: Wants) {}
+  constructor(
+    private readonly wants: Wants,
+    private readonly checkSize?: SizeCheck,
+  ) {}
 
   read(reader: ProtoReader, { dml, schemaName, tableName }: Entry, origin: Origin, changes: Change[]): void {
     const database = reader.recurring(schemaName.from, schemaName.to);
@@ -81,6 +84,7 @@ export class RowReader {
         ? known
         : this.shapeOf(database, name, reader.buffer.subarray(columnsFrom, columnsTo), hasGap, known);
     this.last = shape;
+    if (shape.isWanted) this.checkSize?.(reader.buffer.length, origin, shape.table);
 
     const imagesOf = (row: number): Images => readImages(reader, rowStarts[row] as number, op, shape);
     for (let row = 0; row < rowStarts.length; row++) {
