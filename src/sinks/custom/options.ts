@@ -4,6 +4,7 @@ import { configError } from '../../core/errors.js';
 import { passing, text } from '../../core/fields.js';
 import { hasVariable, literally } from '../../core/plan.js';
 import { secretsInHook, secretsInUrl, writtenOut } from '../../core/url-secrets.js';
+import { outputFields } from '../output-fields.js';
 
 function checkModule(path: string, key: string): void {
   if (hasVariable(path)) {
@@ -17,6 +18,7 @@ function checkModule(path: string, key: string): void {
 export const fields = {
   module: text.superRefine(passing(checkModule)),
   options: z.record(z.string(), z.unknown()).optional(),
+  truncate: outputFields.truncate,
 };
 
 export type CustomOptions = z.output<z.ZodObject<typeof fields>>;

@@ -1,7 +1,7 @@
 import type * as z from 'zod';
-import { checkedText, choice } from '../../core/fields.js';
-import { OUTPUT_NAMES } from '../../outputs/output.js';
+import { checkedText } from '../../core/fields.js';
 import { arnOf, type IamStatement, locationFields } from '../aws/options.js';
+import { outputFields } from '../output-fields.js';
 import { checkBus, checkSource } from './settings.js';
 
 export const fields = {
@@ -9,7 +9,7 @@ export const fields = {
   bus: checkedText(checkBus),
   source: checkedText(checkSource).optional(),
   ...locationFields,
-  output: choice(OUTPUT_NAMES).optional(),
+  ...outputFields,
 };
 
 export type EventBridgeOptions = z.output<z.ZodObject<typeof fields>>;

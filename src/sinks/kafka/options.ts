@@ -7,7 +7,7 @@ import { checkedText, choice, flag, list, text } from '../../core/fields.js';
 import { hasVariable } from '../../core/plan.js';
 import { checkTopic, parseAddresses } from '../../core/values.js';
 import { FLINK_FORMATS } from '../../outputs/flink-json.js';
-import { OUTPUT_NAMES } from '../../outputs/output.js';
+import { outputFields } from '../output-fields.js';
 import { checkTopicTemplate, commitTopicOf } from './topics.js';
 
 const json = z
@@ -27,7 +27,7 @@ export const fields = {
   password: text.optional(),
   mechanism: choice(SASL_MECHANISMS).optional(),
   tls: z.union([flag, z.strictObject({ ca: text.optional() })]).optional(),
-  output: choice(OUTPUT_NAMES).optional(),
+  ...outputFields,
   tombstones: flag.optional(),
   compacted: flag.optional(),
   // These write the records of Flink's `kafka` and `upsert-kafka` connectors.

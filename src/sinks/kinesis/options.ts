@@ -1,10 +1,10 @@
 import type * as z from 'zod';
-import { checkedText, choice } from '../../core/fields.js';
-import { OUTPUT_NAMES } from '../../outputs/output.js';
+import { checkedText } from '../../core/fields.js';
 import { arnOf, type IamStatement, locationFields } from '../aws/options.js';
+import { outputFields } from '../output-fields.js';
 import { checkStream } from './settings.js';
 
-export const fields = { stream: checkedText(checkStream), ...locationFields, output: choice(OUTPUT_NAMES).optional() };
+export const fields = { stream: checkedText(checkStream), ...locationFields, ...outputFields };
 
 export type KinesisOptions = z.output<z.ZodObject<typeof fields>>;
 

@@ -1,10 +1,10 @@
 import type * as z from 'zod';
 import { choice, text } from '../../core/fields.js';
 import { BRACKETS } from '../../outputs/flink.js';
-import { OUTPUT_NAMES } from '../../outputs/output.js';
+import { outputFields } from '../output-fields.js';
 
 export const fields = {
-  output: choice(OUTPUT_NAMES).optional(),
+  ...outputFields,
   prefix: text.optional(),
   stream: choice(['stdout', 'stderr']).optional(),
   brackets: choice(BRACKETS).optional(),

@@ -46,7 +46,8 @@ function checkMode(options: RedisOptions, key: string): void {
     throw configError(`${key} needs either keys or stream.`, 'Give one of them. For both, make two sinks.');
   }
   const others = isStream ? (['truncate'] as const) : (['maxlen', 'output'] as const);
-  const stray = others.find((name) => options[name] !== undefined);
+  // A stream never halts at a statement, but it can warn of one, and `ignore` turns that off.
+  const stray = others.find((name) => options[name] !== undefined && options[name] !== 'ignore');
   if (stray) throw configError(`${key}.${stray} has no meaning with ${isStream ? 'stream' : 'keys'}.`, 'Remove it.');
 }
 

@@ -1,7 +1,7 @@
 import type * as z from 'zod';
-import { checkedText, choice, flag, text } from '../../core/fields.js';
-import { OUTPUT_NAMES } from '../../outputs/output.js';
+import { checkedText, flag, text } from '../../core/fields.js';
 import { arnPrefix, type IamStatement, locationFields, wildcarded } from '../aws/options.js';
+import { outputFields } from '../output-fields.js';
 import { checkBucket, folderOf, parsePrefix } from './settings.js';
 
 export const bucketFields = {
@@ -12,7 +12,7 @@ export const bucketFields = {
   accessKeyId: text.optional(),
   secretAccessKey: text.optional(),
 };
-export const fields = { ...bucketFields, output: choice(OUTPUT_NAMES).optional() };
+export const fields = { ...bucketFields, ...outputFields };
 
 export type BucketOptions = z.output<z.ZodObject<typeof bucketFields>>;
 export type S3Options = z.output<z.ZodObject<typeof fields>>;

@@ -1,11 +1,11 @@
 import type * as z from 'zod';
-import { checkedText, choice } from '../../core/fields.js';
-import { OUTPUT_NAMES } from '../../outputs/output.js';
+import { checkedText } from '../../core/fields.js';
 import { arnPrefix, type IamStatement, locationFields, wildcarded } from '../aws/options.js';
+import { outputFields } from '../output-fields.js';
 import { parseQueue } from './settings.js';
 
 export const queueFields = { queue: checkedText(parseQueue), ...locationFields };
-export const fields = { ...queueFields, output: choice(OUTPUT_NAMES).optional() };
+export const fields = { ...queueFields, ...outputFields };
 
 export type QueueOptions = z.output<z.ZodObject<typeof queueFields>>;
 export type SqsOptions = z.output<z.ZodObject<typeof fields>>;

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { checkedText, choice, number, passing, text } from '../../core/fields.js';
+import { checkedText, number, passing, text } from '../../core/fields.js';
 import { secretsInHook, writtenOut } from '../../core/url-secrets.js';
 import { COUNT, SECONDS } from '../../core/values.js';
-import { OUTPUT_NAMES } from '../../outputs/output.js';
+import { outputFields } from '../output-fields.js';
 import { BATCH_BYTES, checkHeaders, parseSecrets, parseUrl } from './settings.js';
 
 export const fields = {
@@ -12,7 +12,7 @@ export const fields = {
   timeout: number(SECONDS).optional(),
   batch: number(COUNT).optional(),
   batchBytes: number(BATCH_BYTES).optional(),
-  output: choice(OUTPUT_NAMES).optional(),
+  ...outputFields,
 };
 
 export type WebhookOptions = z.output<z.ZodObject<typeof fields>>;
