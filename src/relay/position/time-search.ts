@@ -6,6 +6,9 @@ import { beginningOf, firstTimeOf, isTimed, probe, scan } from '../reading/scan.
 import { type Cursor, pass, stopBefore } from './cursor.js';
 import { MARGIN_SECONDS } from './watermarks.js';
 
+/** A hint is usually close, so this many places are tried one by one. The others are then fetched together. */
+const NEAR_PROBES = 3;
+
 /**
  * Returns an offset before which every message is older than `time`, or else the earliest offset. Brokers index time in
  * different units, by their own clock, or not at all. So their answer is only a hint, from which this searches
@@ -20,14 +23,23 @@ export async function offsetBefore(connection: Connection, range: OffsetRange, t
   );
   const hints = answers.filter((offset) => offset !== undefined);
   const hint = Math.min(hints.length > 0 ? Math.max(...hints) : range.end, range.end);
-  for (let back = 0; hint - back > range.earliest; back = back * 4 + 16) {
-    for (const message of await probe(connection, hint - back)) {
+  const isEarlyEnough = async (offset: number): Promise<boolean> => {
+    for (const message of await probe(connection, offset)) {
       if (message.time >= time) break;
       // A long transaction is logged well after the times of its changes. Without an index, only heartbeats are
       // reliable.
-      if (hints.length > 0 || message.heartbeat !== undefined) return hint - back;
+      if (hints.length > 0 || message.heartbeat !== undefined) return true;
     }
-  }
+    return false;
+  };
+
+  const offsets: number[] = [];
+  for (let back = 0; hint - back > range.earliest; back = back * 4 + 16) offsets.push(hint - back);
+  for (const offset of offsets.splice(0, NEAR_PROBES)) if (await isEarlyEnough(offset)) return offset;
+  // This search cannot go on in a later call, so its round trips must not grow with the length of the log.
+  const probes = offsets.map(isEarlyEnough);
+  await Promise.allSettled(probes);
+  for (const [i, offset] of offsets.entries()) if (await probes[i]) return offset;
   return range.earliest;
 }
 
