@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { configError } from '../core/errors.js';
 import type { SettingsSource } from './settings-source.js';
 import { readText, type YamlFile } from './yaml-file.js';
@@ -27,6 +27,7 @@ export async function withJob(file: YamlFile, folder: string): Promise<SettingsS
 
   const job = await readJob(resolve(folder, path));
   return {
+    job: 'name' in own ? undefined : basename(path),
     value: { ...(job.value as object), ...own },
     error: (at, message, nextStep) => (String(at[0]) in own ? file : job).error(at, message, nextStep),
   };

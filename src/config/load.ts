@@ -18,7 +18,7 @@ export async function loadPlan(path: string, { start }: { start?: string } = {})
   const settings = /\.sql$/i.test(path)
     ? await readJob(path)
     : await withJob(new YamlFile(path, await readText(path)), folder);
-  const plan = { ...(await planOf(settings, folder)), file: path };
+  const plan = { ...(await planOf(settings, folder)), file: path, job: settings.job };
   if (start !== undefined) parseStart(start, '--start');
   return start === undefined ? plan : { ...plan, source: { ...plan.source, start } };
 }

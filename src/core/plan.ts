@@ -8,6 +8,8 @@ export interface Plan {
   readonly name: string;
   /** The plan was read from this file. Errors name it in the commands that they suggest. */
   readonly file?: string;
+  /** `file` has no name of its own, and takes one from the job with this file name. */
+  readonly job?: string;
   readonly source: SourcePlan;
   readonly state: StatePlan;
   readonly limits: { readonly seconds?: string; readonly changes?: string };

@@ -4,8 +4,8 @@ import { invoke } from './invoke.js';
 
 export interface FunctionComputeContext {
   readonly requestId?: string;
-  /** The timeout is in seconds. */
-  readonly function: { readonly timeout: number };
+  /** The timeout is in seconds, and the memory in MiB. */
+  readonly function: { readonly timeout: number; readonly memory?: number };
 }
 
 /** The platform gives only the whole timeout. We assume that this much has passed before the handler starts. */
@@ -16,6 +16,8 @@ export function createFunctionComputeHandler(
   plan: Plan,
   surroundings: Surroundings = {},
 ): (event: unknown, context: FunctionComputeContext) => Promise<string> {
-  return async (event, { requestId, function: { timeout } }) =>
-    JSON.stringify(await invoke(plan, surroundings, { event, remainingMs: timeout * 1000 - ENTRY_MS, requestId }));
+  return async (event, { requestId, function: { timeout, memory } }) =>
+    JSON.stringify(
+      await invoke(plan, surroundings, { event, remainingMs: timeout * 1000 - ENTRY_MS, requestId, memoryMib: memory }),
+    );
 }

@@ -23,6 +23,7 @@ export interface Invocation {
   readonly event: unknown;
   readonly remainingMs: number;
   readonly requestId: string | undefined;
+  readonly memoryMib: number | undefined;
 }
 
 /** This much time is reserved for returning the report. */
@@ -32,7 +33,7 @@ const RETURN_MS = 100;
 export async function invoke(
   plan: Plan,
   surroundings: Surroundings,
-  { event, remainingMs, requestId }: Invocation,
+  { event, remainingMs, requestId, memoryMib }: Invocation,
 ): Promise<Outcome> {
   const deadline = Date.now() + remainingMs - RETURN_MS;
   const { isDoctor, testsAlerts, chooses } = requestOf(event);
@@ -46,7 +47,7 @@ export async function invoke(
       if (testsAlerts) checks.push(await (await import('../runtime/alert-test.js')).testAlerts(plan, surroundings));
       return { checks };
     }
-    report = await runOnce(plan, { ...surroundings, logger, deadline, chooses, waitsForLease: true });
+    report = await runOnce(plan, { memoryMib, ...surroundings, logger, deadline, chooses, waitsForLease: true });
   } catch (error) {
     throw new CallFailed([toRelayError(error).toJSON()]);
   }

@@ -7,6 +7,7 @@ import { metricsLine } from './metrics.js';
 
 export interface LambdaContext {
   readonly awsRequestId?: string;
+  readonly memoryLimitInMB?: string;
   getRemainingTimeInMillis(): number;
 }
 
@@ -32,6 +33,7 @@ export function createLambdaHandler(plan: Plan, surroundings: Surroundings = {})
         event,
         remainingMs: context.getRemainingTimeInMillis(),
         requestId: context.awsRequestId,
+        memoryMib: Number(context.memoryLimitInMB) || undefined,
       }),
     );
   return handler as unknown as LambdaHandler;

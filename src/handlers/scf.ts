@@ -5,6 +5,7 @@ import { invoke, type Outcome } from './invoke.js';
 export interface ScfContext {
   readonly request_id?: string;
   readonly time_limit_in_ms: number;
+  readonly memory_limit_in_mb?: number;
   getRemainingTimeInMillis?(): number;
 }
 
@@ -18,6 +19,11 @@ export function createScfHandler(
       context.time_limit_in_ms,
       context.getRemainingTimeInMillis?.() ?? Number.POSITIVE_INFINITY,
     );
-    return invoke(plan, surroundings, { event, remainingMs, requestId: context.request_id });
+    return invoke(plan, surroundings, {
+      event,
+      remainingMs,
+      requestId: context.request_id,
+      memoryMib: context.memory_limit_in_mb,
+    });
   };
 }

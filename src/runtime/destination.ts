@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
 import { own } from '../core/json.js';
-import type { SinkPlan } from '../core/plan.js';
+import type { Plan, SinkPlan } from '../core/plan.js';
 
 type Options = SinkPlan['options'];
 
@@ -45,9 +45,17 @@ const PLACES: Readonly<Record<string, (options: Options) => unknown[]>> = {
   custom: ({ module, options }) => [basename(String(module)), placesAmong(options, 'options')],
 };
 
-/** Returns a hash that identifies where a sink writes. Logins and other settings do not change it. */
-export function destinationOf({ type, options }: SinkPlan): string {
-  const place = JSON.stringify([type, own(PLACES, type)?.(options)]);
+/** Returns the file name of the job from which the relay has its name, if there is one. */
+export function jobFileOf({ job, file = '' }: Plan): string | undefined {
+  return job ?? (/\.sql$/i.test(file) ? basename(file) : undefined);
+}
+
+/**
+ * Returns a hash that identifies where a sink writes. Logins and other settings do not change it. The `job` is a part of
+ * it, because two jobs can have the same names for their relay and their sinks without anyone choosing so.
+ */
+export function destinationOf({ type, options }: SinkPlan, job?: string): string {
+  const place = JSON.stringify([type, own(PLACES, type)?.(options), ...(job === undefined ? [] : [job])]);
   return createHash('sha256').update(place).digest('hex').slice(0, 16);
 }
 

@@ -9,21 +9,24 @@ type Transform = (change: Change) => Change | undefined;
 type Guard = (change: RowChange, key: string) => void;
 
 /** Adds to a sink's transform the checks that its type and output need. */
-export function guarded(
-  transform: Transform | undefined,
-  { type, options }: SinkPlan,
-  key: string,
-): Transform | undefined {
+export function guarded(transform: Transform | undefined, plan: SinkPlan, key: string): Transform | undefined {
+  const { type, options } = plan;
   const guards: Guard[] = [];
   if (transform && SINK_TYPES[type]?.needsKey?.(options)) guards.push(requireKey);
-  const isForeign = options.output === 'debezium' || options.output === 'canal' || (type === 'kafka' && options.format);
-  if (isForeign) guards.push(requireWholeRow);
+  if (hasForeignOutput(plan)) guards.push(requireWholeRow);
   if (guards.length === 0) return transform;
   return (original) => {
     const change = transform ? transform(original) : original;
     if (change && change.op !== 'ddl') for (const guard of guards) guard(change, key);
     return change;
   };
+}
+
+/** Tells whether the sink writes the JSON of Debezium, Canal or Flink. */
+export function hasForeignOutput({ type, options }: SinkPlan): boolean {
+  return (
+    options.output === 'debezium' || options.output === 'canal' || (type === 'kafka' && options.format !== undefined)
+  );
 }
 
 function requireKey({ table }: RowChange, key: string): void {

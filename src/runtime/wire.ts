@@ -25,12 +25,14 @@ import type { Relay, Route } from '../relay/relay.js';
 import { SINK_TYPES, type SinkModule } from '../sinks/catalog.js';
 import type { SinkContext } from '../sinks/context.js';
 import { loadFormat } from '../sources/formats.js';
+import { sizeCheckFor } from '../sources/memory.js';
 import { openStore } from '../state/stores.js';
 import { wireAlerts } from './alerts.js';
 import { locateCertificates } from './certificate-paths.js';
 import { wireDeadLetters } from './dead-letters.js';
-import { destinationOf } from './destination.js';
+import { destinationOf, jobFileOf } from './destination.js';
 import { StoredMaskMemory } from './mask-memory.js';
+import { withNotices } from './notices.js';
 import { fillSettings } from './secrets.js';
 import { sourceLookups } from './source-types.js';
 import { saveTableReport } from './table-report.js';
@@ -46,6 +48,8 @@ export interface Surroundings {
   /** This store is used in place of the plan's `state`. */
   readonly store?: Store;
   readonly clock?: Clock;
+  /** The platform kills the process if it uses more than this many MiB. */
+  readonly memoryMib?: number;
   /** These sink types are added to the built-in ones, for programs that take the changes themselves. */
   readonly sinkTypes?: Readonly<Record<string, SinkModule>>;
 }
@@ -90,12 +94,23 @@ export async function wireRelay(unfilled: Plan, surroundings: Surroundings = {})
   const home = { name, topic: source.topic, store, clock };
   const first = { topic: source.topic };
   const topics = [source.topic, ...(moreTopics ?? [])];
+  const job = jobFileOf(unfilled);
   const routes = await Promise.all(
     sinks.map((sink) =>
-      wireRoute(sink, { ...shared, key: `sinks.${sink.name}`, name: sink.name }, topics, first, home, surroundings),
+      wireRoute(
+        sink,
+        { ...shared, key: `sinks.${sink.name}`, name: sink.name },
+        topics,
+        first,
+        home,
+        job,
+        surroundings,
+      ),
     ),
   );
   const isWanted: Wants = (table) => routes.some(({ tables }) => tables.getsRowsOf(table));
+  const goesToSql: Wants = (table) => routes.some(({ sink, tables }) => sink.ledger && tables.getsRowsOf(table));
+  const checkSize = surroundings.memoryMib ? sizeCheckFor(surroundings.memoryMib, goesToSql) : undefined;
   return {
     name: checkName(name, 'name'),
     file: unfilled.file ?? 'relay.yaml',
@@ -114,7 +129,10 @@ export async function wireRelay(unfilled: Plan, surroundings: Surroundings = {})
     backfill: tableSource && { source: tableSource, acceptsCascades },
     lingers: unfilled.linger,
     alerts: wireAlerts(alerts, name, clock),
-    format: { ...format, createDecoder: (partition, bookmark) => format.createDecoder(partition, bookmark, isWanted) },
+    format: {
+      ...format,
+      createDecoder: (partition, bookmark) => format.createDecoder(partition, bookmark, isWanted, checkSize),
+    },
     broker: wireBrokers(source, format),
     store,
     routes,
@@ -157,6 +175,7 @@ async function wireRoute(
   topics: readonly string[],
   first: { readonly topic: string },
   home: StateHome,
+  job: string | undefined,
   { sinkTypes }: Surroundings,
 ): Promise<Route> {
   const { name, type, start, rate, after, order, commitMarks, deadLetters, options } = plan;
@@ -181,10 +200,10 @@ async function wireRoute(
     stagedFor: (table) => tables.stagedFor(table),
     reportTables: (list) => saveTableReport(home, name, list),
   };
-  return {
+  const route: Route = {
     name,
     sink: await module.createSink(options as never, context),
-    destination: destinationOf(plan),
+    destination: destinationOf(plan, job),
     tables,
     transform,
     masks: masking && new StoredMaskMemory(masking.follower, home, name),
@@ -197,4 +216,5 @@ async function wireRoute(
     commitMarks,
     deadLetters: deadLetters && (await wireDeadLetters(deadLetters, context, masking)),
   };
+  return withNotices(route, plan, home);
 }

@@ -52,6 +52,20 @@ describe.each(Object.keys(PLATFORMS))('the handler for %s', (platform) => {
 });
 
 it.each([
+  ['Lambda', createLambdaHandler, (size) => ({ ...lambdaContext, memoryLimitInMB: String(size) })],
+  ['SCF', createScfHandler, (size) => ({ time_limit_in_ms: 30_000, memory_limit_in_mb: size })],
+  ['Function Compute', createFunctionComputeHandler, (memory) => ({ function: { timeout: 30, memory } })],
+])('on %s, a message that the memory cannot hold halts until there is more', async (_, create, contextWith) => {
+  const { source, hook, plan, store } = await startRig('tencent-protobuf', { fragmentBytes: 1 << 20 });
+  for (const note of ['before', 'x'.repeat(12 << 20), 'after']) source.insert(1, { note });
+  const handler = create(plan, { logger, store });
+  await expect(handler({}, contextWith(128))).rejects.toThrow("does not fit in the function's memory of 128 MB");
+  expect(hook.ids()).toEqual([1]);
+  await handler({}, contextWith(256));
+  expect(hook.ids()).toEqual([1, 2, 3]);
+});
+
+it.each([
   [{ Records: [{ body: '{"partitions":[1]}' }, { body: '{"detail":{"partitions":[2]}}' }] }, [1, 2]],
   [{ Records: [{ body: '{"partitions":[1]}' }, { body: 'wake up' }] }, [0, 1, 2]],
   [{ Records: [{ body: '{"doctor":true}' }] }, [0, 1, 2]],

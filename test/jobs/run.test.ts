@@ -59,6 +59,26 @@ it('warns when a second job in the folder takes over the cursors of the first', 
   expect((await cli(['status', second])).stdout).not.toContain('other sinks');
 });
 
+it.each(['sql', 'yaml'])('halts when two jobs would each print a part of the stream, run as %s', async (kind) => {
+  const { address, change } = await serve('alibaba-avro');
+  const stem = jobFile('');
+  const [first, second] = ['id', 'note'].map((column) => {
+    writeFileSync(`${stem}.${column}.sql`, `${alibaba({ 'dts.server': address })}SELECT ${column} FROM src`);
+    writeFileSync(`${stem}.${column}.yaml`, `job: job.sql.${column}.sql`);
+    return `${stem}.${column}.${kind}`;
+  });
+  change(ORDERS, null, { id: 1, note: 'a' });
+  expect(await printed(first)).toEqual(['+I[1]']);
+  change(ORDERS, null, { id: 2, note: 'b' });
+  expect(await printed(second)).toEqual(['+I[b]']);
+  change(ORDERS, null, { id: 3, note: 'c' });
+  expect(await run(first)).toMatchObject({
+    status: 1,
+    stdout: '',
+    stderr: expect.stringContaining('DESTINATION_CHANGED_BACK'),
+  });
+});
+
 describe('reads only the tables that the connector would', () => {
   const NAMES = ['orders', 'Orders', 'orders_1', 'old_orders'];
 

@@ -1,0 +1,50 @@
+// Warns when a sink leaves out something that its readers need. A halt would stop readers that keep no copy.
+import type { SinkPlan } from '../core/plan.js';
+import { DocumentKey, FORMAT, type StateHome } from '../relay/checkpoint/documents.js';
+import type { Route } from '../relay/relay.js';
+import { SINK_TYPES } from '../sinks/catalog.js';
+import { lostStatementWarning, watchSchemas } from '../sinks/left-out.js';
+import { type EditNotices, type Notice, NoticingSink } from '../sinks/noticing-sink.js';
+import { hasForeignOutput } from './guards.js';
+
+type NoticesDocument = { readonly format: number; readonly notices: readonly Notice[] };
+
+/** Returns the route as it is if its sink gets all DDL, or if nothing can be built from what it writes. */
+export function withNotices(route: Route, plan: SinkPlan, home: StateHome): Route {
+  const { name, sink, tables, transform } = route;
+  const { type, options } = plan;
+  const isForeign = hasForeignOutput(plan);
+  const hasReaders = Object.hasOwn(SINK_TYPES, type) && type !== 'blackhole' && options.output !== 'flink';
+  if (!transform || !hasReaders || sink.ledger || !(isForeign || plan.transform)) return route;
+
+  const noticing = new NoticingSink(sink, storedNotices(home, name), home.clock);
+  const schemaWarning = options.output === 'canal' ? watchSchemas() : undefined;
+  return {
+    ...route,
+    sink: noticing,
+    transform(original) {
+      const change = transform(original);
+      const isLost = original.op === 'ddl' && (isForeign || !change) && options.truncate !== 'ignore';
+      const warning = isLost
+        ? lostStatementWarning(original, (table) => tables.selectsTable(table), `sinks.${name}`)
+        : change && schemaWarning?.(change);
+      if (warning) noticing.note(warning);
+      return change;
+    },
+  };
+}
+
+function storedNotices(home: StateHome, sink: string): EditNotices {
+  const key = new DocumentKey<NoticesDocument>(home, `notices#${home.name}#${sink}`, ({ notices }) =>
+    Array.isArray(notices),
+  );
+  return async (edit) => {
+    for (;;) {
+      const stored = await key.read();
+      const before = stored?.document.notices ?? [];
+      const notices = edit(before);
+      if (JSON.stringify(notices) === JSON.stringify(before)) return notices;
+      if (await key.swap(stored?.version, { format: FORMAT, notices })) return notices;
+    }
+  };
+}
