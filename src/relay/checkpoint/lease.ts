@@ -61,9 +61,11 @@ export class Lease {
   /** The change is saved within a second. */
   update(sink: string, changes: SinkState): void {
     const before = this.stateOf(sink);
-    const after = { ...before, ...changes };
-    this.states.set(sink, after);
-    if (this.cancelSave || JSON.stringify(before) === JSON.stringify(after)) return;
+    this.states.set(sink, { ...before, ...changes });
+    // Most updates change little or nothing, so only a field that holds another object is compared as text.
+    const differs = (key: keyof SinkState): boolean =>
+      before[key] !== changes[key] && JSON.stringify(before[key]) !== JSON.stringify(changes[key]);
+    if (this.cancelSave || !(Object.keys(changes) as (keyof SinkState)[]).some(differs)) return;
     this.cancelSave = this.call.relay.clock.after(SAVE_EVERY_MS, () => void this.save());
   }
 
