@@ -29,30 +29,48 @@ export type StoredTransactions = {
 /** A position and a rank: at one position, a BEGIN comes before rows, and a COMMIT and a heartbeat after them. */
 export type MergeKey = BinlogPosition & { readonly rank: number };
 
+/** The binlog began again at some moment between these two events. */
+export type BinlogRestart = { readonly before: BinlogPosition; readonly after: BinlogPosition };
+
 /** What the merge knows of a shard over all partitions. */
 export type MergedShard = {
-  /** Rises each time that binlog positions step back. */
+  /** Rises each time that the merge steps back, as at a vendor's replay. */
   readonly run: number;
   /** The furthest event of this run that was released, and the furthest change that the sink got. */
   readonly released?: MergeKey;
   readonly lastChange?: MergeKey;
   /** The latest DDL statements. The vendor may send each to every partition. */
   readonly statements?: readonly string[];
+  readonly restarts?: readonly BinlogRestart[];
 };
 
-/** How far one partition has come in a shard, in the present run. */
+/** At this Kafka offset, a partition steps back to this key. */
+export type StepBack = { readonly key: MergeKey; readonly offset: number };
+
+/** How far one partition has come in a shard. */
 export type PartitionProgress = {
-  /** Its last event other than a heartbeat, and the Kafka offset of that event. */
+  /** Its last event other than a heartbeat, and the Kafka offset of that event, unless that was in another log. */
   readonly last?: MergeKey;
   readonly lastOffset?: number;
+  /** The highest source time of any such event. A replay brings none that is higher. */
+  readonly highestTime?: number;
   /** The fingerprint of that event's first row, which shows when the vendor repeats just that event. */
   readonly lastRow?: string;
   readonly heartbeat?: MergeKey;
+  /** The source time of its latest heartbeat, even one without a position or from before a step back. */
+  readonly heartbeatTime?: number;
+  /** This step back lies ahead, and repeats that event. The next call may need a while to read as far again. */
+  readonly stepBack?: StepBack;
 };
 
 export type StoredMerge = MergedShard & PartitionProgress & { readonly shard: string };
 
-/** Keeps what is known of transactions, which holds in any log. What the merge knows of a partition is dropped. */
-export function orderingForNewLog(ordering: OrderingState | undefined): OrderingState | undefined {
-  return ordering && { serial: ordering.serial, transactions: ordering.transactions };
+/**
+ * Keeps what holds in any log. What the merge knows holds only if reading goes on just after the last change that was
+ * read, and then without its Kafka offsets.
+ */
+export function orderingForNewLog(ordering: OrderingState | undefined, isExact = false): OrderingState | undefined {
+  if (!ordering) return undefined;
+  const merge = ordering.merge?.map(({ lastOffset, heartbeat, stepBack, ...shard }) => shard);
+  return { serial: ordering.serial, transactions: ordering.transactions, merge: isExact ? merge : undefined };
 }

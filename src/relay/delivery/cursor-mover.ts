@@ -25,7 +25,7 @@ export class CursorMover {
       const [reader, moved] = await partition.use(
         async (reader) => [reader, await this.move(sinkPartition, reader, move)] as const,
       );
-      const { position, waiting, awaitsStartTime, acceptance, capture } = moved;
+      const { position, waiting, isAtEnd, acceptance, capture } = moved;
       if (capture) await this.keepSkipped(sinkPartition, capture);
       const { state } = checkpoint;
       const isSameLog = position.epoch === checkpoint.position.epoch;
@@ -35,7 +35,7 @@ export class CursorMover {
       const unstudied = unstudiedAfterMove(checkpoint);
       checkpoint.update({ position, ordering, unstudied, move: undefined, problem: undefined, haltedAt: undefined });
       if (waiting === undefined) await sinkPartition.saveOrStop();
-      return { sinkPartition, reader, waiting, awaitsStartTime, checkedAt };
+      return { sinkPartition, reader, waiting, isAtEnd, checkedAt };
     }
   }
 

@@ -82,9 +82,10 @@ export class EventMaker {
       appendedAt: this.appendedAt,
       seenAt: this.needsPositions ? this.sightings.timeOf(record.record.offset) : 0,
       change,
-      run: 0,
+      merged: undefined,
       isIgnored: false,
       isBeforeRepeat: false,
+      stepBack: undefined,
     };
   }
 }

@@ -4,6 +4,11 @@ import { toRelayError } from '../../core/errors.js';
 import type { Call } from '../call.js';
 import type { Progress, SinkState } from '../checkpoint/documents.js';
 import { orderingForNewLog } from '../checkpoint/ordering-state.js';
+import { sourceTime } from '../position/cursor.js';
+import type { Located } from '../position/position.js';
+import { MARGIN_SECONDS } from '../position/watermarks.js';
+import type { SharedReader } from '../reading/shared-reader.js';
+import type { ActiveSink } from './active-sink.js';
 import { CursorMover } from './cursor-mover.js';
 import type { Retries } from './retries.js';
 import type { LocatedPartition, SinkPartition } from './sink-partition.js';
@@ -12,6 +17,7 @@ import { inPartition } from './stop.js';
 export class Locator {
   constructor(
     private readonly call: Call,
+    private readonly activeSink: ActiveSink,
     private readonly partitions: readonly SinkPartition[],
     private readonly retries: Retries,
   ) {}
@@ -21,6 +27,9 @@ export class Locator {
     const { partitions } = this;
     for (const sinkPartition of partitions) sinkPartition.noteProof(undefined);
     adoptFurthestProgress(partitions);
+    // A restored backup replaces all cursor rows, and the merge must not mix them with later checkpoints.
+    if (partitions.some(({ cursorRow }) => cursorRow?.mustBeRead))
+      for (const { cursorRow } of partitions) cursorRow?.doubt();
     // The broker is asked first, so that the destination is not contacted while the broker is down.
     await allOf(partitions.map(({ partition }) => partition.use(async () => {})));
     // A move comes first, since it may be the answer to a halt that the other partitions would run into.
@@ -44,12 +53,24 @@ export class Locator {
     return all;
   }
 
+  /**
+   * A partition without heartbeats may never show a message from the start time on. It has reached that time once it has
+   * been read to its end after another partition was well beyond it.
+   */
+  private async search({ checkpoint, partition }: SinkPartition, reader: SharedReader): Promise<Located> {
+    const cursors = this.activeSink.members.flatMap((member) => member.checkpoint.position.cursor ?? []);
+    const reached = Math.max(0, ...cursors.map((cursor) => sourceTime(cursor) ?? 0));
+    const located = await partition.locate(reader, checkpoint.position);
+    const { epoch, cursor, since = reached } = located.position;
+    return located.isAtEnd && reached > since + MARGIN_SECONDS ? partition.locate(reader, { epoch, cursor }) : located;
+  }
+
   private locate(sinkPartition: SinkPartition): Promise<LocatedPartition> {
     const { checkpoint, partition } = sinkPartition;
     return partition.use(async (reader) => {
       const checkedAt = this.call.now;
       const { position: stored, state } = checkpoint;
-      const { position, waiting, awaitsStartTime } = await partition.locate(reader, stored).catch((error) => {
+      const { position, waiting, isAtEnd, isExact } = await this.search(sinkPartition, reader).catch((error) => {
         // After a halt, the next call searches afresh.
         if (stored.search && toRelayError(error).kind === 'halt')
           checkpoint.update({ position: { ...stored, search: undefined } });
@@ -57,11 +78,11 @@ export class Locator {
       });
       const isNewLog = position.epoch !== stored.epoch;
       if (isNewLog) sinkPartition.counts.failovers++;
-      checkpoint.update({ position, ordering: isNewLog ? orderingForNewLog(state.ordering) : state.ordering });
+      checkpoint.update({ position, ordering: isNewLog ? orderingForNewLog(state.ordering, isExact) : state.ordering });
       // Sequences carry the epoch, and `latest` depends on the moment, so neither may be forgotten in a crash.
       const mustBeSaved = isNewLog || stored.start || stored.since !== undefined || stored.rivals;
       if (mustBeSaved && waiting === undefined) await sinkPartition.saveOrStop();
-      return { sinkPartition, reader, waiting, awaitsStartTime, checkedAt };
+      return { sinkPartition, reader, waiting, isAtEnd, checkedAt };
     });
   }
 

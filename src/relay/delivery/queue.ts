@@ -56,7 +56,11 @@ export class SinkQueue {
     const [latest] = [...stored.values()].sort((a, b) => (b?.serial ?? -1) - (a?.serial ?? -1));
     const merges = new Map([...stored].map(([partition, state]) => [partition, state?.merge]));
     this.merge = isMerged ? new Merge([...buffers, ...unstarted], merges) : undefined;
-    this.transactions = new Transactions(settings, latest?.transactions ?? []);
+    // After `order` has been edited, every partition has the counts of the merge. Only one may write their commit mark.
+    const transactions = (latest?.transactions ?? []).map((state) =>
+      state.counts && !stored.has(state.counts.origin.partition) ? { ...state, counts: undefined } : state,
+    );
+    this.transactions = new Transactions(settings, transactions);
     this.keepsState = needsOrderingState(settings);
     this.serial = latest?.serial ?? 0;
   }
@@ -83,7 +87,9 @@ export class SinkQueue {
   }
 
   get holdup(): Holdup | undefined {
-    if (!this.transactions.isHolding && !this.holdsInMerge(({ change }) => change !== undefined)) return undefined;
+    const { isHolding, owesMark } = this.transactions;
+    const isOwed = ({ change, kind }: StreamEvent): boolean => change !== undefined || (owesMark && kind === 'end');
+    if (!isHolding && !this.holdsInMerge(isOwed)) return undefined;
     const waits = this.merge?.waits ?? [];
     const times = waits.map(({ inputs }) =>
       Math.max(...inputs.map(({ input, safeAt }) => (input.isAtEnd ? safeAt : Infinity))),
@@ -183,7 +189,11 @@ export class SinkQueue {
     if (this.step?.count === count) return this.step;
     const { ready } = this.transactions;
     let length = 0;
-    for (let items = 0; length < ready.length; length++) if (ready.at(length)?.item && items++ === count) break;
+    for (let items = 0; length < ready.length; length++) {
+      const { item, needsNextItem } = ready.at(length) as Ready;
+      if ((item || needsNextItem) && items === count) break;
+      if (item) items++;
+    }
     const entries = ready.first(length);
     const events: StreamEvent[] = [];
     const counts = new Map(this.buffers.map(({ partition }) => [partition, new Map<string, number>()]));

@@ -17,7 +17,7 @@ export interface Counts {
 }
 
 /** The result of locating one sink's cursor in one partition. */
-export interface LocatedPartition extends Pick<Located, 'waiting' | 'awaitsStartTime'> {
+export interface LocatedPartition extends Pick<Located, 'waiting' | 'isAtEnd'> {
   readonly sinkPartition: SinkPartition;
   readonly reader: SharedReader;
   /** When the search began, in Unix milliseconds. */

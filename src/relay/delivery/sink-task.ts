@@ -123,14 +123,12 @@ export class SinkTask {
   private async locate(): Promise<State> {
     const { call, activeSink, partitions, writer } = this;
     await this.closeDelivery();
-    const located = await new Locator(call, partitions, this.retries).locateAll();
+    const located = await new Locator(call, activeSink, partitions, this.retries).locateAll();
     activeSink.siblings.hasContacted ||= partitions.some(({ cursorRow }) => cursorRow?.isKnown);
     const waiting = located.filter((found) => found.waiting !== undefined);
     const unstarted = new Map(waiting.map(({ sinkPartition, waiting: why }) => [sinkPartition.number, why as string]));
     // A partition that has been read to its end without reaching the start time does not block the others.
-    const blocking = waiting.find(
-      ({ awaitsStartTime }) => !awaitsStartTime || call.isPastWorkDeadline || waiting.length === located.length,
-    );
+    const blocking = waiting.find(({ isAtEnd }) => !isAtEnd || waiting.length === located.length);
     if (blocking) return this.becomeIdle({ isCaughtUp: false, waiting: blocking.waiting, unstarted });
     this.idle = { ...this.idle, unstarted };
     this.delivery = new StreamDelivery(call, activeSink, writer, { located, wake: this.wakeup.wake });

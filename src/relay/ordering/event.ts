@@ -1,5 +1,6 @@
 import type { BinlogPosition } from '../../core/binlog.js';
 import type { Change, EventSource } from '../../core/change.js';
+import type { MergedShard, StepBack } from '../checkpoint/ordering-state.js';
 import type { DecodedRecord } from '../reading/reader.js';
 
 /**
@@ -23,12 +24,14 @@ export interface StreamEvent {
   readonly seenAt: number;
   /** What the sink gets, if anything. */
   change: Change | undefined;
-  /** The merge sets the next three. The run rises each time that binlog positions step back. */
-  run: number;
+  /** The merge sets the next four. This is what it knew of the shard once it had released the event. */
+  merged: MergedShard | undefined;
   /** It is a copy from another partition, or came too late to begin or end a transaction. */
   isIgnored: boolean;
-  /** The vendor is about to repeat it, and some partition may lack its part of the transaction until then. */
+  /** The vendor repeats it later. This copy may be out of order, and its transaction may lack a part. */
   isBeforeRepeat: boolean;
+  /** Where that repeat begins, if it has been read. */
+  stepBack: StepBack | undefined;
 }
 
 /** The change as the source made it. `event.change` may be filtered out or reshaped. */

@@ -1,10 +1,10 @@
 // The rows of one binlog event share a position, so nothing tells their order once they are in different partitions.
 // It matters only where one row takes the key that another gives up, as in `UPDATE t SET id = id + 1`.
+import { compareInBinlog } from '../../core/binlog.js';
 import type { RowChange } from '../../core/change.js';
 import { keyCells, keyId } from '../../core/table-source.js';
 import type { MergeKey } from '../checkpoint/ordering-state.js';
 import { type StreamEvent, sourceChangeOf } from './event.js';
-import { compareKeys } from './merge-key.js';
 import { movesKey, type Queued, type ShardQueue } from './shard-queue.js';
 
 /** Orders the key changes at one position: a row that gives a key up goes before the row that takes it. */
@@ -17,15 +17,17 @@ export class KeyMoves {
     queues: readonly ShardQueue[],
   ) {
     for (const queue of queues) {
-      for (const { event, key, stepsBackFrom } of queue.events) {
-        if (stepsBackFrom || (key && compareKeys(key, position) > 0)) break;
+      for (const queued of queue.events) {
+        const { event, key, stepsBack } = queued;
+        if (event.kind === 'heartbeat') continue;
+        if ((stepsBack && queued !== queue.head) || (key && !this.isFor(key))) break;
         if (movesKey(event)) this.givers.set(keyOf(event, 'before'), queue);
       }
     }
   }
 
   isFor(position: MergeKey): boolean {
-    return compareKeys(position, this.position) === 0;
+    return compareInBinlog(position, this.position) === 0;
   }
 
   /** Returns the queue whose head goes next, which is `wanted` unless its head must wait for another row. */

@@ -1,13 +1,12 @@
 // The merge releases events before the sink accepts them. The stored state must match the sink's cursors, so it is
 // computed from the accepted events only.
-import { digest } from '../../core/digest.js';
-import type { MergedShard, MergeKey, PartitionProgress, StoredMerge } from '../checkpoint/ordering-state.js';
+import { type BinlogPosition, compareInBinlog } from '../../core/binlog.js';
+import type { MergedShard, PartitionProgress, StoredMerge } from '../checkpoint/ordering-state.js';
 import { fingerprint } from '../position/watermarks.js';
-import { type StreamEvent, sourceChangeOf } from './event.js';
-import { compareKeys, laterKey, mergeKeyOf } from './merge-key.js';
+import { BinlogOrder } from './binlog-order.js';
+import type { StreamEvent } from './event.js';
+import { mergeKeyOf } from './merge-key.js';
 import { firstKeyedRowOf } from './shard-queue.js';
-
-const STATEMENTS_KEPT = 8;
 
 export interface ShardState {
   readonly merged: MergedShard;
@@ -18,23 +17,6 @@ export type MergeState = ReadonlyMap<string, ShardState>;
 
 /** By partition, what was stored for it. A partition has nothing if its cursor has been moved or has never been merged. */
 export type StoredMerges = ReadonlyMap<number, readonly StoredMerge[] | undefined>;
-
-export function statementOf(event: StreamEvent): string {
-  const change = sourceChangeOf(event);
-  return digest(String(event.source.position), change?.op === 'ddl' ? change.sql : '').slice(0, 12);
-}
-
-export function afterRelease(state: MergedShard, event: StreamEvent, key: MergeKey): MergedShard {
-  if (event.isIgnored) return state;
-  const { run, released, lastChange, statements } = state;
-  const isStatement = sourceChangeOf(event)?.op === 'ddl';
-  return {
-    run,
-    released: laterKey(released, key),
-    lastChange: event.change ? laterKey(lastChange, key) : lastChange,
-    statements: isStatement ? [...(statements ?? []), statementOf(event)].slice(-STATEMENTS_KEPT) : statements,
-  };
-}
 
 /** Partitions are saved one by one, so after a crash some can be behind the others. The furthest counts. */
 export function readMergeState(stored: StoredMerges): MergeState {
@@ -47,14 +29,12 @@ export function readMergeState(stored: StoredMerges): MergeState {
   const state = new Map<string, ShardState>();
   for (const [shard, entries] of byShard) {
     const [furthest] = entries.map(([, entry]) => entry).sort((a, b) => compareProgress(b, a)) as [StoredMerge];
-    const { run, released, lastChange, statements } = furthest;
-    const partitions = entries
-      .filter(([, entry]) => entry.run === run)
-      .map(
-        ([partition, { last, lastOffset, lastRow, heartbeat }]) =>
-          [partition, { last, lastOffset, lastRow, heartbeat }] as const,
-      );
-    const merged = isRestarted ? { run: run + 1 } : { run, released, lastChange, statements };
+    const { run, released, lastChange, statements, restarts } = furthest;
+    const partitions = entries.map(
+      ([partition, { last, lastOffset, highestTime, lastRow, heartbeat, heartbeatTime, stepBack }]) =>
+        [partition, { last, lastOffset, highestTime, lastRow, heartbeat, heartbeatTime, stepBack }] as const,
+    );
+    const merged = isRestarted ? { run: run + 1, restarts } : { run, released, lastChange, statements, restarts };
     state.set(shard, { merged, partitions: new Map(partitions) });
   }
   return state;
@@ -67,28 +47,29 @@ export function storedMergeOf(state: MergeState, partition: number): StoredMerge
 export function mergeStateAfter(state: MergeState, events: readonly StreamEvent[]): MergeState {
   const drafts = new Map<string, Draft>();
   for (const event of events) {
-    const key = mergeKeyOf(event);
-    if (!key) continue;
+    if (!event.binlog && event.kind !== 'heartbeat') continue;
     let draft = drafts.get(event.shard);
     if (!draft) {
       draft = new Draft(state.get(event.shard));
       drafts.set(event.shard, draft);
     }
-    draft.add(event, key);
+    draft.add(event);
   }
   return new Map([...state, ...[...drafts].map(([shard, draft]) => [shard, draft.finish()] as const)]);
 }
 
 function compareProgress(a: MergedShard, b: MergedShard): number {
   if (a.run !== b.run) return a.run - b.run;
-  return a.released && b.released ? compareKeys(a.released, b.released) : Number(!!a.released) - Number(!!b.released);
+  if (a.released && b.released) return new BinlogOrder(a.restarts ?? b.restarts).compare(a.released, b.released);
+  return Number(!!a.released) - Number(!!b.released);
 }
 
 /** Collects the last events of each partition, so that only those are fingerprinted. */
 class Draft {
   private merged: MergedShard;
-  private partitions: Map<number, PartitionProgress>;
+  private readonly partitions: Map<number, PartitionProgress>;
   private readonly lasts = new Map<number, StreamEvent>();
+  private readonly highestTimes = new Map<number, number>();
   private readonly firstRows = new Map<number, StreamEvent>();
 
   constructor(state: ShardState | undefined) {
@@ -96,17 +77,19 @@ class Draft {
     this.partitions = new Map(state?.partitions);
   }
 
-  add(event: StreamEvent, key: MergeKey): void {
-    const { partition, run, kind } = event;
-    if (run > this.merged.run) {
-      this.merged = { run };
-      for (const map of [this.partitions, this.lasts, this.firstRows]) map.clear();
-    }
+  add(event: StreamEvent): void {
+    const { partition, kind, source } = event;
+    const known = this.partitions.get(partition);
+    this.merged = event.merged ?? this.merged;
     if (kind === 'heartbeat') {
-      this.partitions.set(partition, { ...this.partitions.get(partition), heartbeat: key });
+      const heartbeat = mergeKeyOf(event) ?? known?.heartbeat;
+      this.partitions.set(partition, { ...known, heartbeat, heartbeatTime: source.time });
       return;
     }
-    this.merged = afterRelease(this.merged, event, key);
+    // A heartbeat from before a step back no longer says how far the partition has come.
+    if (known?.heartbeat && compareInBinlog(event.binlog as BinlogPosition, known.heartbeat) < 0)
+      this.partitions.set(partition, { ...known, heartbeat: undefined });
+    this.highestTimes.set(partition, Math.max(source.time, this.highestTimes.get(partition) ?? 0));
     this.lasts.set(partition, event);
     if (firstKeyedRowOf(event)) this.firstRows.set(partition, event);
   }
@@ -121,7 +104,9 @@ class Draft {
         ...known,
         last: mergeKeyOf(event),
         lastOffset: event.record.record.offset,
+        highestTime: Math.max(known?.highestTime ?? 0, this.highestTimes.get(partition) ?? 0),
         lastRow,
+        stepBack: event.stepBack,
       });
     }
     return { merged: this.merged, partitions: this.partitions };

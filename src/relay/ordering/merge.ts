@@ -1,4 +1,5 @@
 import type { StoredMerge } from '../checkpoint/ordering-state.js';
+import { BinlogOrder } from './binlog-order.js';
 import type { StreamEvent } from './event.js';
 import { type MergeState, mergeStateAfter, readMergeState, type StoredMerges, storedMergeOf } from './merge-state.js';
 import { ShardMerge, type Wait } from './shard-merge.js';
@@ -72,8 +73,9 @@ export class Merge {
     let shard = this.shards.get(name);
     if (!shard) {
       const { merged = { run: 0 }, partitions } = this.accepted.get(name) ?? {};
-      const queues = this.inputs.map((input) => new ShardQueue(input, partitions?.get(input.partition) ?? {}));
-      shard = new ShardMerge(queues, merged);
+      const order = new BinlogOrder(merged.restarts);
+      const queues = this.inputs.map((input) => new ShardQueue(input, order, partitions?.get(input.partition) ?? {}));
+      shard = new ShardMerge(queues, order, merged);
       this.shards.set(name, shard);
     }
     return shard;

@@ -2,7 +2,12 @@
 // empty some time after that change was seen. This file says how long that time is.
 import { MARGIN_SECONDS } from '../position/watermarks.js';
 import type { StreamEvent } from './event.js';
-import type { ShardQueue } from './shard-queue.js';
+
+/** The waits depend on these facts about one shard's queue in one partition. */
+interface Queue {
+  readonly heartbeatTime: number;
+  readonly input: { readonly grewAt: number };
+}
 
 /** The vendor may write to one partition this much later than to another. */
 export const SAFE_WAIT_MS = 5000;
@@ -12,7 +17,7 @@ const VENDOR_CHECKPOINT_WAIT_MS = 30_000;
 const OLD = { ageMs: 300_000, waitMs: 1000 };
 
 /** Returns the time from which a fetch that finds nothing new shows that the queue's partition has passed the event. */
-export function safeTimeOf(event: StreamEvent, queue: ShardQueue, queues: readonly ShardQueue[]): number {
+export function safeTimeOf(event: StreamEvent, queue: Queue, queues: readonly Queue[]): number {
   const expectsVendorCheckpoint = queue.heartbeatTime >= event.source.time - MARGIN_SECONDS;
   return Math.min(
     event.seenAt + (expectsVendorCheckpoint ? VENDOR_CHECKPOINT_WAIT_MS : SAFE_WAIT_MS),
@@ -20,12 +25,12 @@ export function safeTimeOf(event: StreamEvent, queue: ShardQueue, queues: readon
   );
 }
 
-/** Returns the same time for the first event of a new run, which vendor checkpoints would not announce. */
-export function safeTimeOfStepBack(event: StreamEvent, queues: readonly ShardQueue[]): number {
+/** Returns the same time for a step back, which vendor checkpoints would not announce. */
+export function safeTimeOfStepBack(event: StreamEvent, queues: readonly Queue[]): number {
   return Math.min(event.seenAt + SAFE_WAIT_MS, timeIfOld(event, queues));
 }
 
-function timeIfOld({ appendedAt }: StreamEvent, queues: readonly ShardQueue[]): number {
+function timeIfOld({ appendedAt }: StreamEvent, queues: readonly Queue[]): number {
   const grewAt = Math.max(...queues.map(({ input }) => input.grewAt));
   return Math.max(appendedAt + OLD.ageMs, grewAt + OLD.waitMs);
 }

@@ -1,12 +1,13 @@
-import { areFromTwoServers, compareInBinlog } from '../../core/binlog.js';
+import { areFromTwoServers } from '../../core/binlog.js';
+import { digest } from '../../core/digest.js';
 import type { MergedShard, MergeKey } from '../checkpoint/ordering-state.js';
+import type { BinlogOrder } from './binlog-order.js';
 import { type StreamEvent, sourceChangeOf } from './event.js';
 import { KeyMoves } from './key-moves.js';
-import { compareKeys } from './merge-key.js';
-import { afterRelease, statementOf } from './merge-state.js';
-import { safeTimeOf, safeTimeOfStepBack } from './safe-wait.js';
+import { SAFE_WAIT_MS, safeTimeOf, safeTimeOfStepBack } from './safe-wait.js';
 import { type MergeInput, movesKey, type Queued, type ShardQueue } from './shard-queue.js';
-import { beginNextRun, isInPresentRun, isWellBeyond, type StepBack, stepBacksOf } from './step-backs.js';
+
+type Ordered = Queued & { readonly key: MergeKey };
 
 /** What the next event of a shard waits for. */
 export interface Wait {
@@ -17,6 +18,7 @@ export interface Wait {
 
 /** Two partitions may get the records of one moment this far apart, in milliseconds. */
 const APPEND_SKEW_MS = 1000;
+const STATEMENTS_KEPT = 8;
 
 /**
  * Releases one shard's events from all partitions, in the order of its binlog. An event is released once no partition
@@ -27,6 +29,14 @@ const APPEND_SKEW_MS = 1000;
  *
  * 100 and 110 are released. 130 waits, since partition 1 may still bring 120. It is released when partition 1 shows a
  * later event or vendor checkpoint, or has stayed empty for the time that safe-wait.ts gives.
+ *
+ * When the vendor repeats a part of the binlog, positions step back, and a partition has several copies of an event:
+ *
+ *     partition 0:  100  130 | 100  130
+ *     partition 1:           | 110
+ *
+ * The last copies are always released in the binlog's order, so the sink ends up right. An early copy goes in that order
+ * too, unless it stands in the way of a last copy. Here that gives 100, 130, 100, 110, 130.
  */
 export class ShardMerge {
   /** It is set by each `release`, if an event must wait. */
@@ -35,6 +45,7 @@ export class ShardMerge {
 
   constructor(
     readonly queues: readonly ShardQueue[],
+    private readonly order: BinlogOrder,
     private state: MergedShard,
   ) {}
 
@@ -43,17 +54,9 @@ export class ShardMerge {
     this.wait = undefined;
     for (;;) {
       for (const queue of this.queues) this.releaseUnordered(queue, out);
-      const stepBacks = stepBacksOf(this.queues);
-      const next = this.earliest(stepBacks);
-      const mustWait = next ? this.waitsForOthers(next) : this.waitsForNextRun(stepBacks);
-      if (mustWait) return;
-      if (next) this.releaseHead(this.orderKeyMoves(next), stepBacks, out);
-      else if (stepBacks.length === 0) return;
-      else {
-        beginNextRun(this.queues, stepBacks, this.state.released?.time ?? 0);
-        this.state = { run: this.state.run + 1 };
-        this.keyMoves = undefined;
-      }
+      const next = this.earliest();
+      if (!next || this.waitsForReplay(next) || this.waitsForOthers(next) || this.waitsForRestart(next)) return;
+      this.releaseHead(this.orderKeyMoves(next), out);
     }
   }
 
@@ -67,39 +70,75 @@ export class ShardMerge {
 
   /** Heartbeats need no order, and an event without a position can be given none. */
   private releaseUnordered(queue: ShardQueue, out: StreamEvent[]): void {
-    for (let { head } = queue; head && !head.stepsBackFrom; { head } = queue) {
+    for (let { head } = queue; head; { head } = queue) {
       const { event, key } = head;
       if (key && event.kind !== 'heartbeat') {
-        if (this.isFromNewBinlog(key)) queue.markStepBack(this.state.released as MergeKey);
+        this.noteRestart(key);
         return;
       }
-      event.run = this.state.run;
       event.isIgnored = event.kind === 'begin' || event.kind === 'end';
-      queue.events.remove(1);
+      queue.removeHead();
       out.push(event);
     }
   }
 
-  /** A lower file at a later time shows a new binlog, even in an idle partition that has no earlier event to compare with. */
-  private isFromNewBinlog(key: MergeKey): boolean {
+  /** A partition that was idle before the binlog began again has no earlier event of its own to show that. */
+  private noteRestart(key: MergeKey): void {
     const { released } = this.state;
-    if (!released || areFromTwoServers(key, released)) return false;
-    return key.file < released.file && key.time > released.time;
+    if (released && key.file < released.file && key.time > released.time && !areFromTwoServers(key, released))
+      this.order.noteRestart(released, key);
   }
 
-  private earliest(stepBacks: readonly StepBack[]): ShardQueue | undefined {
+  /** A last copy may not overtake an event to which another partition has yet to step back. */
+  private earliest(): ShardQueue | undefined {
+    const { queues, order } = this;
     let best: ShardQueue | undefined;
     let bestKey: MergeKey | undefined;
-    for (const queue of this.queues) {
+    for (const queue of queues) {
       const key = queue.head?.key;
-      const isEarliest = key !== undefined && (!bestKey || compareKeys(key, bestKey) < 0);
-      if (!isEarliest) continue;
-      const isInLaterRun = stepBacks.length > 0 && !isInPresentRun(queue, stepBacks);
-      if (isInLaterRun) continue;
+      if (!key) continue;
+      const rank = bestKey ? order.compare(key, bestKey) : -1;
+      if (rank > 0) continue;
+      const isLastCopy = !this.isBeforeRepeat(queue);
+      if (isLastCopy && (rank === 0 || this.isBeyondFloor(key))) continue;
       best = queue;
       bestKey = key;
     }
-    return best;
+    return queues.find((queue) => queue !== best && this.hidesStepBack(queue)) ?? best;
+  }
+
+  private isBeyondFloor(key: MergeKey): boolean {
+    for (const { floor, head } of this.queues) {
+      if (floor && floor !== head?.key && this.order.compare(floor, key) <= 0) return true;
+    }
+    return false;
+  }
+
+  private isBeforeRepeat(queue: ShardQueue): boolean {
+    return queue.repeatOfHead !== undefined || this.hidesStepBack(queue);
+  }
+
+  /** A full buffer may end before the queue's own step back. Then only the time of appending tells the copies apart. */
+  private hidesStepBack({ input, head, floor, steppedBackAt }: ShardQueue): boolean {
+    if (!input.isFull || !head?.key || floor) return false;
+    const { event, key } = head as Ordered;
+    return this.queues.some(
+      ({ head: other }) =>
+        other?.stepsBack &&
+        this.order.compare((other as Ordered).key, key) <= 0 &&
+        event.appendedAt <= other.event.appendedAt &&
+        steppedBackAt < other.event.appendedAt - SAFE_WAIT_MS,
+    );
+  }
+
+  /** The vendor begins again in all partitions, and the merge must know how far back each goes. */
+  private waitsForReplay(next: ShardQueue): boolean {
+    const { event, stepsBack } = next.head as Queued;
+    if (!stepsBack) return false;
+    const undecided = this.queues.filter(
+      ({ input }) => input !== next.input && !input.isFull && input.appendedAt <= event.appendedAt + SAFE_WAIT_MS,
+    );
+    return this.waitsFor(event, undecided, () => safeTimeOfStepBack(event, this.queues));
   }
 
   private waitsForOthers(next: ShardQueue): boolean {
@@ -108,7 +147,7 @@ export class ShardMerge {
     let behind: ShardQueue[] | undefined;
     for (const queue of this.queues) {
       // A queued event is not earlier than `head`. But a key change needs every row at its position, if they fit.
-      const showsLaterEvent = queue.head !== undefined && (!needsAllRows || queue.input.isFull);
+      const showsLaterEvent = queue.head !== undefined && (!needsAllRows || queue.input.isFull || queue.floor);
       if (queue === next || showsLaterEvent || queue.hasPassed(head)) continue;
       behind ??= [];
       behind.push(queue);
@@ -118,12 +157,11 @@ export class ShardMerge {
     );
   }
 
-  /** The present run has no event left. The next one waits for the partitions that may still show their step back. */
-  private waitsForNextRun(stepBacks: readonly StepBack[]): boolean {
-    const [first] = stepBacks.toSorted((a, b) => a.from.time - b.from.time);
-    if (!first) return false;
-    const undecided = this.queues.filter((queue) => queue.stepBacks === 0 && !isWellBeyond(queue, first));
-    return this.waitsFor(first.event, undecided, () => safeTimeOfStepBack(first.event, this.queues));
+  /** An older event at a higher position may be from a binlog that has ended. What follows it will show that. */
+  private waitsForRestart(next: ShardQueue): boolean {
+    const { event, key } = next.head as Ordered;
+    const unread = this.queues.filter((queue) => queue.isAllBefore(key.time) && !queue.input.isFull);
+    return unread.length > 0 && this.waitsFor(event, unread, () => 0);
   }
 
   /** Sets `wait` and answers true, unless each of the queues' partitions was seen at its end after its safe time. */
@@ -140,38 +178,55 @@ export class ShardMerge {
   }
 
   private orderKeyMoves(next: ShardQueue): ShardQueue {
-    const { event, key } = next.head as Queued & { key: MergeKey };
-    if (!movesKey(event)) return next;
+    const { event, key, stepsBack } = next.head as Ordered;
+    if (stepsBack || this.isBeforeRepeat(next)) this.keyMoves = undefined;
+    if (!movesKey(event) || this.isBeforeRepeat(next)) return next;
     if (!this.keyMoves?.isFor(key)) this.keyMoves = new KeyMoves(key, this.queues);
     return this.keyMoves.choose(next);
   }
 
-  private releaseHead(queue: ShardQueue, stepBacks: readonly StepBack[], out: StreamEvent[]): void {
-    const { event, key } = queue.head as Queued & { key: MergeKey };
-    const { run, released } = this.state;
-    queue.events.remove(1);
-    event.run = run;
-    event.isBeforeRepeat = stepBacks.some(({ from }) => compareInBinlog(from, key) < 0);
+  private releaseHead(queue: ShardQueue, out: StreamEvent[]): void {
+    const { order } = this;
+    const { event, key, stepsBack } = queue.head as Ordered;
+    event.isBeforeRepeat = this.isBeforeRepeat(queue);
+    event.stepBack = queue.repeatOfHead;
+    queue.removeHead();
+    if (stepsBack && this.state.released && order.compare(key, this.state.released) < 0)
+      this.state = { run: this.state.run + 1, restarts: this.state.restarts };
+
+    const { run, released, lastChange, statements } = this.state;
+    const statement = statementOf(event);
+    const isLate = lastChange !== undefined && order.compare(key, lastChange) < 0;
     if (event.kind === 'begin' || event.kind === 'end') {
-      // The vendor may send a BEGIN or a COMMIT to every partition. Only the first copy counts.
-      event.isIgnored = released !== undefined && compareKeys(key, released) <= 0;
-    } else if (isCopyOfStatement(event, this.state)) {
+      // The vendor may send a BEGIN or a COMMIT to every partition. Only the first of them counts.
+      event.isIgnored = event.isBeforeRepeat || (released !== undefined && order.compare(key, released) <= 0);
+    } else if (statement && statements?.includes(statement)) {
       event.isIgnored = true;
       event.change = undefined;
-    } else if (event.change && isLate(key, this.state)) {
+    } else if (event.change && isLate) {
       event.change = { ...event.change, origin: { ...event.change.origin, outOfOrder: true } };
     }
-    this.state = afterRelease(this.state, event, key);
+    if (!event.isIgnored) {
+      const { isBeforeRepeat, change } = event;
+      this.state = {
+        run,
+        released: isBeforeRepeat ? released : order.later(released, key),
+        lastChange: isBeforeRepeat || !change || isLate ? lastChange : key,
+        statements: statement ? [...(statements ?? []), statement].slice(-STATEMENTS_KEPT) : statements,
+        restarts: order.restarts.length > 0 ? order.restarts : undefined,
+      };
+    }
+    event.merged = this.state;
     out.push(event);
   }
 }
 
-/** The vendor may send a DDL statement to every partition. */
-function isCopyOfStatement(event: StreamEvent, { statements }: MergedShard): boolean {
-  return sourceChangeOf(event)?.op === 'ddl' && statements?.includes(statementOf(event)) === true;
-}
-
-/** A change from later in the binlog has already been released. */
-function isLate(key: MergeKey, { lastChange }: MergedShard): boolean {
-  return lastChange !== undefined && compareKeys(key, lastChange) < 0;
+/**
+ * The vendor may send a DDL statement to every partition, so each is named. An early copy has another name than the
+ * last, which must run too, since the rows before it are repeated.
+ */
+function statementOf(event: StreamEvent): string | undefined {
+  const change = sourceChangeOf(event);
+  if (change?.op !== 'ddl') return undefined;
+  return digest(String(event.source.position), change.sql).slice(0, 12) + (event.isBeforeRepeat ? '-' : '');
 }

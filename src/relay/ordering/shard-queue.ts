@@ -1,10 +1,12 @@
 import { areFromTwoServers, compareInBinlog } from '../../core/binlog.js';
 import { changesKey, type RowChange } from '../../core/change.js';
-import type { MergeKey, PartitionProgress } from '../checkpoint/ordering-state.js';
+import type { MergeKey, PartitionProgress, StepBack } from '../checkpoint/ordering-state.js';
 import { fingerprint } from '../position/watermarks.js';
+import type { BinlogOrder } from './binlog-order.js';
 import { type StreamEvent, sourceChangeOf } from './event.js';
 import { Fifo } from './fifo.js';
-import { compareKeys, mergeKeyOf } from './merge-key.js';
+import { mergeKeyOf } from './merge-key.js';
+import { SAFE_WAIT_MS } from './safe-wait.js';
 
 /** What the merge needs to know about the reading of a partition. */
 export interface MergeInput {
@@ -23,15 +25,15 @@ export interface MergeInput {
 export interface Queued {
   readonly event: StreamEvent;
   readonly key: MergeKey | undefined;
-  /** Its position is below that of the event before it, so it begins a new run. */
-  stepsBackFrom: MergeKey | undefined;
+  /** The partition has already had this position or a later one, so the vendor is repeating. */
+  readonly stepsBack: boolean;
 }
 
 /** One shard's events in one partition, which the merge has yet to release. */
 export class ShardQueue {
   readonly events = new Fifo<Queued>();
-  /** How many of them step back. */
-  stepBacks = 0;
+  /** The Kafka timestamp of the latest step back that has been released. */
+  steppedBackAt = Number.NEGATIVE_INFINITY;
   /** The source time of its latest heartbeat. */
   heartbeatTime: number;
   /** Without a position, a heartbeat tells only that older events have been passed. */
@@ -42,31 +44,56 @@ export class ShardQueue {
   private last: MergeKey | undefined;
   private heartbeat: MergeKey | undefined;
   private lastRow: RowChange | string | undefined;
+  private highestTime: number;
+  /** The step backs that lie ahead, without those that a later one steps back beyond. So their keys rise. */
+  private stepBacks: StepBack[];
 
   constructor(
     readonly input: MergeInput,
+    private readonly order: BinlogOrder,
     private readonly stored: PartitionProgress,
   ) {
     ({ last: this.last, heartbeat: this.heartbeat, lastRow: this.lastRow } = stored);
-    this.heartbeatTime = stored.heartbeat?.time ?? 0;
+    this.stepBacks = stored.stepBack ? [stored.stepBack] : [];
+    this.highestTime = stored.highestTime ?? stored.last?.time ?? 0;
+    this.heartbeatTime = stored.heartbeatTime ?? 0;
   }
 
   get head(): Queued | undefined {
     return this.events.at(0);
   }
 
-  /** The furthest position that has been read. */
-  get reached(): MergeKey | undefined {
-    const { last, heartbeat } = this;
-    return last && heartbeat && compareInBinlog(last, heartbeat) > 0 ? last : (heartbeat ?? last);
+  /** The lowest key to which a waiting event steps back. The vendor repeats all that the queue has from there on. */
+  get floor(): MergeKey | undefined {
+    return this.stepBacks[0]?.key;
+  }
+
+  /** The step back further on in the partition that goes to the head or beyond it, if there is one. */
+  get repeatOfHead(): StepBack | undefined {
+    const { floor, head } = this;
+    const isRepeated = floor && head?.key && floor !== head.key && this.order.compare(floor, head.key) <= 0;
+    return isRepeated ? this.stepBacks[0] : undefined;
+  }
+
+  /** Whether events are waiting, and none that has been read is from this source time or later. */
+  isAllBefore(time: number): boolean {
+    return this.highestTime < time && this.events.length > 0;
   }
 
   add(event: StreamEvent): void {
     const key = this.isReadAgain(event) ? undefined : mergeKeyOf(event);
-    const stepsBackFrom = key && this.stepsBack(event, key) ? this.reached : undefined;
-    if (stepsBackFrom) {
-      this.stepBacks++;
-      this.forget();
+    const { offset } = event.record.record;
+    // From its own offset on, the events themselves show the step back that was stored.
+    if (this.stored.stepBack === this.stepBacks[0] && offset >= (this.stored.stepBack?.offset ?? Infinity))
+      this.stepBacks.shift();
+    if (key) this.noteRestart(event, key);
+    const stepsBack = key !== undefined && event.kind !== 'heartbeat' && this.stepsBack(event, key);
+    if (stepsBack) {
+      this.stepBacks = [
+        ...this.stepBacks.filter((earlier) => this.order.compare(earlier.key, key) < 0),
+        { key, offset },
+      ];
+      this.heartbeat = this.lastRow = undefined;
     }
     if (event.kind === 'heartbeat') {
       this.heartbeatTime = event.source.time;
@@ -74,45 +101,64 @@ export class ShardQueue {
       else this.heartbeatAppendedAt = event.appendedAt;
     } else if (key) {
       this.last = key;
+      this.highestTime = Math.max(this.highestTime, key.time);
       this.lastRow = firstKeyedRowOf(event) ?? (event.kind === 'row' ? this.lastRow : undefined);
     }
-    this.events.push({ event, key, stepsBackFrom });
+    this.events.push({ event, key, stepsBack });
   }
 
-  /** Makes the head the first event of a new run. */
-  markStepBack(from: MergeKey): void {
-    (this.head as Queued).stepsBackFrom = from;
-    this.stepBacks++;
-  }
-
-  clearStepBack(): void {
-    (this.head as Queued).stepsBackFrom = undefined;
-    this.stepBacks--;
-  }
-
-  /** Forgets the positions of an earlier run, which cannot be compared with those of the present one. */
-  forget(): void {
-    this.last = this.heartbeat = this.lastRow = undefined;
+  removeHead(): void {
+    const { event, key, stepsBack } = this.head as Queued;
+    if (stepsBack) this.steppedBackAt = event.appendedAt;
+    if (key === this.floor) this.stepBacks.shift();
+    this.events.remove(1);
   }
 
   /** Whether what has been read shows that no event before this one can still come. */
   hasPassed({ event, key }: Queued): boolean {
-    if (this.stepBacks > 0 || event.appendedAt <= this.excusedUntil) return true;
-    if (this.heartbeatAppendedAt > event.appendedAt && this.heartbeatTime >= event.source.time) return true;
-    const { reached } = this;
-    if (!reached || !key) return false;
-    if (areFromTwoServers(reached, key) && reached.time < key.time) return false;
+    if (event.appendedAt <= this.excusedUntil) return true;
+    if (this.hasLaterHeartbeat(event)) return true;
+    const { last, heartbeat } = this;
+    if (!key) return false;
     // A heartbeat may carry the id of another server than rows do, so its time alone proves nothing.
-    const order = reached === this.heartbeat ? compareInBinlog(reached, key) || 1 : compareKeys(reached, key);
+    if (heartbeat && heartbeat.time >= key.time && compareInBinlog(heartbeat, key) >= 0) return true;
+    // A higher position at an earlier time may be from a binlog that has ended.
+    if (!last || this.highestTime < key.time) return false;
+    const order = this.order.compare(last, key);
     return order > 0 || (order === 0 && !movesKey(event));
   }
 
-  /** A cursor inside a message does not say which of the control events at that place have been passed. */
+  /**
+   * A heartbeat that was appended a little later may still have been logged first, since partitions are written apart.
+   * The event's own time does not settle that, because it can be earlier than the moment when it was logged.
+   */
+  private hasLaterHeartbeat({ appendedAt, source }: StreamEvent): boolean {
+    const { heartbeatAppendedAt, heartbeatTime } = this;
+    if (heartbeatAppendedAt <= appendedAt || heartbeatTime < source.time) return false;
+    return heartbeatTime * 1000 > appendedAt || heartbeatAppendedAt > appendedAt + SAFE_WAIT_MS;
+  }
+
+  /**
+   * A cursor inside a message does not say which of the control events at that place have been passed. Neither does one
+   * that was found in a new log, for those that follow its last change.
+   */
   private isReadAgain(event: StreamEvent): boolean {
     const { last, lastOffset } = this.stored;
-    if (event.record.record.offset !== lastOffset || event.kind === 'row' || event.kind === 'ddl') return false;
+    const isAtCursor = lastOffset === undefined ? this.last === last : event.record.record.offset === lastOffset;
+    if (!isAtCursor || event.kind === 'row' || event.kind === 'ddl') return false;
     const key = mergeKeyOf(event);
-    return key !== undefined && last !== undefined && compareKeys(key, last) <= 0;
+    return key !== undefined && last !== undefined && this.order.compare(key, last) <= 0;
+  }
+
+  /** A lower position at a later time than any before is no replay. The binlog has begun again. */
+  private noteRestart(event: StreamEvent, key: MergeKey): void {
+    const { last, heartbeat, highestTime } = this;
+    // A vendor checkpoint may name a safe position that lies behind the rows already sent.
+    for (const before of event.kind === 'heartbeat' ? [heartbeat] : [heartbeat, last]) {
+      if (!before || compareInBinlog(key, before) >= 0 || areFromTwoServers(key, before)) continue;
+      const time = Math.max(before.time, highestTime);
+      if (key.time > time) this.order.noteRestart({ ...before, time }, key);
+    }
   }
 
   /** A partition may get a BEGIN only with its first row, after a checkpoint from the middle of that transaction. */
@@ -120,14 +166,18 @@ export class ShardQueue {
     return kind === 'begin' && key.file === heartbeat.file && (!this.last || compareInBinlog(key, this.last) > 0);
   }
 
+  private isBehind(key: MergeKey, heartbeat: MergeKey): boolean {
+    if (key.time > heartbeat.time || this.order.compareBinlogs(key, heartbeat) > 0) return false;
+    return compareInBinlog(key, heartbeat) < 0;
+  }
+
   private stepsBack(event: StreamEvent, key: MergeKey): boolean {
     const { last, heartbeat, lastRow } = this;
-    if (heartbeat && compareInBinlog(key, heartbeat) < 0 && !this.isBeginOfOpen(event, key, heartbeat)) return true;
+    if (heartbeat && this.isBehind(key, heartbeat) && !this.isBeginOfOpen(event, key, heartbeat)) return true;
     if (!last) return false;
-    const order = compareInBinlog(key, last);
-    // A vendor checkpoint may name a safe position that lies behind the rows already sent.
-    if (event.kind === 'heartbeat') return order < 0 && !heartbeat && areFromTwoServers(key, last);
+    const order = this.order.compare(key, last);
     if (order !== 0) return order < 0;
+    if (event.kind === 'begin') return true;
     const row = lastRow && firstKeyedRowOf(event);
     return !!row && fingerprint(row) === (typeof lastRow === 'string' ? lastRow : fingerprint(lastRow));
   }

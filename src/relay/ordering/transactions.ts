@@ -1,8 +1,11 @@
 import { areFromTwoServers, type BinlogPosition, compareInBinlog } from '../../core/binlog.js';
 import type { Change, CommitMark } from '../../core/change.js';
-import type { StoredTransactions } from '../checkpoint/ordering-state.js';
+import type { MergeKey, StoredTransactions } from '../checkpoint/ordering-state.js';
+import { BinlogOrder } from './binlog-order.js';
 import type { StreamEvent } from './event.js';
 import { Fifo } from './fifo.js';
+import { mergeKeyOf } from './merge-key.js';
+import { replacedRows } from './replaced-rows.js';
 import { RowCounts } from './row-counts.js';
 
 /** A transaction with no COMMIT has ended once its shard has had only heartbeats for this long. */
@@ -26,6 +29,11 @@ export interface Ready {
   /** A commit mark has none. */
   readonly event: StreamEvent | undefined;
   item: Item | undefined;
+  /**
+   * It gives up rows or their counts, because a replay brings them again. A cursor passes it only together with the next
+   * item, since a new log might have no such replay.
+   */
+  needsNextItem: boolean;
   /** A sink that has everything up to here has only whole transactions. It is set on entries with an item. */
   isBoundary: boolean;
   readonly open: OpenTransaction | undefined;
@@ -34,14 +42,16 @@ export interface Ready {
 
 interface Repeat {
   lastSeenAt: number;
-  /** The rows that were held when the repeat began, by their content. */
-  originals?: Map<string, Ready[]>;
+  /** What is held may lack a part of a transaction, which only the rest of the repeat brings. */
+  isIncomplete: boolean;
+  /** The furthest event of which the merge has released an early copy. The repeat goes at least that far. */
+  readonly until?: MergeKey;
 }
 
 interface Shard {
   readonly name: string;
   open?: OpenTransaction;
-  /** The furthest change that has been read. */
+  /** The position of the furthest change that has been read, with the highest time of any logged event. */
   highWater?: BinlogPosition;
   /** These wait for their transaction to end. */
   held: Ready[];
@@ -80,7 +90,7 @@ export class Transactions {
     for (const { shard, open, highWater, counts } of stored) {
       const known = counts && rules.commitMarks ? new RowCounts(counts) : undefined;
       const transaction = open
-        ? { id: open.id, awaitsCommit: true }
+        ? { id: open.id, awaitsCommit: rules.awaitsCommit }
         : known && { id: known.transaction, awaitsCommit: false };
       Object.assign(this.shardOf(shard), { open: transaction, highWater, counts: known });
     }
@@ -91,28 +101,54 @@ export class Transactions {
     return [...this.shards.values()].some(({ held }) => held.length > 0);
   }
 
+  /** Whether some row has been counted for a commit mark that is yet to come. */
+  get owesMark(): boolean {
+    return [...this.shards.values()].some(({ counts }) => counts);
+  }
+
   add(event: StreamEvent): void {
     const shard = this.shardOf(event.shard);
     if (event.isIgnored) this.push(shard, event);
     else if (event.kind === 'heartbeat') this.addHeartbeat(shard, event);
+    else if (event.isBeforeRepeat) this.addEarlyCopy(shard, event);
     else this.addLogged(shard, event);
+  }
+
+  /** Only the last copy of a row tells where its transaction ends, and counts for the commit mark. */
+  private addEarlyCopy(shard: Shard, event: StreamEvent): void {
+    shard.silentSince = undefined;
+    if (event.kind === 'ddl') this.release(shard);
+    else if (this.rules.holdsUntilWhole) {
+      const until = new BinlogOrder(event.merged?.restarts).later(shard.repeat?.until, mergeKeyOf(event) as MergeKey);
+      shard.repeat = { lastSeenAt: event.seenAt, isIncomplete: true, until };
+    }
+    raiseHighWater(shard, event);
+    this.push(shard, event);
+    if (event.kind === 'ddl') this.release(shard);
   }
 
   /** Adds an event that is not a heartbeat. */
   private addLogged(shard: Shard, event: StreamEvent): void {
     shard.silentSince = undefined;
-    const isRepeat = this.rules.holdsUntilWhole && isRepeated(shard, event);
-    if (isRepeat) this.noteRepeat(shard, event);
+    const { kind, source, record, change, seenAt } = event;
+    const isAgain = isRepeated(shard, event);
+    const isCutShort = isAgain && kind === 'begin' && shard.open?.awaitsCommit === true;
     // The first try of a repeated transaction had no COMMIT, so it gets no commit mark.
-    if (isRepeat && event.kind === 'begin' && shard.open?.awaitsCommit) shard.counts = undefined;
-    const { kind, source, record } = event;
+    const dropsCounts = isCutShort && shard.counts !== undefined;
+    if (dropsCounts) shard.counts = undefined;
+    const isRepeat = isAgain && this.rules.holdsUntilWhole;
+    const { isIncomplete = false, until } = shard.repeat ?? {};
+    if (isRepeat) shard.repeat = { lastSeenAt: seenAt, isIncomplete: isIncomplete || isCutShort, until };
+    else if (shard.repeat) shard.repeat.isIncomplete = false;
     const isNewTransaction = kind !== 'row' || !belongsToOpen(shard.open, event);
     // DDL is never joined to rows, since MySQL cannot run it inside a transaction.
-    if (isNewTransaction) this.endTransaction(shard, !isRepeat || kind === 'ddl');
+    if (isNewTransaction) this.endTransaction(shard, kind === 'ddl' || !(isRepeat || isInRepeat(shard, event)));
     if (kind === 'begin') shard.open = { id: source.transaction, awaitsCommit: this.rules.awaitsCommit };
     if (kind === 'row' && isNewTransaction) shard.open = { id: source.transaction ?? record, awaitsCommit: false };
-    if (kind === 'row' || kind === 'ddl') this.noteChange(shard, event);
-    this.push(shard, event);
+    raiseHighWater(shard, event);
+    if (this.rules.commitMarks && change && change.op !== 'ddl')
+      shard.counts = (shard.counts ?? new RowCounts()).add(change);
+    this.push(shard, event).needsNextItem = dropsCounts;
     if (kind === 'ddl') this.release(shard);
   }
 
@@ -124,7 +160,7 @@ export class Transactions {
     let dueAt: number | undefined;
     for (const shard of this.shards.values()) {
       const { open, repeat } = shard;
-      if (open?.awaitsCommit || (open && hasRowOf(open, upcoming(shard.name)))) continue;
+      if (open?.awaitsCommit || repeat?.isIncomplete || goesOn(shard, upcoming(shard.name))) continue;
       const endsAt = repeat && shard.held.length > 0 ? repeat.lastSeenAt + REPEAT_END_MS : 0;
       if (endsAt <= checkedAt) this.endTransaction(shard, true);
       else dueAt = Math.min(dueAt ?? endsAt, endsAt);
@@ -139,7 +175,6 @@ export class Transactions {
       .sort((a, b) => b.held.length - a.held.length);
     if (!shard) return false;
     shard.isStreamed = true;
-    shard.repeat?.originals?.clear();
     for (const entry of shard.held.splice(0)) this.emit(shard, entry);
     return true;
   }
@@ -150,9 +185,11 @@ export class Transactions {
     const lastOfShard = new Map<string, Ready>();
     const counts = new Map<string, RowCounts | undefined>();
     for (const entry of entries) {
-      const { shard, item } = entry;
+      const { shard, item, event } = entry;
       lastOfShard.set(shard, entry);
-      if (!this.rules.commitMarks || !item || item.op === 'ddl') continue;
+      if (!this.rules.commitMarks || event?.isIgnored || event?.isBeforeRepeat) continue;
+      if (event?.kind === 'begin') counts.set(shard, undefined);
+      if (!item || item.op === 'ddl') continue;
       const known = counts.has(shard) ? counts.get(shard) : RowCounts.from(states.get(shard)?.counts);
       counts.set(shard, item.op === 'commit' ? undefined : (known ?? new RowCounts()).add(item));
     }
@@ -189,24 +226,6 @@ export class Transactions {
     this.push(shard, event);
   }
 
-  private noteRepeat(shard: Shard, { isBeforeRepeat, seenAt }: StreamEvent): void {
-    const originals = shard.repeat?.originals ?? (isBeforeRepeat ? undefined : byContent(shard.held));
-    shard.repeat = { lastSeenAt: seenAt, originals };
-  }
-
-  private noteChange(shard: Shard, event: StreamEvent): void {
-    const { binlog, change } = event;
-    if (binlog && !isBehind(binlog, shard.highWater)) {
-      const time = Math.max(binlog.time, shard.highWater?.time ?? 0);
-      shard.highWater = time === binlog.time ? binlog : { ...binlog, time };
-    }
-    if (!change || change.op === 'ddl') return;
-    // A held row is dropped only when the very same row has come again, so no row is lost if this is not a repeat after all.
-    const original = shard.repeat?.originals?.get(contentOf(event) as string)?.pop();
-    if (original) original.item = undefined;
-    if (this.rules.commitMarks) shard.counts = (shard.counts ?? new RowCounts()).add(change);
-  }
-
   /** `isBoundary` is false inside a repeat, whose transactions reach the sink together. */
   private endTransaction(shard: Shard, isBoundary: boolean): void {
     const mark = shard.counts?.toCommitMark();
@@ -215,11 +234,20 @@ export class Transactions {
     if (isBoundary) this.release(shard);
   }
 
-  private push(shard: Shard, event: StreamEvent | undefined, item: Item | undefined = event?.change): void {
-    const entry = { shard: shard.name, event, item, isBoundary: false, open: shard.open, highWater: shard.highWater };
+  private push(shard: Shard, event: StreamEvent | undefined, item: Item | undefined = event?.change): Ready {
+    const entry = {
+      shard: shard.name,
+      event,
+      item,
+      isBoundary: false,
+      needsNextItem: false,
+      open: shard.open,
+      highWater: shard.highWater,
+    };
     const mustWait = this.rules.holdsUntilWhole && !shard.isStreamed && (item !== undefined || shard.held.length > 0);
     if (mustWait) shard.held.push(entry);
     else this.emit(shard, entry);
+    return entry;
   }
 
   private emit(shard: Shard, entry: Ready): void {
@@ -230,6 +258,7 @@ export class Transactions {
   }
 
   private release(shard: Shard): void {
+    if (shard.repeat) dropReplacedRows(shard.held);
     if (shard.held.length > 0) for (const entry of shard.held.splice(0)) this.emit(shard, entry);
     shard.isStreamed = false;
     shard.repeat = undefined;
@@ -244,15 +273,34 @@ function belongsToOpen(open: OpenTransaction | undefined, { source, record }: St
   return typeof open.id === 'string' ? open.awaitsCommit && source.transaction === null : open.id === null;
 }
 
-function hasRowOf(open: OpenTransaction, events: Iterable<StreamEvent>): boolean {
-  for (const event of events) if (event.kind === 'row' && belongsToOpen(open, event)) return true;
+function goesOn({ open, repeat }: Shard, upcoming: Iterable<StreamEvent>): boolean {
+  if (!open && !repeat) return false;
+  for (const event of upcoming) if (event.kind === 'row' && (repeat || belongsToOpen(open, event))) return true;
   return false;
 }
 
-function isRepeated({ open, highWater }: Shard, { kind, source, binlog, isBeforeRepeat }: StreamEvent): boolean {
+/** A COMMIT can have a later time than the rows before it, and must still be known again in a replay. */
+function raiseHighWater(shard: Shard, { kind, binlog }: StreamEvent): void {
+  const { highWater } = shard;
+  if (!binlog || isBehind(binlog, highWater)) return;
+  const time = Math.max(binlog.time, highWater?.time ?? 0);
+  const isOfSameBinlog = highWater && !areFromTwoServers(binlog, highWater) && compareInBinlog(binlog, highWater) >= 0;
+  const position = (kind === 'begin' || kind === 'end') && isOfSameBinlog ? highWater : binlog;
+  shard.highWater = time === position.time ? position : { ...position, time };
+}
+
+/** Without marks, the last change that was read begins a transaction when it comes again, and is still a repeat. */
+function isInRepeat({ repeat, highWater }: Shard, { kind, binlog }: StreamEvent): boolean {
+  return !!repeat && kind === 'row' && !!binlog && !!highWater && compareInBinlog(binlog, highWater) === 0;
+}
+
+function isRepeated({ open, highWater, repeat }: Shard, event: StreamEvent): boolean {
+  const { kind, source, binlog, merged } = event;
+  const key = repeat?.until && mergeKeyOf(event);
+  if (key && new BinlogOrder(merged?.restarts).compare(key, repeat.until as MergeKey) < 0) return true;
   // After a switch of servers, the vendor sends an unfinished transaction again at another position.
   const isBegunAgain = kind === 'begin' && source.transaction !== null && source.transaction === open?.id;
-  return isBeforeRepeat || isBegunAgain || (binlog !== undefined && isBehind(binlog, highWater));
+  return isBegunAgain || (binlog !== undefined && isBehind(binlog, highWater));
 }
 
 /** A lower position at a later time, or from another server, is a new binlog and not a repeat. */
@@ -261,20 +309,11 @@ function isBehind(position: BinlogPosition, highWater: BinlogPosition | undefine
   return compareInBinlog(position, highWater) < 0;
 }
 
-function byContent(entries: readonly Ready[]): Map<string, Ready[]> {
-  const groups = new Map<string, Ready[]>();
-  for (const entry of entries) {
-    const content = entry.event && contentOf(entry.event);
-    if (content === undefined) continue;
-    const group = groups.get(content) ?? [];
-    groups.set(content, group);
-    group.push(entry);
+function dropReplacedRows(held: readonly Ready[]): void {
+  const replaced = replacedRows(held.flatMap(({ event }) => event ?? []));
+  for (const entry of held) {
+    if (!entry.event || !replaced.has(entry.event)) continue;
+    entry.item = undefined;
+    entry.needsNextItem = true;
   }
-  return groups;
-}
-
-function contentOf({ change, source }: StreamEvent): string | undefined {
-  if (!change || change.op === 'ddl') return undefined;
-  const { op, table, before, after } = change;
-  return JSON.stringify([source.transaction ?? source.position, op, table.database, table.name, before, after]);
 }

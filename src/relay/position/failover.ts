@@ -13,7 +13,8 @@ import { earliestCursor, withWatermarks } from './start.js';
 import { offsetBefore } from './time-search.js';
 import { MARGIN_SECONDS } from './watermarks.js';
 
-type Relocation = { readonly cursor: Cursor } | { readonly search?: Search; readonly waiting: string };
+type Relocation =
+  { readonly cursor: Cursor; readonly isExact?: boolean } | { readonly search?: Search; readonly waiting: string };
 
 /** Each round of a search looks further back. The round after these reads from the earliest record. */
 const LOOK_BACK_SECONDS = [MARGIN_SECONDS, SHARD_LAG_SECONDS];
@@ -55,7 +56,7 @@ export async function relocate(
     }
     const found = overlap.cursor(log.cluster);
     const how = overlap.isExact ? 'just after the last change read' : 'an earlier point, so changes may repeat';
-    if (found) return logRelocation(connection, cursor, found, how);
+    if (found) return { ...logRelocation(connection, cursor, found, how), isExact: overlap.isExact };
     if (search.fromEarliest)
       throw mayBeExpired ? expired(connection, cursor, range) : await unproven(connection, cursor, time, range);
     search = await beginRound(connection, range, time, search.round + 1);

@@ -89,7 +89,11 @@ async function locateOne(call: Call, connection: Connection, stored: Position): 
   const mayBeExpired = check === 'below';
   const found = await relocate(call, connection, range, { cursor, search, mayBeExpired });
   if ('cursor' in found)
-    return { position: { epoch: epoch + 1, cursor: found.cursor }, maybeExpired: mayBeExpired ? cursor : undefined };
+    return {
+      position: { epoch: epoch + 1, cursor: found.cursor },
+      isExact: found.isExact,
+      maybeExpired: mayBeExpired ? cursor : undefined,
+    };
   return { position: { epoch, cursor, search: found.search }, waiting: found.waiting };
 }
 
@@ -113,7 +117,12 @@ async function locateAtTime(
   const epoch = position.epoch + (isLost ? 1 : 0);
   const reached = await advanceToTime(connection, from, since, () => call.isPastWorkDeadline);
   if (reached.found) return { position: { epoch, cursor: await withWatermarks(connection, reached.cursor, call.now) } };
-  return { position: { epoch, since, orEarliest, cursor: reached.cursor }, waiting, awaitsStartTime: true };
+  return {
+    position: { epoch, since, orEarliest, cursor: reached.cursor },
+    waiting,
+    awaitsStartTime: true,
+    isAtEnd: reached.isAtEnd,
+  };
 }
 
 /** Returns the position that has the most left to read. Positions in different logs can only be compared by time. */

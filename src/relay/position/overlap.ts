@@ -28,6 +28,8 @@ export type ShardOverlap = {
   later: number;
   /** This point is just after the last change that was read from the old log. */
   match?: Point;
+  /** This point is before a BEGIN that no change has followed yet. */
+  begin?: Point;
   /** No unread change comes before this point. Going on from here can repeat changes. */
   fallback?: Point;
   /** It is kept from the first message that is not older than the watermark, as long as a replay could be proven. */
@@ -79,7 +81,11 @@ export class Overlap {
       const match = message.changes.find((change) => isLastRead(mark, change));
       // Rows without a key can be identical. If such a row begins the log, an identical one may have been cut off.
       const mayHaveDuplicate = isFirst && match?.index === 0 && match.op !== 'ddl' && match.table.key === null;
-      if (match && !mayHaveDuplicate) overlap.match = pointAt(match.index + (mark.last?.isNext ? 0 : 1));
+      // A change that has not been read yet needs its BEGIN, or nothing would hold back the rest of its transaction.
+      const begin = mark.last?.isNext && match?.index === 0 ? overlap.begin : undefined;
+      if (match && !mayHaveDuplicate) overlap.match = begin ?? pointAt(match.index + (mark.last?.isNext ? 0 : 1));
+      if (message.changes.length > 0) overlap.begin = undefined;
+      else if (mark.last?.isNext && message.controls?.at(-1)?.kind === 'begin') overlap.begin = pointAt(0);
 
       if (heartbeat !== undefined && this.isBefore(mark, heartbeat, overlap.highest)) overlap.fallback ??= fallback();
       if (!overlap.fallback) this.followReplay(mark, overlap, message, fallback);

@@ -40,6 +40,10 @@ export interface Located {
   readonly waiting?: string;
   /** The position waits for its start time. Its cursor only says how far this log has been searched. */
   readonly awaitsStartTime?: boolean;
+  /** The cursor was found in a new log, just after the last change that was read. */
+  readonly isExact?: boolean;
+  /** The search for the start time has reached the end of the log. */
+  readonly isAtEnd?: boolean;
   /** This is the stored cursor, if it lay before the beginning of the log and was found again later in the log. */
   readonly maybeExpired?: Cursor;
   /** This says which changes were given up by the seek or skip that led to this position. */

@@ -96,7 +96,7 @@ export async function advanceToTime(
   from: Cursor,
   time: number,
   mustStop: () => boolean,
-): Promise<{ cursor: Cursor; found: boolean }> {
+): Promise<{ cursor: Cursor; found: boolean; isAtEnd?: boolean }> {
   let cursor = from;
   /** This error came after the last message that was too old, so the unreadable record may be a wanted one. */
   let fault: RelayError | undefined;
@@ -107,7 +107,7 @@ export async function advanceToTime(
     fault = undefined;
   };
 
-  for await (const { records, halt } of scan(connection, from.offset)) {
+  for await (const { records, halt, to, end } of scan(connection, from.offset)) {
     const next = records.findIndex(({ message }) => isTimed(message) && message.time >= time);
     const older = next === -1 ? records : records.slice(0, next);
     passOlder(older.slice(0, older.findLastIndex(({ message }) => isTimed(message)) + 1));
@@ -121,8 +121,8 @@ export async function advanceToTime(
       return { cursor, found: true };
     }
     fault ??= halt?.error;
-    if (cursor !== from && mustStop()) return { cursor, found: false };
+    if (cursor !== from && to.offset < end && mustStop()) return { cursor, found: false };
   }
   if (fault) throw fault;
-  return { cursor, found: false };
+  return { cursor, found: false, isAtEnd: true };
 }

@@ -1,0 +1,277 @@
+// What the merge and the transactions do when the vendor begins again, or the source's binlog does.
+import { describe, expect, it } from 'vitest';
+import { RelayError } from '../../src/core/errors.js';
+import { Binlog, transactionalSink, useSink } from '../support/binlog.js';
+import { codes, startRig, statuses } from '../support/rig.js';
+import { ORDERS, T0 } from '../support/source.js';
+
+/** A row's id is its position in the binlog, unless `more` gives another position. */
+const row = (id, more = {}) => ({
+  kind: 'rows',
+  op: 'insert',
+  table: ORDERS,
+  rows: [{ before: null, after: { id, note: 'n' } }],
+  position: id,
+  time: T0,
+  ...more,
+});
+const control = (kind) => (position, more) => ({ kind, position, time: T0, ...more });
+const [begin, commit, checkpoint] = ['begin', 'commit', 'checkpoint'].map(control);
+
+const lastCopies = (ids) => ids.filter((id, i) => ids.lastIndexOf(id) === i);
+
+/** Its calls come ten minutes later, so the merge waits only a second. */
+async function start({ format = 'tencent-protobuf', partitions = 2, limits, sql, ...settings } = {}) {
+  const rig = await startRig(format, { partitions, limits });
+  const binlog = new Binlog(rig.source);
+  if (sql) useSink(rig, sql);
+  Object.assign(rig.plan.sinks[0], { order: 'source', ...settings });
+  const sinkTypes = sql && { model: { createSink: () => sql } };
+  return {
+    rig,
+    send: (...shares) => {
+      for (const [partition, events] of shares.entries()) binlog.sendTo(partition, events);
+    },
+    call: (aheadMs = 600_000) => rig.call({ clock: rig.clockAhead(aheadMs), sinkTypes }),
+    /** A late change is negative, and a commit mark is the number of its rows in brackets. */
+    got: () =>
+      rig.hook.changes.map(({ op, after, source, tables }) =>
+        op === 'commit' ? `[${tables[0].changes}]` : after.id * (source.outOfOrder ? -1 : 1),
+      ),
+  };
+}
+
+describe('the merge, in a replay,', () => {
+  it('ends with the last copies in order, though one partition has begun again more often', async () => {
+    const { send, call, got } = await start();
+    const ids = (...list) => list.map((id) => row(id));
+    send([...ids(10, 30, 10, 30, 50, 30, 50), checkpoint(70)], [...ids(20, 40, 60, 40, 60), checkpoint(70)]);
+    await call();
+    expect([lastCopies(got()), got().length]).toEqual([[10, 20, 30, 40, 50, 60], 12]);
+  });
+
+  it('keeps what a lagging partition gets only after the restart in its place', async () => {
+    const { send, call, got } = await start();
+    send([row(10), row(30), row(10), row(30), checkpoint(50)], [row(20), row(40), checkpoint(50)]);
+    await call();
+    expect(got()).toEqual([10, 30, 10, 20, 30, 40]);
+  });
+
+  it('forgets the checkpoints from before it, in later calls too', async () => {
+    const { send, call, got } = await start();
+    send([row(10), row(20), checkpoint(50)], [checkpoint(50)]);
+    await call(0);
+    send([row(10)], [checkpoint(15)]);
+    await call(0);
+    send([], [row(30), checkpoint(50)]);
+    await call(0);
+    send([row(20), checkpoint(50)]);
+    await call(0);
+    expect(got()).toEqual([10, 20, 10, 20, 30]);
+  });
+
+  it('takes no repeated change that is dated later than the one before it for a new binlog', async () => {
+    const { send, call, got } = await start();
+    const shares = [
+      [row(10), row(30, { time: T0 - 100 })],
+      [row(20), row(40)],
+    ];
+    send(...shares.map((share) => [...share, ...share, checkpoint(50)]));
+    await call();
+    expect(lastCopies(got())).toEqual([10, 20, 30, 40]);
+  });
+});
+
+describe.each([{}, { changes: '1' }])("a new binlog under the old server's id, with the limits %j,", (limits) => {
+  it('comes last in a partition that was idle before, and is not late', async () => {
+    const { send, call, got } = await start({ limits });
+    const old = (position) => ({ file: 3, position });
+    const fresh = (position) => ({ file: 2, position, time: T0 + 5 });
+    const end = checkpoint(40, fresh(40));
+    send([row(3, fresh(10)), end], [row(1, old(10)), row(2, old(20)), begin(15, fresh(15)), row(4, fresh(20)), end]);
+    for (let calls = 0; calls < 4; calls++) await call();
+    expect(got()).toEqual([1, 2, 3, 4]);
+  });
+});
+
+describe('a checkpoint without a position', () => {
+  it('does not pass a change of its own second by being appended a little later', async () => {
+    const { rig, send, call, got } = await start();
+    send([row(20)]);
+    const records = rig.source.encode([checkpoint(0, { omitsPosition: true })], { partition: 1 });
+    rig.source.subscription.append(1, [{ ...records[0], timestamp: T0 * 1000 + 500 }]);
+    await call(0);
+    send([checkpoint(30)], [row(10), checkpoint(30)]);
+    await call(0);
+    expect(got()).toEqual([10, 20]);
+  });
+});
+
+describe('a SQL sink, in a replay,', () => {
+  const single = { format: 'alibaba-avro', partitions: 1 };
+  const [first, second] = [
+    [begin(10), row(20), commit(30)],
+    [begin(40), row(50), row(60), commit(70)],
+  ];
+
+  it('gets no half of a transaction if an earlier COMMIT is dated later than every row', async () => {
+    const sql = transactionalSink();
+    const { send, call } = await start({ ...single, sql });
+    const slow = [begin(10), row(20), commit(30, { time: T0 + 3 })];
+    send([...slow, ...second.slice(0, 2), ...slow, ...second]);
+    await call();
+    expect(sql.commits.map((ids) => ids.filter((id) => id > 20)).filter(({ length }) => length > 0)).toEqual([
+      [50, 60],
+    ]);
+  });
+
+  it('gets no half of a transaction if the replay stands still before it', async () => {
+    const sql = transactionalSink();
+    const { rig, send, call } = await start({ ...single, sql, limits: { seconds: '1' } });
+    send([...first, ...second.slice(0, 2), ...first]);
+    await call(0);
+    await call(20_000);
+    expect(sql.ids()).toEqual([20]);
+    send(second);
+    expect(statuses(await call(21_000))).toEqual(['caught-up']);
+    expect([sql.ids(), rig.warnings]).toEqual([[20, 20, 50, 60], []]);
+  });
+
+  it('keeps its cursor before a row that the replay replaces, until it has the row', async () => {
+    let isDown = true;
+    const error = new RelayError('SINK_DENIED', { message: 'No.', nextStep: 'Mend it.' });
+    const sql = transactionalSink({ onWrite: () => isDown && { durable: 0, error } });
+    const { rig, send, call } = await start({ ...single, sql });
+    send([...second.slice(0, 2), ...second]);
+    await call();
+    isDown = false;
+    rig.source.failover({ cluster: 'second', messages: rig.source.history.slice(2) });
+    expect([codes(await call()), sql.commits]).toEqual([[], [[50, 60]]]);
+  });
+
+  it('loses none of two equal rows without a key when a late change comes between them', async () => {
+    const sql = transactionalSink();
+    const { send, call } = await start({ sql });
+    const twin = (position) => row(7, { table: { ...ORDERS, key: [] }, position, transaction: 1 });
+    // The first checkpoint is wrong, which makes the merge release the first twin too early.
+    send([begin(10, { transaction: 1 }), twin(30), twin(40), commit(50, { transaction: 1 })], [checkpoint(35)]);
+    send([], [checkpoint(5), row(20, { transaction: 1 }), checkpoint(60)]);
+    await call();
+    expect(sql.ids().toSorted()).toEqual([20, 7, 7]);
+  });
+});
+
+describe('a commit mark', () => {
+  const [first, second] = [
+    [begin(10), row(20), commit(30)],
+    [begin(40), row(50), row(60), commit(70)],
+  ];
+
+  it.each([{}, { changes: '1' }])('follows no transaction that the vendor cut short, with %j', async (limits) => {
+    const { send, call, got } = await start({ partitions: 1, commitMarks: true, limits });
+    send([...first, ...second.slice(0, 2)]);
+    for (let calls = 0; calls < 3; calls++) await call();
+    send([second[0]]);
+    await call();
+    send(second.slice(1));
+    for (let calls = 0; calls < 3; calls++) await call();
+    expect(got()).toEqual([20, '[1]', 50, 50, 60, '[2]']);
+  });
+
+  it('is waited for, like a change, while the merge holds its COMMIT', async () => {
+    const { send, call, got } = await start({ commitMarks: true });
+    send([begin(10), commit(30)], [row(20)]);
+    await call();
+    expect(got()).toEqual([20, '[1]']);
+  });
+
+  it('counts the rows before a replay, if a failover takes that replay away', async () => {
+    const { rig, send, call, got } = await start({ partitions: 1, commitMarks: true });
+    send([...second.slice(0, 2), second[0]]);
+    await call();
+    rig.source.failover({ cluster: 'second', messages: rig.source.history.slice(0, 2) });
+    send(second.slice(2));
+    await call();
+    expect(got()).toEqual([50, 60, '[2]']);
+  });
+
+  it('does not come early if a failover makes another partition read its last COMMIT again', async () => {
+    const { rig, send, call, got } = await start({ commitMarks: true, limits: { changes: '3' } });
+    send([first[0], first[2], ...second], [...first, second[0], second[3]]);
+    await call();
+    expect(got()).toEqual([20, '[1]', 50]);
+    rig.source.failover({ cluster: 'second', firstOffset: 9 });
+    await call();
+    expect(got()).toEqual([20, '[1]', 50, 60, '[2]']);
+  });
+
+  it('is written once if `order` is edited inside its transaction', async () => {
+    const { rig, send, call, got } = await start({ commitMarks: true });
+    send([begin(10), checkpoint(25)], [row(20)]);
+    await call();
+    rig.plan.sinks[0].order = 'partition';
+    send([commit(30), checkpoint(30)]);
+    await call();
+    expect(got()).toEqual([20, '[1]']);
+  });
+});
+
+describe('a SQL sink', () => {
+  it('waits for no COMMIT from another partition once `order` has been edited', async () => {
+    const sql = transactionalSink();
+    const { rig, send, call } = await start({ sql });
+    send([begin(10), checkpoint(15)], [checkpoint(15)]);
+    await call();
+    rig.plan.sinks[0].order = 'partition';
+    send([commit(30)], [row(20)]);
+    await call();
+    expect(sql.ids()).toEqual([20]);
+  });
+
+  it('reads all of its cursor rows if one is in doubt, since a backup restores them together', async () => {
+    const sql = transactionalSink();
+    const { rig, send, call } = await start({ sql });
+    send([row(10), checkpoint(20)], [checkpoint(20)]);
+    await call();
+    const { read } = sql.ledger;
+    const asked = new Set();
+    sql.ledger.read = (partition) => asked.add(partition) && read(partition);
+    sql.write = async () => ({ durable: 0, error: new RelayError('SINK_DENIED', { message: 'No.', nextStep: '' }) });
+    send([row(30), checkpoint(40)], [checkpoint(40)]);
+    await rig.move({ skip: 'nothing', offset: 0, index: 0 }, ['sql'], 0);
+    await call();
+    expect(asked).toEqual(new Set([0, 1]));
+  });
+
+  it('finds the BEGIN of its very first change again after a failover', async () => {
+    const sql = transactionalSink();
+    const { rig, send, call } = await start({ format: 'alibaba-avro', partitions: 1, sql });
+    send([begin(10), row(20)]);
+    // The relay's first call stores the start, even if its share has no partition.
+    await rig.call({ sinkTypes: { model: { createSink: () => sql } }, chooses: () => false });
+    rig.source.failover({ cluster: 'second', firstOffset: 50 });
+    await call();
+    send([row(30), commit(40)]);
+    await call();
+    expect(sql.commits).toEqual([[20, 30]]);
+  });
+});
+
+describe('a partition without heartbeats', () => {
+  it.each(['source', 'partition'])('reaches the start time with the others, in %s order', async (order) => {
+    const { rig, send, call, got } = await start({ order });
+    rig.plan.source.start = new Date((T0 + 5) * 1000).toISOString();
+    send([checkpoint(5), row(20, { time: T0 + 5 }), checkpoint(30, { time: T0 + 70 })], [row(10)]);
+    await call(80_000);
+    expect(statuses(await call(90_000))).toEqual(['caught-up', 'caught-up']);
+    expect(got()).toEqual([20]);
+  });
+
+  it('holds back no other in a call that has used up its time in searching it', async () => {
+    const { rig, send, got } = await start({ limits: { seconds: '0.001' } });
+    rig.plan.source.start = new Date((T0 + 5) * 1000).toISOString();
+    send([checkpoint(5), row(20, { time: T0 + 5 })], [row(10)]);
+    for (const aheadMs of [600_000, 610_000]) await rig.call({ clock: rig.clockAhead(aheadMs) });
+    expect(got()).toEqual([20]);
+  });
+});
