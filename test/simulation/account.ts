@@ -1,3 +1,5 @@
+import { SourceOrder } from './source-order.js';
+
 const isSameImage = (a, b) => (a && b ? a.length === b.length && a.every((cell, i) => cell === b[i]) : a === b);
 
 /** What one destination is owed: every change of the source, but for those that someone has knowingly given up. */
@@ -8,12 +10,15 @@ export class Account {
   sought = new Set();
   /** A start inside a run of fragments steps back for its head only if the log still has it. */
   headsBeforeStart = new Map();
+  /** The messages that a start or a seek has passed over, in whole or in part. */
+  cut = new Set();
   #world;
 
   constructor(world, destination, onlyTable) {
     this.#world = world;
     this.destination = destination;
     this.onlyTable = onlyTable;
+    this.order = new SourceOrder(world, this);
   }
 
   wants(change) {
@@ -33,7 +38,11 @@ export class Account {
     if (this.headsBeforeStart.get(change) < expiredBelow) return true;
     // The vendor never wrote it. That must halt, unless something has wiped out the count that shows the gap.
     if (!lost.includes(change)) return false;
+    const isLastWritten = vendor.feeds.every(
+      ({ stream, entries }) => stream !== change.stream || entries.every(({ first }) => first <= change.index),
+    );
     return (
+      (isLastWritten && !vendor.hasHeartbeats(partition)) ||
       hasRestarted ||
       wasSought ||
       garbage.size > 0 ||
@@ -53,14 +62,32 @@ export class Account {
     this.waive(change);
   }
 
+  /** Whether the sink can tell where this transaction begins and ends, when it reads in the way of `view`. */
+  seesWhole({ messages }, view) {
+    const { settings, vendor } = this.#world;
+    if (settings.division.boundaries === 'none' || !view.isInOrder) return false;
+    const isIntact = (message) =>
+      message.stream.partition < view.partitionCount && !this.cut.has(message) && !vendor.lateness.isLate(message);
+    return messages.every(isIntact);
+  }
+
+  cutBefore(partition, offset) {
+    for (const { entries, stream, from } of this.#world.vendor.feedsOf(partition)) {
+      for (const message of stream.messages.slice(0, from)) this.cut.add(message);
+      for (const { head, message } of entries) if (head < offset) this.cut.add(message);
+    }
+  }
+
   /** Gives up what lies before a start or a seek, as the log stands now. Answers whether any of it was owed. */
   waiveBefore(partition, start) {
     const { vendor } = this.#world;
     const { earliest, end } = vendor.range(partition);
     const offset = { latest: end, offsets: start.offsets?.[partition] }[start.at] ?? earliest;
     let wasOwed = false;
+    this.cutBefore(partition, Math.max(offset, earliest));
     for (const feed of vendor.feedsOf(partition)) {
-      const { changes } = feed.stream;
+      const { changes, messages } = feed.stream;
+      for (const message of messages) if (message.events[0].time < start.time) this.cut.add(message);
       // `latest` gives up all that has been written, also where the producer has just begun to repeat it.
       const written = start.at === 'latest' ? feed.entries.filter(({ last }) => last < end) : [];
       const first = Math.max(feed.firstFrom(offset, earliest), ...written.map(({ next }) => next));
@@ -85,12 +112,16 @@ export class Account {
   }
 
   /** Checks a change that has arrived, and returns the truth about it. */
-  receive(process, change, place) {
+  receive(view, change, place) {
+    const { process } = view;
     const world = this.#world;
     const { name, isMirror } = this.destination;
     const truth = world.source.find(change);
     if (!truth || !this.wants(truth)) return world.fail('altered', `${name} got a change that is not for it`);
-    if (world.trace) process.trace(`delivers ${truth.label} to ${name} at ${place}`);
+    if (world.trace)
+      process.trace(
+        `delivers ${truth.label} to ${name} at ${place}${change.origin.outOfOrder ? ', out of order' : ''}`,
+      );
     const isSame =
       change.op === truth.op &&
       change.table.name === truth.table &&
@@ -98,6 +129,7 @@ export class Account {
       isSameImage(change.after, truth.after);
     if (!isSame && !(truth.isPartial && isMirror && this.hasLoaded))
       world.fail('altered', `${name} got ${truth.label}`);
+    this.order.receive(view, truth, change.origin.outOfOrder === true);
     if (this.seen.has(truth)) return truth;
     this.seen.add(truth);
     // The whole stream's order, which implies each row's.

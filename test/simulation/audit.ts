@@ -64,7 +64,7 @@ export class Audit {
       const key = `${name} ${number}`;
       if (!(process.clock.now() < process.leases.get(key)))
         world.fail('two readers', `${process.name} delivers from partition ${number} to ${name} after its lease`);
-      if (this.#holders.get(key) !== process && !world.faults.counts['clock skew beyond the margin'])
+      if (this.#holders.get(key) !== process && !world.faults.hadWrongClock)
         world.fail('two readers', `${process.name} delivers from partition ${number} to ${name} without its lease`);
     }
   }
@@ -78,6 +78,11 @@ export class Audit {
     const place = `${change.label}@${offset}`;
     if ((this.#idOfPlace.get(place) ?? id) !== id) world.fail('id', `${place} has come under two ids`);
     this.#idOfPlace.set(place, id);
+  }
+
+  /** The change that has arrived under this id. */
+  changeOf(id) {
+    return this.#changeOfId.get(id);
   }
 
   /** Whoever resumes from the group's offset must miss nothing that one of the call's sinks still lacks. */
@@ -105,6 +110,7 @@ export class Audit {
       if (!move?.seek) return;
       const { account } = destinations.get(name);
       account.sought.add(partition);
+      account.order.forget();
       this.#world.vendor.causes[partition].wasSought ||= move.seek.at !== 'earliest';
       account.waiveBefore(partition, move.seek);
     };
@@ -142,9 +148,13 @@ export class Audit {
     const others = Object.entries(before?.sinks ?? {})
       .filter(([, { position, retired }]) => position && !retired)
       .map(([other]) => operator.destinations.get(other).account);
+    account.order.forget();
+    // It may begin inside any transaction that the vendor has begun to write.
+    if (others.length > 0) account.cutBefore(partition, Number.POSITIVE_INFINITY);
     if (others.includes(account)) return;
-    for (const { headsBeforeStart } of others.length > 0 ? others : [this.#origin]) {
+    for (const { headsBeforeStart, cut } of others.length > 0 ? others : [this.#origin]) {
       for (const [change, head] of headsBeforeStart) account.headsBeforeStart.set(change, head);
+      for (const message of cut) account.cut.add(message);
     }
     const isPassed = (change) =>
       others.length > 0 ? !others.some((other) => other.isOwed(change)) : this.#origin.waived.has(change);

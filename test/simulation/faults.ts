@@ -5,6 +5,8 @@ const RARITY = {
   freeze: 3,
   'clock skew': 2,
   'clock skew beyond the margin': 4,
+  'clock is a day ahead': 8,
+  'sink is slow': 3,
   // For each request.
   'store throttles': 12,
   'store wrote and reported failure': 8,
@@ -13,14 +15,18 @@ const RARITY = {
   'sink wrote and reported failure': 6,
   'sink takes part of a batch': 4,
   'sink write lands late': 10,
+  'mirror loses its open transaction': 8,
   'broker fails': 25,
   'source database fails': 8,
   // For each transaction of the source.
   'source time steps back': 4,
   'change that a sink refuses': 10,
+  rollback: 6,
+  'long transaction': 10,
+  'statement passes keys from row to row': 5,
   // For each fragment run, or message.
   'producer restarts inside a fragment run': 8,
-  'producer repeats changes': 20,
+  'producer repeats changes': 25,
   'producer sends a record twice': 15,
   'producer loses a record': 25,
   'undecodable record': 30,
@@ -31,6 +37,12 @@ const RARITY = {
   'new cluster has other binlog positions': 2,
   // For each step of the run.
   'overlapping calls': 2,
+  'calls with shares side by side': 4,
+  'partition is written with a delay': 3,
+  'partition is written late': 8,
+  'partition stands still over two calls': 20,
+  'server switch': 10,
+  'order edited': 10,
   'cluster switch': 10,
   retention: 10,
   'new partition': 15,
@@ -41,6 +53,7 @@ const RARITY = {
   seek: 10,
   backfill: 12,
   // Once.
+  'mirror is always slow': 8,
   'sink stays down': 3,
 };
 
@@ -50,6 +63,12 @@ const CONSEQUENCES = [
   'seek during a call',
   'backfill during a call',
   'switch during a call',
+  'write times out',
+  'transaction is written in parts',
+  'transaction is split',
+  'change arrives out of order',
+  'dead letter inside a transaction',
+  'skip inside a transaction',
 ];
 
 export const FAULT_KINDS = [...Object.keys(RARITY), ...CONSEQUENCES];
@@ -77,6 +96,11 @@ export class Faults {
   count(kind) {
     this.counts[kind] = (this.counts[kind] ?? 0) + 1;
     this.#world.trace?.(`FAULT ${kind}`);
+  }
+
+  /** Some call has had a clock that the relay's promises about time do not cover. */
+  get hadWrongClock() {
+    return this.counts['clock skew beyond the margin'] > 0 || this.counts['clock is a day ahead'] > 0;
   }
 
   has(kind) {

@@ -1,16 +1,22 @@
 import { createEncoder } from '../../src/sandbox/encoders.js';
 
 const GARBAGE = Buffer.alloc(12, 0xff);
+/** Each restart makes records at which the next can strike, so without a limit some runs would never end. */
+const MAX_RESTARTS = 20;
 
 /** The vendor's producer for one stream in one cluster. It remembers where it put what. */
 export class Feed {
   /** One for each Kafka message: its `head` and `last` offsets, and the changes from `first` up to `next`. */
   entries = [];
+  /** It writes nothing before this time. */
+  heldUntil = 0;
   #world;
   #vendor;
   #encoder;
   #unsent = [];
   #hasSent = false;
+  /** The number of the message after the furthest that it has written. */
+  #furthest = 0;
 
   constructor(world, vendor, stream, { from = 0, positionShift = 0 } = {}) {
     this.#world = world;
@@ -27,6 +33,20 @@ export class Feed {
 
   get isInsideMessage() {
     return this.#unsent.length > 0;
+  }
+
+  /** It has begun again, and has not yet come back to where it was. */
+  get isRepeating() {
+    return this.#writing < this.#furthest;
+  }
+
+  /** The transaction or heartbeat that it is writing, or will write next. */
+  get unit() {
+    return this.stream.messages[this.#writing]?.unit ?? this.stream.binlog.units;
+  }
+
+  get #writing() {
+    return this.next - Number(this.isInsideMessage);
   }
 
   /** The number of the first change that a reader who begins at `offset` gets. */
@@ -46,12 +66,11 @@ export class Feed {
     const { partition } = this.stream;
     const causes = this.#vendor.causes[partition];
     const isInsideRun = this.#unsent[0]?.entry.head !== undefined;
-    if (isInsideRun && faults.strikes('producer restarts inside a fragment run')) {
-      this.entries.pop();
-      this.#restart(1);
-    } else if (!this.isInsideMessage && this.next > this.from && faults.strikes('producer repeats changes')) {
-      this.#restart(1 + this.#world.dice.below(3));
-      causes.hasRepeats = true;
+    const mayRestart = this.#vendor.restarts < MAX_RESTARTS;
+    if (mayRestart && isInsideRun && faults.strikes('producer restarts inside a fragment run')) {
+      this.#vendor.restartProducer(this.stream.binlog, 0);
+    } else if (mayRestart && !isInsideRun && this.next > this.from && faults.strikes('producer repeats changes')) {
+      this.#vendor.restartProducer(this.stream.binlog, this.#world.dice.below(3));
     } else if (!this.isInsideMessage && faults.strikes('undecodable record')) {
       causes.garbage.add(this.#append({ timestamp: 0, headers: {}, value: GARBAGE }));
     }
@@ -61,12 +80,19 @@ export class Feed {
     // Only Tencent numbers its records, and only a record after the first can be seen to be missing.
     const isNumbered = record.headers.ps !== undefined && this.#hasSent;
     const isLost = isNumbered && !isInsideRun && isLast && faults.strikes('producer loses a record');
-    if (isLost) return void causes.lost.push(...this.stream.changes.slice(entry.first, entry.next), undefined);
+    if (!this.isInsideMessage) this.#furthest = Math.max(this.#furthest, this.next);
+    if (isLost) {
+      entry.message.wasLost = true;
+      causes.lost.push(...entry.message.changes, undefined);
+      return;
+    }
+    if (isLast) this.#vendor.lateness.noteRecord(entry.message, !this.isInsideMessage);
     const offset = this.#append(record);
     if (entry.head === undefined) this.entries.push(Object.assign(entry, { head: offset }));
     if (isLast) entry.last = offset;
     if (isLast && this.#world.trace) {
-      const what = entry.isHeartbeat ? 'heartbeat' : `changes ${entry.first}..${entry.next}`;
+      const kinds = entry.message.events.map(({ kind, file, position }) => `${kind}@${file}:${position}`);
+      const what = `changes ${entry.first}..${entry.next} (${kinds})`;
       this.#world.trace(`log ${partition}${this.stream.shard} ${entry.head}-${offset}: ${what} of ${entry.time}`);
     }
     if (isNumbered && faults.strikes('producer sends a record twice')) {
@@ -80,18 +106,26 @@ export class Feed {
     return this.#vendor.append(this.stream.partition, record);
   }
 
-  /** Its count begins again at 1, which hides any gap just before. */
-  #restart(messagesBack) {
-    this.next = Math.max(this.from, this.next - messagesBack);
+  /** Goes back to the start of `unit`. Its count begins again at 1, which hides any gap just before. */
+  restart(unit) {
+    const causes = this.#vendor.causes[this.stream.partition];
+    if (this.#unsent[0]?.entry.head !== undefined) this.entries.pop();
+    const first = this.stream.messages.filter((message) => message.unit < unit).length;
+    this.next = Math.max(this.from, first);
+    for (const { message } of this.entries.filter((entry) => entry.message.unit >= unit)) {
+      message.isRepeated = true;
+      causes.hasRepeats = true;
+    }
+    causes.hasRestarted = true;
     this.#unsent = [];
     this.#encoder = undefined;
     this.#hasSent = false;
-    this.#vendor.causes[this.stream.partition].hasRestarted = true;
   }
 
   #encodeNext() {
     const { format, fragmentBytes } = this.#vendor;
-    const { events, first } = this.stream.messages[this.next++];
+    const message = this.stream.messages[this.next++];
+    const { events, first } = message;
     this.#encoder ??= createEncoder(format, { fragmentBytes });
     const shifted = events.map((event) => ({ ...event, position: event.position + this.positionShift }));
     const records = this.#encoder.encode(shifted, this.stream.shard || undefined);
@@ -99,7 +133,8 @@ export class Feed {
     let next = first;
     const entryOf = (count, time, kind) => {
       next += count;
-      return { first: next - count, next, time, isHeartbeat: kind === 'heartbeat', last: Number.POSITIVE_INFINITY };
+      const isHeartbeat = kind === 'heartbeat' || kind === 'checkpoint';
+      return { message, first: next - count, next, time, isHeartbeat, last: Number.POSITIVE_INFINITY };
     };
     if (format === 'alibaba-avro') {
       const entries = events.flatMap(

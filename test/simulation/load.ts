@@ -5,20 +5,32 @@ import { compileFunction } from 'node:vm';
 import { build } from 'esbuild';
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
+const sourceOf = ({ file }) => pathOf(`../../src/${file}`);
 
-/** Bundles the simulation with the relay's source, in memory. `edit` replaces one piece of text in one file of src/. */
-export async function loadSimulation(edit) {
-  const path = edit && pathOf(`../../src/${edit.file}`);
-  let isEdited = false;
+/** Puts each break beside the expression that it replaces, so that one bundle serves for all of them. */
+function withBreaks(path, breaks) {
+  let text = readFileSync(path, 'utf8');
+  for (const [number, edit] of breaks.entries()) {
+    if (sourceOf(edit) !== path) continue;
+    const parts = text.split(edit.from);
+    if (parts.length !== 2) throw new Error(`src/${edit.file} must hold this exactly once, to be broken: ${edit.from}`);
+    text = parts.join(`(breakSwitch.on === ${number} ? (${edit.to}) : (${edit.from}))`);
+  }
+  return text;
+}
+
+/**
+ * Bundles the simulation with the relay's source, in memory. Returns `simulate(seed, options)`, whose option `broken`
+ * may be one of `breaks`.
+ */
+export async function loadSimulation(breaks = []) {
+  const edited = new Map(breaks.map(sourceOf).map((path) => [path, withBreaks(path, breaks)]));
   const editor = {
-    name: 'edit',
+    name: 'breaks',
     setup(bundler) {
-      bundler.onLoad({ filter: new RegExp(`${edit.file.split('/').at(-1)}$`) }, (file) => {
-        if (file.path !== path) return undefined;
-        const parts = readFileSync(path, 'utf8').split(edit.from);
-        isEdited = parts.length === 2;
-        return { contents: parts.join(edit.to), loader: 'ts' };
-      });
+      bundler.onLoad({ filter: /\.ts$/ }, ({ path }) =>
+        edited.has(path) ? { contents: edited.get(path), loader: 'ts' } : undefined,
+      );
     },
   };
   const { outputFiles } = await build({
@@ -30,13 +42,14 @@ export async function loadSimulation(edit) {
     packages: 'external',
     define: { 'import.meta.url': JSON.stringify(import.meta.url) },
     inject: [pathOf('abort.ts')],
-    plugins: edit ? [editor] : [],
+    plugins: [editor],
   });
-  if (edit && !isEdited) throw new Error(`src/${edit.file} must hold this exactly once, to be broken: ${edit.from}`);
   const module = { exports: {} };
-  compileFunction(outputFiles[0].text, ['module', 'require'], { filename: 'simulation.js' })(
-    module,
-    createRequire(import.meta.url),
-  );
-  return module.exports.simulate;
+  const breakSwitch = { on: -1 };
+  const run = compileFunction(outputFiles[0].text, ['module', 'require', 'breakSwitch'], { filename: 'simulation.js' });
+  run(module, createRequire(import.meta.url), breakSwitch);
+  return (seed, { broken, onTrace } = {}) => {
+    breakSwitch.on = breaks.indexOf(broken);
+    return module.exports.simulate(seed, onTrace);
+  };
 }

@@ -1,7 +1,8 @@
 import { LedgerMoved } from '../../src/core/sink.js';
 import { Account } from './account.js';
+import { MirrorReader } from './mirror-reader.js';
 import { fault } from './process.js';
-import { writeFate } from './receiver.js';
+import { connectDeadLetters, writeFate } from './receiver.js';
 import { rowsAfter } from './source.js';
 
 /** A database that moves a cursor row in the same transaction as its rows, under one lock, as the SQL sinks do. */
@@ -10,7 +11,7 @@ export class Mirror {
   isDown = false;
   refused = new Set();
   /** All that a transaction, or a backup, covers. */
-  data = { rows: new Map(), cursors: new Map(), applied: new Map() };
+  data = { rows: new Map(), cursors: new Map(), applied: new Map(), furthest: new Map() };
   #world;
   #backup;
   /** A commit that is on its way. It holds the lock, so it lands before anything else does. */
@@ -20,7 +21,11 @@ export class Mirror {
     this.#world = world;
     this.name = name;
     this.batchSize = world.dice.pick([1, 3, 100, 100]);
+    this.msPerChange = world.faults.strikes('mirror is always slow') ? 600 : 0;
     this.account = new Account(world, this);
+    this.hasDeadLetters = world.dice.oneIn(3);
+    // One in six stands for a custom sink that has a ledger and knows nothing of the source's transactions.
+    this.reader = world.dice.oneIn(6) ? undefined : new MirrorReader(world, this);
     this.backUp();
   }
 
@@ -34,7 +39,8 @@ export class Mirror {
     this.wasRestored = true;
   }
 
-  connect(process, name) {
+  connect(view) {
+    const { process, name } = view;
     const { scheduler, audit } = this.#world;
     const send = (signal, effect, fate) => {
       // A transaction takes several round trips, so one whose connection is cut is rolled back.
@@ -46,8 +52,9 @@ export class Mirror {
       const refusal = this.isDown ? { refusal: fault('SINK_UNAVAILABLE') } : undefined;
       return process.request('SINK_UNAVAILABLE', signal, transact, refusal ?? fate);
     };
-    const change = (partition, token, signal, effect) => {
-      const isCurrent = () => (this.data.cursors.get(partition)?.token ?? null) === token;
+    const change = (cursors, signal, effect, count) => {
+      const isCurrent = () =>
+        cursors.every(({ partition, token }) => (this.data.cursors.get(partition)?.token ?? null) === token);
       const lands = (ms) => {
         this.#land();
         if (signal.aborted || !isCurrent()) return;
@@ -58,28 +65,47 @@ export class Mirror {
         if (!isCurrent()) throw new LedgerMoved();
         return effect();
       };
-      return send(signal, checked, writeFate(this.#world, process, lands));
+      return send(signal, checked, writeFate(this.#world, process, lands, count, this.msPerChange));
+    };
+    /** By partition, the changes of the transaction that is open. */
+    const open = new Map();
+    const write = async (batch, signal) => {
+      const { partition, changes, cursors, boundaries, continues, epoch } = batch;
+      audit.onWrite(process, name, batch);
+      if (open.has(partition) !== continues)
+        this.#world.fail('contract', `${name} was ${continues ? '' : 'not '}told that its transaction goes on`);
+      const earlier = open.get(partition) ?? [];
+      open.delete(partition);
+      if (continues && process.strikes('mirror loses its open transaction')) {
+        const error = this.#world.dice.oneIn(2) ? fault('SINK_UNAVAILABLE') : undefined;
+        return send(signal, () => ({ durable: 0, error, isRolledBack: true }));
+      }
+      const result = this.#resultOf(batch);
+      const { durable, error } = result;
+      const taken = [...earlier, ...changes.slice(0, durable)];
+      const commits = (durable > 0 || !error) && (!this.reader || !boundaries || boundaries.includes(durable));
+      const rows = commits ? cursors.map((cursor) => [cursor.partition, JSON.stringify(cursor.after(durable))]) : [];
+      const effect = () => {
+        if (commits) this.#commit(view, taken, { epoch, rows, isEmptyWrite: changes.length === 0 });
+        return result;
+      };
+      await change(cursors, signal, effect, durable);
+      if (commits || taken.length === 0) return result;
+      if (!continues) this.#world.faults.count('transaction is written in parts');
+      open.set(partition, taken);
+      return result;
     };
     const sink = {
       batchSize: this.batchSize,
-      write: (batch, signal) => {
-        audit.onWrite(process, name, batch);
-        // The real sinks too may take only part of a batch.
-        const count = this.#world.dice.oneIn(4)
-          ? 1 + this.#world.dice.below(batch.changes.length)
-          : batch.changes.length;
-        const row = JSON.stringify(batch.cursors[0].after(count));
-        return change(batch.partition, batch.cursors[0].token, signal, () => {
-          for (const each of batch.changes.slice(0, count)) this.#apply(process, each, batch.epoch);
-          this.#setCursor(process, batch.partition, row);
-          return { durable: count };
-        });
+      write,
+      close: async () => {
+        if (open.size > 0) this.#world.fail('contract', `${name} was left with an open transaction`);
       },
-      close: async () => {},
+      transactions: this.reader && { rollBack: async (partition) => void open.delete(partition) },
       ledger: {
         read: (partition, signal) => send(signal, () => this.data.cursors.get(partition)),
         replace: (partition, token, row, signal) =>
-          change(partition, token, signal, () => this.#setCursor(process, partition, JSON.stringify(row))),
+          change([{ partition, token }], signal, () => this.#setCursor(process, partition, JSON.stringify(row))),
       },
       mirror: {
         keys: ({ name }, after, limit, signal) =>
@@ -88,14 +114,32 @@ export class Mirror {
             const keys = rows.map(([id]) => [String(id)]);
             return { keys, last: keys.at(-1) };
           }),
-        remove: ({ name }, keys, { partition, token }, signal) =>
-          change(partition, token, signal, () => {
+        remove: ({ name }, keys, fence, signal) =>
+          change([fence], signal, () => {
             if (this.#world.trace) process.trace(`removes ${keys} of ${name} from ${this.name}`);
             return keys.filter(([id]) => this.data.rows.delete(`${name}${id}`)).length;
           }),
       },
     };
-    return { sink };
+    return { sink, deadLetters: this.hasDeadLetters ? connectDeadLetters(this.#world, this, send) : undefined };
+  }
+
+  /** Chooses among the answers that the contract allows. */
+  #resultOf({ changes, boundaries }) {
+    const { dice, source } = this.#world;
+    const refusedAt = changes.findIndex((change) => this.refused.has(source.find(change)));
+    if (refusedAt >= 0 && dice.oneIn(2)) return { durable: 0, error: fault('SINK_REFUSED') };
+    // The real sinks too may take only part of a batch.
+    const part = changes.length > 0 && dice.oneIn(4) ? 1 + dice.below(changes.length) : changes.length;
+    const most = refusedAt >= 0 ? refusedAt : part;
+    const durable = (this.reader && boundaries?.findLast((boundary) => boundary <= most)) ?? most;
+    return durable === refusedAt ? { durable, error: fault('SINK_REFUSED'), isNextRefused: true } : { durable };
+  }
+
+  #commit(view, changes, { epoch, rows, isEmptyWrite }) {
+    const truths = changes.flatMap((change) => this.#apply(view, change, epoch) ?? []);
+    for (const [partition, row] of rows) this.#setCursor(view.process, partition, row);
+    this.reader?.look(view, truths, isEmptyWrite);
   }
 
   #land() {
@@ -109,22 +153,31 @@ export class Mirror {
     this.data.cursors.set(partition, JSON.parse(text));
   }
 
-  #apply(process, change, epoch) {
+  /** Returns the truth about a change of the stream. */
+  #apply(view, change, epoch) {
     const { rows, applied } = this.data;
     const { table, before, after, origin } = change;
-    if (origin.snapshot) {
-      if (this.#world.trace) process.trace(`loads ${table.name}${after[0]} v${after[1]} into ${this.name}`);
-    } else {
-      const truth = this.account.receive(process, change, `epoch ${epoch} offset ${origin.offset}`);
-      if (!truth) return;
-      const place = `${epoch} ${origin.offset}`;
+    const place = `epoch ${epoch} offset ${origin.offset}`;
+    const truth = origin.snapshot ? undefined : this.account.receive(view, change, place);
+    if (truth) {
       if (applied.has(truth)) this.#judgeRepeat(truth, applied.get(truth) === place);
+      this.needsLoad ||= origin.outOfOrder === true || this.#isKnownToBeOvertaken(view, truth);
       applied.set(truth, place);
-    }
+    } else if (this.#world.trace) view.process.trace(`loads ${table.name}${after[0]} v${after[1]} into ${this.name}`);
     const old = before && rows.get(`${table.name}${before[0]}`);
     if (before) rows.delete(`${table.name}${before[0]}`);
     if (after && after[2] !== undefined) rows.set(`${table.name}${after[0]}`, after);
     else if (after && old) rows.set(`${table.name}${after[0]}`, [after[0], after[1], old[2]]);
+    return truth;
+  }
+
+  /** Whether the operator's own choices have put a later change of the row, in another partition, before this one. */
+  #isKnownToBeOvertaken(view, change) {
+    const { account, data } = this;
+    return this.#world.source
+      .relativesOf(change)
+      .filter(({ number, stream }) => number > change.number && stream !== change.stream)
+      .some((later) => account.isExcused(later) || (data.applied.has(later) && !account.order.covers(view, later)));
   }
 
   #judgeRepeat({ label, stream }, isSameMessage) {
@@ -138,6 +191,6 @@ export class Mirror {
   }
 }
 
-function copyOf({ rows, cursors, applied }) {
-  return { rows: new Map(rows), cursors: new Map(cursors), applied: new Map(applied) };
+function copyOf(data) {
+  return Object.fromEntries(Object.entries(data).map(([name, map]) => [name, new Map(map)]));
 }

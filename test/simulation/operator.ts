@@ -6,7 +6,12 @@ import { Receiver } from './receiver.js';
 import { TABLES } from './source.js';
 
 const NEEDS_SKIP = ['SINK_REFUSED', 'MESSAGE_UNDECODABLE'];
+const WAITS_FOR_NEW_LOG = /Waiting for the new log|^No message from/;
 const NEEDS_EARLIEST = ['POSITION_EXPIRED', 'FAILOVER_UNPROVEN', 'MIRROR_POSITION_LOST', 'START_OUT_OF_RANGE'];
+
+export function orderOf({ order, destination }) {
+  return order ?? (destination.isMirror ? 'source' : 'partition');
+}
 
 /** The person who edits the configuration and follows the runbook, with the commands' own functions. */
 export class Operator {
@@ -31,10 +36,14 @@ export class Operator {
     const { dice, trace } = this.#world;
     const name = `sink${this.destinations.size}`;
     const Destination = dice.oneIn(2) ? Mirror : Receiver;
-    const sink = (dice.oneIn(2) && this.#removed.pop()) || { name, destination: new Destination(this.#world, name) };
+    const sink = (dice.oneIn(2) && this.#removed.pop()) || {
+      name,
+      destination: new Destination(this.#world, name),
+      order: dice.pick([undefined, undefined, 'source', 'source', 'partition']),
+    };
     this.destinations.set(sink.name, sink.destination);
     this.sinks = [...this.sinks, sink];
-    trace?.(`adds ${sink.name}, a ${sink.destination.isMirror ? 'mirror' : 'receiver'}`);
+    trace?.(`adds ${sink.name}, a ${sink.destination.isMirror ? 'mirror' : 'receiver'}, in ${orderOf(sink)} order`);
     if (needsRows && sink.destination.isMirror) this.backfill(sink);
   }
 
@@ -52,7 +61,10 @@ export class Operator {
       const name = `sink${this.destinations.size}`;
       trace?.(`renames ${sink.name} to ${name}`);
       this.destinations.set(name, destination);
-      this.sinks = this.sinks.map((other) => (other === sink ? { name, destination } : other));
+      this.sinks = this.sinks.map((other) => (other === sink ? { name, destination, order: sink.order } : other));
+    } else if (faults.strikes('order edited')) {
+      sink.order = orderOf(sink) === 'source' ? 'partition' : 'source';
+      trace?.(`gives ${sink.name} ${sink.order} order`);
     } else if (destination.isMirror && faults.strikes('mirror restored from a backup')) {
       trace?.(`restores ${sink.name}`);
       destination.restore();
@@ -68,20 +80,24 @@ export class Operator {
   }
 
   /** Does what the runbook says for each halt that `status` shows. */
-  resolveHalts() {
+  resolveHalts({ isCalm = false } = {}) {
     const { store, vendor } = this.#world;
     if (this.#unfinished > 0) return;
     for (const partition of vendor.partitions) {
       const document = store.peek('partition', partition);
       for (const sink of this.sinks) {
-        const { problem, move, position } = document?.sinks[sink.name] ?? {};
+        const { problem, move, position, haltedAt, waiting = '' } = document?.sinks[sink.name] ?? {};
+        // Without heartbeats, nothing may ever show whether a new log is complete.
+        const waitsInVain =
+          isCalm && vendor.generation > 0 && !vendor.hasHeartbeats(partition) && WAITS_FOR_NEW_LOG.test(waiting);
+        if (waitsInVain && !move && !document.requests?.length) this.#seek(sink, partition, { at: 'earliest' });
         if (
           !problem ||
           (move && (move.seek || problem.code !== 'MIRROR_POSITION_LOST')) ||
           document.requests?.some((request) => request.sink === sink.name)
         )
           continue;
-        if (NEEDS_SKIP.includes(problem.code) && position.cursor) this.#skip(sink, partition, position);
+        if (NEEDS_SKIP.includes(problem.code) && position.cursor) this.#skip(sink, partition, position, haltedAt);
         else if (problem.code === 'MESSAGE_LOST') {
           const offset = Number(/--to \d+=(\d+)/.exec(problem.nextStep)[1]);
           this.#seek(sink, partition, { at: 'offsets', offsets: { [partition]: offset } });
@@ -123,10 +139,12 @@ export class Operator {
   }
 
   /** It may give up a change that the sink refuses, and no other. */
-  #skip(sink, partition, { epoch, cursor: { offset, index } }) {
+  #skip(sink, partition, { epoch, cursor: { offset, index } }, at) {
     const { account, refused } = sink.destination;
     for (const change of refused) if (change.stream.partition === partition) account.waive(change);
-    this.#move(sink, partition, { skip: 'change', offset, index, epoch });
+    if (at) this.#world.faults.count('skip inside a transaction');
+    this.#move(sink, partition, { skip: 'change', offset, index, epoch, at });
+    if (sink.destination.isMirror && refused.size > 0) this.backfill(sink);
   }
 
   #move(sink, partition, move) {

@@ -3,8 +3,8 @@ import { RelayError } from '../../src/core/errors.js';
 /** Two clocks within this of the truth differ by less than the 1.5 seconds that a lease allows for. */
 const TRUSTED_SKEW_MS = 700;
 
-export function fault(code, retryAfterMs) {
-  return new RelayError(code, { message: 'A simulated fault.', nextStep: 'None.', retryAfterMs });
+export function fault(code, details) {
+  return new RelayError(code, { message: 'A simulated fault.', nextStep: 'None.', ...details });
 }
 
 /** One call's process. All that it sends and all that wakes it passes through here, so it can die or freeze at any await. */
@@ -12,6 +12,8 @@ export class Process {
   state = 'running';
   /** By sink and partition, when the last lease that it asked for ends. */
   leases = new Map();
+  /** How long a sink needs for each change that this process writes. */
+  msPerChange = 0;
   #world;
   #skew = 0;
   #fuse = Number.POSITIVE_INFINITY;
@@ -37,12 +39,15 @@ export class Process {
     if (faults.strikes('clock skew')) this.#skew = dice.below(2 * TRUSTED_SKEW_MS) - TRUSTED_SKEW_MS;
     else if (faults.strikes('clock skew beyond the margin'))
       this.#skew = dice.pick([-1, 1]) * (2000 + dice.below(8000));
+    else if (faults.strikes('clock is a day ahead')) this.#skew = 86_400_000;
+    if (faults.strikes('sink is slow')) this.msPerChange = dice.pick([150, 400, 900]);
     if (faults.has('crash') || faults.has('freeze')) this.#lightFuse();
   }
 
   /**
    * A round trip. `effect` runs at the server, and what it returns or throws is the reply. A `fate` changes that:
    * `{ refusal }` has no effect, `{ reply }` replaces the reply, and with `{ lands }` the client times out first.
+   * With `{ ms }` the server needs that long before the effect.
    */
   request(code, signal, effect, fate) {
     const { scheduler, dice } = this.#world;
@@ -66,7 +71,7 @@ export class Process {
         }
       };
       this.#step(() => {
-        if (!fate?.lands) return scheduler.after(this.#latency(), arrive);
+        if (!fate?.lands) return scheduler.after(this.#latency() + (fate?.ms ?? 0), arrive);
         const timeout = dice.pick([200, 1000, 5000]);
         answer(timeout, giveUp);
         fate.lands(timeout + dice.below(dice.pick([300, 3000, 15_000])));

@@ -1,25 +1,20 @@
-import { judgeCommits, judgeSink } from './verdict.js';
+import { orderOf } from './operator.js';
+import { judgeCommits, judgeSink, uncommittedPartition } from './verdict.js';
 import { World } from './world.js';
 
 /** Calls in a row that may get nowhere while a backlog is left. */
 const IDLE_CALLS = 10;
-const MAX_CALLS = 500;
+const MAX_CALLS = 300;
 
 /** One run: work and faults, then calm, then the verdict. The same seed gives the same run. */
 export async function simulate(seed, onTrace) {
   const world = new World(seed, onTrace);
+  const crash = (error) => world.fail('crash', `The simulation threw ${error.stack}`);
   let hasEnded = false;
-  let crash;
-  direct(world).then(
-    () => {
-      hasEnded = true;
-    },
-    (error) => {
-      crash = error;
-    },
-  );
-  await world.scheduler.run();
-  if (crash) throw crash;
+  direct(world).then(() => {
+    hasEnded = true;
+  }, crash);
+  await world.scheduler.run().catch(crash);
   if (!hasEnded && !world.violation) world.fail('stuck', 'a call never ended');
   const { violation, halts, totals, faults } = world;
   return { violation, halts, totals, faults: faults.counts };
@@ -43,12 +38,23 @@ async function direct(world) {
     down.destination.isDown = false;
   }
   await drain(world, operator.sinks);
+  // Most loads end only now, and their sequences must be compared with those of later changes.
+  if (operator.sinks.some(({ destination }) => destination.loaded?.length > 0)) {
+    world.source.transact();
+    await drain(world, operator.sinks);
+  }
   for (const sink of operator.sinks) judgeSink(world, sink);
+  // The merge can still hold a COMMIT or a heartbeat of a sink that has every change.
+  const isMerged = world.vendor.partitions.length > 1 && operator.sinks.some((sink) => orderOf(sink) === 'source');
+  for (let calls = 0; isMerged && calls < IDLE_CALLS && uncommittedPartition(world) !== undefined; calls++) {
+    await world.scheduler.sleep(40_000);
+    await world.call({});
+  }
   judgeCommits(world);
 }
 
 function begin({ dice, source, vendor, operator, settings }) {
-  for (let count = dice.pick([1, 1, 1, 2]); count > 0; count--) vendor.addPartition();
+  for (let count = settings.partitions; count > 0; count--) vendor.addPartition();
   const oldRows = dice.oneIn(6) ? 1 + dice.below(5) : 0;
   for (let count = oldRows; count > 0; count--) source.addOldRow();
   const needsRows = oldRows > 0 || settings.start.at !== 'earliest';
@@ -57,16 +63,19 @@ function begin({ dice, source, vendor, operator, settings }) {
 
 async function step(world) {
   const { dice, faults, source, vendor, operator, scheduler } = world;
+  if (faults.strikes('server switch')) await switchServer(world);
+  if (vendor.partitions.length > 1 && faults.strikes('partition stands still over two calls')) await writeLate(world);
   if (dice.oneIn(3)) source.heartbeat();
   for (let count = dice.below(3); count > 0; count--) {
     const change = dice.pick(source.transact());
     const { destination } = dice.pick(operator.sinks);
-    const canRefuse = !destination.isMirror && !destination.holds && destination.account.wants(change);
+    const canRefuse = !destination.holds && destination.account.wants(change);
     if (canRefuse && faults.strikes('change that a sink refuses')) destination.refused.add(change);
   }
   vendor.publish();
   vendor.expire();
-  if (vendor.partitions.length < 3 && faults.strikes('new partition')) vendor.addPartition();
+  const mayGrow = vendor.format === 'tencent-protobuf' && vendor.partitions.length < 3;
+  if (mayGrow && faults.strikes('new partition')) vendor.addPartition();
   if (faults.strikes('cluster switch')) {
     if (world.isCallRunning) faults.count('switch during a call');
     vendor.switchCluster();
@@ -77,12 +86,37 @@ async function step(world) {
     const options = { linger: dice.oneIn(8), waitsForLease: dice.oneIn(4) };
     const share = dice.below(2);
     if (vendor.partitions.length > 1 && dice.oneIn(6)) options.chooses = (partition) => partition % 2 === share;
-    void world.call(options);
+    if (vendor.partitions.length > 1 && faults.strikes('calls with shares side by side')) void callInShares(world);
+    else void world.call(options);
   }
   const pause = dice.below(dice.pick([100, 100, 400, 400, 400, 1500, 1500, 7000, 7000, 150_000]));
   if (pause > 7000) vendor.finishMessages();
   await scheduler.sleep(pause);
   if (pause > 7000) source.heartbeat();
+}
+
+/** The vendor writes all that it has read of the old server, and some seconds pass before the new one takes over. */
+async function switchServer({ dice, source, vendor, scheduler }) {
+  vendor.publishAll();
+  await scheduler.sleep(dice.pick([2000, 30_000]));
+  dice.pick(source.binlogs).switchServer();
+}
+
+/** The first call sees changes that must wait for the partition, and by the second it has waited long enough. */
+async function writeLate(world) {
+  const { source, vendor, scheduler } = world;
+  vendor.hold(40_000);
+  source.transact();
+  source.transact();
+  vendor.publish();
+  for (const pause of [33_000, 5000]) {
+    void world.call({});
+    await scheduler.sleep(pause);
+  }
+}
+
+function callInShares(world) {
+  return Promise.all([0, 1].map((share) => world.call({ chooses: (partition) => partition % 2 === share })));
 }
 
 /** Calls, with an operator at hand, until these sinks have caught up. */
@@ -94,11 +128,15 @@ async function drain(world, sinks) {
     source.heartbeat();
     vendor.publishAll();
     const before = progressOf(world, behind);
-    const report = await world.call({});
+    const reports = world.settings.hasShares ? await callInShares(world) : [await world.call({})];
+    const report = {
+      partitions: reports.flatMap((any) => any.partitions),
+      problems: reports.flatMap((any) => any.problems),
+    };
     const wereBehind = behind;
     behind = sinks.filter((sink) => !hasDrained(world, sink, report));
     if (behind.length === 0) return;
-    operator.resolveHalts();
+    operator.resolveHalts({ isCalm: true });
     // Looking up a time can take more slow round trips than fit in so short a call, which then blames the broker.
     if (report.problems.some(({ code }) => code === 'BROKER_UNAVAILABLE')) world.slowness = 3;
     // The first call has refused the start, and says to choose another.
@@ -122,9 +160,18 @@ function progressOf({ store, vendor }, sinks) {
   return JSON.stringify(sinks.map(placesOf));
 }
 
+/** A partition without heartbeats falls silent, and may never show a message from the start time on. */
+function isAtEnd({ status, waiting = '', behind }, hasHeartbeats) {
+  if (status === 'caught-up') return true;
+  return !hasHeartbeats && (status === 'silent' || (waiting.startsWith('No message from') && behind === 0));
+}
+
 function hasDrained({ store, vendor }, { name, destination }, { partitions }) {
-  const isCaughtUp = ({ sinks }) => sinks.some(({ sink, status }) => sink === name && status === 'caught-up');
+  const isCaughtUp = (number) => {
+    const reports = partitions.filter(({ partition }) => partition === number).flatMap(({ sinks }) => sinks);
+    return reports.some((report) => report.sink === name && isAtEnd(report, vendor.hasHeartbeats(number)));
+  };
   const isLoading =
     store.peek('backfill')?.jobs[name]?.tasks.length > 0 || (destination.isMirror && destination.needsLoad);
-  return partitions.length === vendor.partitions.length && partitions.every(isCaughtUp) && !isLoading;
+  return vendor.partitions.every(isCaughtUp) && !isLoading;
 }

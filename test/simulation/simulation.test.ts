@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { BREAKS } from './breaks.js';
-import { campaign } from './campaign.js';
+import { campaign, catchBreak } from './campaign.js';
 import { FAULT_KINDS } from './faults.js';
 import { loadSimulation } from './load.js';
 
@@ -8,13 +8,16 @@ const RUNS = 300;
 // Every injected fault is an error, and their stacks would take much of the time.
 Error.stackTraceLimit = 0;
 
+let simulate;
+beforeAll(async () => {
+  simulate = await loadSimulation(BREAKS);
+});
+
 describe(`in ${RUNS} simulated runs`, () => {
-  let simulate;
   let summary;
   beforeAll(async () => {
-    simulate = await loadSimulation();
     summary = await campaign(simulate, { runs: RUNS });
-  }, 120_000);
+  }, 240_000);
 
   it('every invariant holds', () => {
     expect(summary.violations).toEqual([]);
@@ -35,14 +38,14 @@ describe(`in ${RUNS} simulated runs`, () => {
         'SINK_REFUSED',
       ]),
     );
-    expect(summary.runsWithHalts).toBeLessThan(RUNS / 2);
+    expect(summary.totals.runsWithHalts).toBeLessThan(RUNS / 2);
     expect(summary.totals.owed).toBeGreaterThan(summary.totals.changes / 2);
   });
 
   it('a seed gives the same run again, traced or not, and another seed another', async () => {
     const traced = async (seed) => {
       const lines = [];
-      return { result: await simulate(seed, (line) => lines.push(line)), trace: lines.join('\n') };
+      return { result: await simulate(seed, { onTrace: (line) => lines.push(line) }), trace: lines.join('\n') };
     };
     const traces = new Set();
     for (let seed = 1; seed <= 10; seed++) {
@@ -57,20 +60,26 @@ describe(`in ${RUNS} simulated runs`, () => {
 
 describe('the simulation catches a break', () => {
   it('of each delivery rule', () => {
-    expect([...new Set(BREAKS.map(({ rule }) => rule))]).toEqual([1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]);
+    expect([...new Set(BREAKS.map(({ rule }) => rule))]).toEqual(Array.from({ length: 14 }, (_, i) => i + 1));
   });
 
-  // The first of each rule. `npm run simulate -- --breaks` tries them all.
-  it.each(BREAKS.filter(({ rule }, i) => rule !== BREAKS[i - 1]?.rule))(
+  it.each(BREAKS)(
     'of rule $rule: $name',
-    async (edit) => {
-      const { violations } = await campaign(await loadSimulation(edit), { runs: 5000, stopsAtFirst: true });
-      expect(violations).toHaveLength(1);
+    async (broken) => {
+      expect(await catchBreak(simulate, broken, 5000)).toBeDefined();
     },
-    240_000,
+    600_000,
   );
 
   it('and refuses one that no longer fits the source', async () => {
-    await expect(loadSimulation({ ...BREAKS[0], from: 'no such text' })).rejects.toThrow('exactly once');
+    await expect(loadSimulation([{ ...BREAKS[0], from: 'no such text' }])).rejects.toThrow('exactly once');
+  });
+
+  it.each([
+    ['changes nothing', BREAKS[0].from],
+    ['only makes the code throw', 'noSuchName'],
+  ])('and does not count one that %s', async (_name, to) => {
+    const broken = { ...BREAKS[0], to };
+    expect(await catchBreak(await loadSimulation([broken]), broken, 0)).toBeUndefined();
   });
 });

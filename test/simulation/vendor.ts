@@ -1,5 +1,6 @@
 import { Subscription } from '../../src/sandbox/subscription.js';
 import { Feed } from './feed.js';
+import { Lateness } from './lateness.js';
 import { fault } from './process.js';
 
 /** The subscription: its producers, its retention, and the clusters that take turns behind its address. */
@@ -7,6 +8,9 @@ export class Vendor {
   /** Counts the cluster switches. */
   generation = 0;
   records = 0;
+  restarts = 0;
+  /** When a call last said that it repeats one partition's changes after a failover. */
+  repeatedAloneAt = Number.NEGATIVE_INFINITY;
   feeds = [];
   /** For each partition, what has been done to it that can justify a halt or a repeat. */
   causes = [];
@@ -16,9 +20,11 @@ export class Vendor {
   #laggingSteps = 0;
   #highestOffset = 0;
   #mayExpire = true;
+  #positionShift = 0;
 
   constructor(world, { format, fragmentBytes }) {
     this.#world = world;
+    this.lateness = new Lateness(world);
     this.format = format;
     this.fragmentBytes = fragmentBytes;
     this.subscription = new Subscription({ format, partitions: 0, cluster: 'cluster0' });
@@ -32,6 +38,10 @@ export class Vendor {
     return this.subscription.range(partition);
   }
 
+  hasHeartbeats(partition) {
+    return partition === 0 || this.#world.settings.division.heartbeats === 'all';
+  }
+
   feedsOf(partition) {
     return this.feeds.filter(({ stream }) => stream.partition === partition);
   }
@@ -42,7 +52,8 @@ export class Vendor {
     this.causes.push({ expiredBelow: 0, garbage: new Set(), lost: [] });
     this.subscription.addPartition();
     source.addPartition(partition);
-    for (const stream of source.streamsOf(partition)) this.feeds.push(new Feed(this.#world, this, stream));
+    for (const stream of source.streamsOf(partition))
+      this.feeds.push(new Feed(this.#world, this, stream, { positionShift: this.#positionShift }));
   }
 
   append(partition, record) {
@@ -53,12 +64,28 @@ export class Vendor {
     return offset;
   }
 
-  /** Writes what the source has logged, with the shards interleaved. It may stop short, even inside a message. */
+  /** Writes what the source has logged, with the streams interleaved. It may stop short, even inside a message. */
   publish() {
-    const { dice } = this.#world;
+    const { dice, faults, scheduler } = this.#world;
+    if (this.causes.length > 1 && faults.strikes('partition is written with a delay')) this.hold(dice.below(3500));
+    else if (this.causes.length > 1 && faults.strikes('partition is written late')) this.hold(dice.below(45_000));
     const isLagging = this.#laggingSteps-- > 0;
-    let records = isLagging ? dice.below(10) : dice.oneIn(4) ? dice.below(5) : Number.POSITIVE_INFINITY;
-    this.#send((feed) => feed.hasWork && records-- > 0);
+    const records = isLagging ? dice.below(10) : dice.oneIn(4) ? dice.below(5) : Number.POSITIVE_INFINITY;
+    const isCutShort = !isLagging && Number.isFinite(records);
+    const most = this.records + records;
+    this.#send((feed) => feed.hasWork && feed.heldUntil <= scheduler.now && this.records < most);
+    if (isCutShort && !dice.oneIn(3)) this.#publishAfter(dice.below(3000));
+  }
+
+  /** A shard has one producer, which begins again in all partitions at once, before anything that it has not written. */
+  restartProducer(binlog, unitsBack) {
+    const feeds = this.feeds.filter(({ stream }) => stream.binlog === binlog);
+    const unwritten = Math.min(...feeds.map(({ unit }) => unit));
+    const unit = Math.max(unwritten - unitsBack, Math.min(unwritten, binlog.server.firstUnit));
+    this.#world.trace?.(`the producer ${binlog.shard} begins again at unit ${unit}`);
+    this.restarts++;
+    for (const feed of feeds) feed.restart(unit);
+    this.lateness.noteRestart(binlog);
   }
 
   publishAll() {
@@ -84,6 +111,7 @@ export class Vendor {
 
   switchCluster() {
     const { dice, faults, source, audit, trace, scheduler, startedAt } = this.#world;
+    this.lateness.noteNewCluster();
     this.generation++;
     this.keepsId = faults.strikes('new cluster keeps the id');
     // Under one id, a log that begins exactly at a cursor is the old log after retention, as far as anyone can tell.
@@ -96,6 +124,7 @@ export class Vendor {
     const beginsAt = faults.strikes('new cluster begins late') ? startedAt + dice.below(scheduler.now - startedAt) : 0;
     const positionShift = faults.strikes('new cluster has other binlog positions') ? this.generation * 10_000 : 0;
     this.hasMovedPositions ||= positionShift > 0;
+    this.#positionShift = positionShift;
     this.hasKeptId ||= this.keepsId;
     this.feeds = source.streams.map((stream) => {
       const from = stream.messages.filter(({ loggedAt }) => loggedAt < beginsAt).length;
@@ -140,7 +169,11 @@ export class Vendor {
       };
     };
     return {
-      partitions: (signal) => ask(signal, () => this.partitions),
+      partitions: (signal) =>
+        ask(signal, () => {
+          process.partitionCount = this.causes.length;
+          return this.partitions;
+        }),
       open: (partition, signal) => ask(signal, () => open(partition, signal)),
       committed: (group, partition, signal) => ask(signal, () => subscription.committed(group, partition)),
       commit: (group, partition, position, signal) =>
@@ -151,13 +184,27 @@ export class Vendor {
     };
   }
 
+  /** Writes nothing to one partition for a while. */
+  hold(ms) {
+    const { dice, scheduler } = this.#world;
+    for (const feed of this.feedsOf(dice.pick(this.partitions))) feed.heldUntil = scheduler.now + ms;
+    this.#publishAfter(ms);
+  }
+
+  #publishAfter(ms) {
+    const { scheduler } = this.#world;
+    scheduler.after(ms, () => {
+      if (this.#laggingSteps <= 0) this.#send((feed) => feed.hasWork && feed.heldUntil <= scheduler.now);
+    });
+  }
+
   #send(wants) {
     const { dice, audit } = this.#world;
-    for (const feeds = [...this.feeds]; feeds.length > 0; ) {
-      const index = dice.below(feeds.length);
-      if (wants(feeds[index])) feeds[index].sendRecord();
-      else feeds.splice(index, 1);
+    // A restart gives work to feeds that had none, so all of them are asked again after each record.
+    for (let feeds = this.feeds.filter(wants); feeds.length > 0; feeds = this.feeds.filter(wants)) {
+      dice.pick(feeds).sendRecord();
     }
+    this.lateness.noteRepeats();
     audit.reckon();
   }
 }

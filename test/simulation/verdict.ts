@@ -7,8 +7,11 @@ export function judgeSink(world, sink) {
   if (lost) world.fail('lost', `${name} never got ${lost.label}`);
   world.totals.changes += changes.length;
   world.totals.owed += changes.filter((change) => !account.isExcused(change)).length;
+  account.order.judge();
   if (destination.isMirror) return judgeMirror(world, sink, changes);
   judgeSequences(world, sink, changes);
+  judgeLoadedSequences(world, sink);
+  destination.marks?.judge();
   judgeRewinds(world, sink);
   judgeLoad(world, sink);
 }
@@ -31,13 +34,25 @@ function judgeMirror(world, { name, destination }, changes) {
   }
 }
 
-/** A sink that keeps the highest sequence of each row must end up with the row's last change. */
-function judgeSequences(world, { name, destination }, changes) {
-  const lastOfRow = new Map(changes.flatMap((change) => change.rows.map((row) => [row, change])));
-  for (const [row, last] of lastOfRow) {
-    const newest = destination.newest.get(row);
-    if (newest?.change !== last && !destination.account.isExcused(last))
-      world.fail('sequence', `at ${name}, ${newest?.change.label} has a higher sequence than ${last.label}`);
+/** A sink that keeps the highest sequence of each row must end up with the row's last change in each partition. */
+function judgeSequences(world, { name, destination: { account, sequences } }, changes) {
+  for (const change of changes) {
+    for (const row of change.rows) {
+      const last = world.source.histories.get(row).findLast(({ stream }) => stream === change.stream);
+      if (last !== change && !account.isExcused(last) && sequences.get(change) >= sequences.get(last))
+        world.fail('sequence', `at ${name}, ${change.label} has a higher sequence than ${last.label}`);
+    }
+  }
+}
+
+/** Whatever changes a row after it was loaded outranks it, in any partition that the topic had then. */
+function judgeLoadedSequences(world, { name, destination: { account, sequences, loaded } }) {
+  for (const { row, version, sequence, partitionCount } of loaded) {
+    const outranked = world.source.histories
+      .get(row)
+      ?.filter(({ number, stream }) => number > version && stream.partition < partitionCount)
+      .find((change) => !account.isExcused(change) && sequences.get(change) <= sequence);
+    if (outranked) world.fail('sequence', `at ${name}, the loaded row ${row} outranks ${outranked.label}`);
   }
 }
 
@@ -63,13 +78,21 @@ function judgeLoad(world, { name, destination, load }) {
 }
 
 /** The vendor's console shows the end of the log, and for Alibaba the time that its clients resume from. */
-export function judgeCommits(world) {
-  const { vendor } = world;
-  for (const partition of vendor.partitions) {
+export function uncommittedPartition({ vendor, store, operator }) {
+  return vendor.partitions.find((partition) => {
+    // A sink has no offset until a message shows that the log has reached its start time.
+    const { sinks } = store.peek('partition', partition);
+    if (!vendor.hasHeartbeats(partition) && operator.sinks.some(({ name }) => sinks[name].position.since)) return false;
     const { offset, metadata } = vendor.subscription.committed('group', partition) ?? {};
     const text =
       vendor.format === 'alibaba-avro' ? String(vendor.feedsOf(partition)[0].entries.at(-1).time) : 'dts-relay';
-    if (offset !== vendor.range(partition).end || metadata !== text)
-      world.fail('commit', `partition ${partition} is committed at ${offset} with "${metadata}"`);
-  }
+    return offset !== vendor.range(partition).end || metadata !== text;
+  });
+}
+
+export function judgeCommits(world) {
+  const partition = uncommittedPartition(world);
+  if (partition === undefined) return;
+  const { offset, metadata } = world.vendor.subscription.committed('group', partition) ?? {};
+  world.fail('commit', `partition ${partition} is committed at ${offset} with "${metadata}"`);
 }

@@ -1,0 +1,68 @@
+/** The rows of one event have an order only where one takes the key that another gives up. */
+function comesBefore(a, b) {
+  return a.event < b.event || (a.number < b.number && a.rows.some((row) => b.rows.includes(row)));
+}
+
+/** Checks that a merged sink gets each shard's changes in the source's order, or is told where it does not. */
+export class SourceOrder {
+  #world;
+  #account;
+  /** What has arrived by the merge since anything last made its memory void. */
+  #merged = new Set();
+  /** These came before an earlier change that had no flag, so they must come again. Each has that earlier change. */
+  #due = new Map();
+
+  constructor(world, account) {
+    this.#world = world;
+    this.#account = account;
+  }
+
+  /** After a seek, a new name or a call with `order: partition`, the merge begins afresh. */
+  forget() {
+    this.#merged.clear();
+    this.#due.clear();
+  }
+
+  /** Whether the merge answers for the order between this change, which has arrived, and what arrives now. */
+  covers(view, change) {
+    return view.isMerged && this.#merged.has(change);
+  }
+
+  receive(view, change, isFlagged) {
+    const { faults, vendor } = this.#world;
+    const account = this.#account;
+    if (isFlagged) faults.count('change arrives out of order');
+    if (isFlagged && !this.#mayBeFlagged(view, change))
+      this.#fail(`${change.label} as out of order, though it came in time`);
+    if (!view.isMerged) return this.forget();
+
+    this.#due.delete(change);
+    this.#merged.add(change);
+    if (account.seen.has(change) || account.isExcused(change)) return;
+    for (const other of change.stream.binlog.changes) {
+      if (other.stream === change.stream) continue;
+      const isOvertaken =
+        comesBefore(other, change) && account.isOwed(other) && other.stream.partition < view.partitionCount;
+      // An earlier copy can stand in the way of an earlier change. If it goes first, it is due again.
+      const mayGoFirst = change.message.isRepeated || vendor.lateness.isLate(other.message);
+      if (isOvertaken && !mayGoFirst) this.#fail(`${change.label} without ${other.label}`);
+      if (!isFlagged && this.#merged.has(other) && change.event < other.event) this.#due.set(other, change);
+    }
+  }
+
+  judge() {
+    for (const [later, earlier] of this.#due) {
+      if (!this.#account.isExcused(later)) this.#fail(`${earlier.label} after ${later.label}, and was not told`);
+    }
+  }
+
+  #mayBeFlagged(view, { message, stream }) {
+    const { vendor, settings } = this.#world;
+    // A call does not read a partition that has appeared since it began.
+    return view.isMerged && (vendor.lateness.isLate(message) || stream.partition >= settings.partitions);
+  }
+
+  #fail(detail) {
+    this.#world.fail('source order', `${this.#account.destination.name} got ${detail}`);
+  }
+}
