@@ -1,4 +1,5 @@
 // Warns when a sink leaves out something that its readers need. A halt would stop readers that keep no copy.
+import type { Change } from '../core/change.js';
 import type { SinkPlan } from '../core/plan.js';
 import { DocumentKey, FORMAT, type StateHome } from '../relay/checkpoint/documents.js';
 import type { Route } from '../relay/relay.js';
@@ -11,11 +12,11 @@ type NoticesDocument = { readonly format: number; readonly notices: readonly Not
 
 /** Returns the route as it is if its sink gets all DDL, or if nothing can be built from what it writes. */
 export function withNotices(route: Route, plan: SinkPlan, home: StateHome): Route {
-  const { name, sink, tables, transform } = route;
+  const { name, sink, tables, transform = (change: Change) => change } = route;
   const { type, options } = plan;
-  const isForeign = hasForeignOutput(plan);
+  const takesNoDdl = hasForeignOutput(plan) || type === 'jdbc';
   const hasReaders = Object.hasOwn(SINK_TYPES, type) && type !== 'blackhole' && options.output !== 'flink';
-  if (!transform || !hasReaders || sink.ledger || !(isForeign || plan.transform)) return route;
+  if (!hasReaders || !(takesNoDdl || (plan.transform && !sink.ledger))) return route;
 
   const noticing = new NoticingSink(sink, storedNotices(home, name), home.clock);
   const schemaWarning = options.output === 'canal' ? watchSchemas() : undefined;
@@ -24,7 +25,7 @@ export function withNotices(route: Route, plan: SinkPlan, home: StateHome): Rout
     sink: noticing,
     transform(original) {
       const change = transform(original);
-      const isLost = original.op === 'ddl' && (isForeign || !change) && options.truncate !== 'ignore';
+      const isLost = original.op === 'ddl' && (takesNoDdl || !change) && options.truncate !== 'ignore';
       const warning = isLost
         ? lostStatementWarning(original, (table) => tables.selectsTable(table), `sinks.${name}`)
         : change && schemaWarning?.(change);

@@ -11,12 +11,14 @@ const STANDS_MS = 7 * 24 * 3_600_000;
 const MAX_NOTICES = 8;
 
 /**
- * Adds warnings of events to a sink that has no cursor rows. The sink cannot look at an event again to see whether it
+ * Adds warnings of events to a sink that keeps no table states. The sink cannot look at an event again to see whether it
  * has been dealt with, so each warning is stored, and stands for a week.
  */
 export class NoticingSink implements Sink {
   readonly batchSize: number;
   readonly holding: Sink['holding'];
+  readonly ledger: Sink['ledger'];
+  readonly transactions: Sink['transactions'];
   /** These have been noted in this call. */
   private readonly noted = new Set<string>();
   private stored: readonly Notice[] | undefined;
@@ -29,6 +31,8 @@ export class NoticingSink implements Sink {
   ) {
     this.batchSize = sink.batchSize;
     this.holding = sink.holding;
+    this.ledger = sink.ledger;
+    this.transactions = sink.transactions;
   }
 
   get warnings(): readonly string[] | undefined {

@@ -20,6 +20,7 @@ export function jdbcJobs(server) {
   const succeeds = async (path) => {
     const { status, stderr } = await run(path);
     expect(status, stderr).toBe(0);
+    return stderr;
   };
   beforeEach(() => server.reset());
 
@@ -34,7 +35,8 @@ export function jdbcJobs(server) {
     change(ORDERS, { id: 2, note: 'a' }, { id: 4, note: 'b' });
     change(ORDERS, { id: 3, note: 'a' }, null);
     ddl('DROP TABLE orders');
-    await succeeds(jobFile(textOf(address, KEYED, 'SELECT id + 10, UPPER(note) FROM src')));
+    const printed = await succeeds(jobFile(textOf(address, KEYED, 'SELECT id + 10, UPPER(note) FROM src')));
+    expect(printed).toContain('may have removed or replaced rows of shop.orders');
     expect(await rows()).toEqual([
       ['7', 'B', '14'],
       ['8', 'A', '11'],

@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import { checkedText, list, text } from '../../core/fields.js';
 import { writtenOut } from '../../core/url-secrets.js';
+import { outputFields } from '../output-fields.js';
 import { parseTableName } from './table-name.js';
 import { parseJdbcUrl, passwordsIn } from './url.js';
 import { parseZone } from './zones.js';
@@ -12,6 +13,7 @@ export const fields = {
   table: checkedText((name, key) => parseTableName(name, 'mysql', key)),
   key: list(text).optional(),
   localTimeZone: checkedText(parseZone).optional(),
+  truncate: outputFields.truncate,
 };
 
 export type JdbcOptions = z.output<z.ZodObject<typeof fields>>;
