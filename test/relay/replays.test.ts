@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { RelayError } from '../../src/core/errors.js';
 import { Binlog, transactionalSink, useSink } from '../support/binlog.js';
 import { codes, startRig, statuses } from '../support/rig.js';
-import { ORDERS, T0 } from '../support/source.js';
+import { ORDERS, T0, tableNamed } from '../support/source.js';
 
 /** A row's id is its position in the binlog, unless `more` gives another position. */
 const row = (id, more = {}) => ({
@@ -68,6 +68,19 @@ describe('the merge, in a replay,', () => {
     send([row(20), checkpoint(50)]);
     await call(0);
     expect(got()).toEqual([10, 20, 10, 20, 30]);
+  });
+
+  it('reads on past its time limit, even if the sink wants none of what is held', async () => {
+    const { rig, send, call } = await start({ limits: { seconds: '0.001' } });
+    const large = { rows: [{ before: null, after: { id: 1, note: 'x'.repeat(100_000) } }] };
+    const other = (position, more) => row(position, { table: tableNamed('other'), ...more });
+    rig.plan.sinks[0].tables = ['shop.orders'];
+    send([other(20), checkpoint(30)], [checkpoint(30)]);
+    await call(0);
+    send([other(20), checkpoint(60)], [...[41, 42, 43, 44, 45, 46].map((at) => other(at, large)), checkpoint(60)]);
+    await call(0);
+    const { partitions } = await call(10_000);
+    expect(partitions[0].sinks[0].offset).toBeGreaterThan(2);
   });
 
   it('takes no repeated change that is dated later than the one before it for a new binlog', async () => {
@@ -226,6 +239,27 @@ describe('a SQL sink', () => {
     send([commit(30)], [row(20)]);
     await call();
     expect(sql.ids()).toEqual([20]);
+  });
+
+  it("keeps a transaction open over an idle partition's later heartbeats", async () => {
+    const sql = transactionalSink({ batchSize: 1 });
+    const { send, call } = await start({ sql });
+    const beats = [10, 700].map((seconds) => checkpoint(40, { time: T0 + seconds }));
+    send([begin(10), row(30), commit(40), ...beats], [row(20), ...beats]);
+    await call(700_000);
+    expect(sql.commits).toEqual([[20, 30]]);
+  });
+
+  it('ends a merged transaction that has had only heartbeats for ten minutes', async () => {
+    const sql = transactionalSink();
+    const { send, call } = await start({ sql });
+    const beat = (seconds) => checkpoint(40, { time: T0 + seconds });
+    send([begin(10), row(30), beat(10), beat(590)], [row(20), beat(10), beat(590)]);
+    await call(590_000);
+    expect(sql.commits).toEqual([]);
+    send([beat(700)], [beat(700)]);
+    await call(700_000);
+    expect(sql.commits).toEqual([[20, 30]]);
   });
 
   it('reads all of its cursor rows if one is in doubt, since a backup restores them together', async () => {

@@ -208,7 +208,7 @@ export const BREAKS = [
     rule: 12,
     name: 'a mirror gets rows before their COMMIT',
     file: 'relay/ordering/transactions.ts',
-    from: 'open?.awaitsCommit || repeat?.isIncomplete',
+    from: 'awaitsMore && !isSilent(shard)',
     to: 'false',
     invariant: 'whole transactions',
     seed: 109,

@@ -10,7 +10,6 @@ import type { BufferHalt, SinkBuffer } from './buffer.js';
 import type { Accepted } from './pending.js';
 
 export interface QueueSettings extends TransactionRules {
-  readonly isMerged: boolean;
   readonly epoch: number;
   /** By partition, what was stored with its cursor. */
   readonly stored: ReadonlyMap<number, OrderingState | undefined>;
@@ -43,6 +42,7 @@ export class SinkQueue {
   private readonly transactions: Transactions;
   private readonly keepsState: boolean;
   private serial: number;
+  private hasAdvanced = false;
   private repeatDueAt: number | undefined;
   private lastAccepted: Ready | undefined;
   /** The sink asks for the cursors after a write, and then `accept` needs the same. */
@@ -102,6 +102,11 @@ export class SinkQueue {
   /** The merge holds DDL for the sink, so the source's tables may have other columns than the sink knows. */
   get holdsStatement(): boolean {
     return this.holdsInMerge(({ kind, change }) => kind === 'ddl' && change !== undefined);
+  }
+
+  /** The merge has held back every logged event so far, even if the sink wants none of them. */
+  get isBlocked(): boolean {
+    return !this.hasAdvanced && this.holdsInMerge(() => true);
   }
 
   private get awaitedInputs(): MergeInput[] {
@@ -169,6 +174,7 @@ export class SinkQueue {
       buffer.reader.wake();
     }
     this.merge?.accept(events);
+    this.hasAdvanced ||= events.some(({ kind, isIgnored }) => kind !== 'heartbeat' && !isIgnored);
     this.transactions.accept(entries, this.keepsState);
     this.lastAccepted = entries.findLast(({ item }) => item) ?? this.lastAccepted;
     if (entries.length > 0) this.serial++;
@@ -224,10 +230,6 @@ export class SinkQueue {
 }
 
 /** Other sinks only cut their batches where transactions end, and for that they need remember nothing. */
-export function needsOrderingState({
-  isMerged,
-  holdsUntilWhole,
-  commitMarks,
-}: Pick<QueueSettings, 'isMerged' | keyof TransactionRules>): boolean {
+export function needsOrderingState({ isMerged, holdsUntilWhole, commitMarks }: TransactionRules): boolean {
   return isMerged || holdsUntilWhole || commitMarks;
 }

@@ -196,7 +196,7 @@ export class SinkTask {
   /** Every call makes progress, so it reads on past the work deadline until it has a whole transaction to write. */
   private mustProgress({ queue }: StreamDelivery): boolean {
     const hasDelivered = this.partitions.some(({ counts }) => counts.delivered + counts.deadLetters > 0);
-    return this.writer.hasOpenTransaction || (!hasDelivered && queue.holdup !== undefined);
+    return this.writer.hasOpenTransaction || (!hasDelivered && (queue.holdup !== undefined || queue.isBlocked));
   }
 
   /** Nothing can be written and no fetch is running. This finds out whether the task has caught up, waits or halts. */

@@ -61,10 +61,13 @@ interface Shard {
   repeat?: Repeat;
   /** The time of the first heartbeat since its last change. */
   silentSince?: number;
+  /** The time of its latest heartbeat. */
+  heartbeatTime?: number;
   counts?: RowCounts;
 }
 
 export interface TransactionRules {
+  readonly isMerged: boolean;
   /** The sink gets nothing of a transaction until all of it has been read. */
   readonly holdsUntilWhole: boolean;
   /** False in one of several unmerged partitions, since the COMMIT may have gone to another. */
@@ -160,7 +163,8 @@ export class Transactions {
     let dueAt: number | undefined;
     for (const shard of this.shards.values()) {
       const { open, repeat } = shard;
-      if (open?.awaitsCommit || repeat?.isIncomplete || goesOn(shard, upcoming(shard.name))) continue;
+      const awaitsMore = open?.awaitsCommit || repeat?.isIncomplete;
+      if ((awaitsMore && !isSilent(shard)) || goesOn(shard, upcoming(shard.name))) continue;
       const endsAt = repeat && shard.held.length > 0 ? repeat.lastSeenAt + REPEAT_END_MS : 0;
       if (endsAt <= checkedAt) this.endTransaction(shard, true);
       else dueAt = Math.min(dueAt ?? endsAt, endsAt);
@@ -221,8 +225,9 @@ export class Transactions {
   private addHeartbeat(shard: Shard, event: StreamEvent): void {
     const { time } = event.source;
     shard.silentSince ||= time;
-    const limit = shard.open?.awaitsCommit || shard.repeat ? SILENT_SECONDS.afterBegin : SILENT_SECONDS.withoutBegin;
-    if (time - shard.silentSince >= limit) this.endTransaction(shard, true);
+    shard.heartbeatTime = time;
+    // The merge passes heartbeats on at once, so those of an idle partition can be far ahead of the other partitions' rows.
+    if (!this.rules.isMerged && isSilent(shard)) this.endTransaction(shard, true);
     this.push(shard, event);
   }
 
@@ -271,6 +276,11 @@ function belongsToOpen(open: OpenTransaction | undefined, { source, record }: St
   if (open.id === (source.transaction ?? record)) return true;
   // After a BEGIN, only another id shows that a row is of another transaction.
   return typeof open.id === 'string' ? open.awaitsCommit && source.transaction === null : open.id === null;
+}
+
+function isSilent({ open, repeat, silentSince, heartbeatTime = 0 }: Shard): boolean {
+  const limit = open?.awaitsCommit || repeat ? SILENT_SECONDS.afterBegin : SILENT_SECONDS.withoutBegin;
+  return silentSince !== undefined && heartbeatTime - silentSince >= limit;
 }
 
 function goesOn({ open, repeat }: Shard, upcoming: Iterable<StreamEvent>): boolean {
