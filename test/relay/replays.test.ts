@@ -1,6 +1,7 @@
 // What the merge and the transactions do when the vendor begins again, or the source's binlog does.
 import { describe, expect, it } from 'vitest';
 import { RelayError } from '../../src/core/errors.js';
+import { Merge } from '../../src/relay/ordering/merge.js';
 import { Binlog, transactionalSink, useSink } from '../support/binlog.js';
 import { codes, startRig, statuses } from '../support/rig.js';
 import { ORDERS, T0, tableNamed } from '../support/source.js';
@@ -55,6 +56,22 @@ describe('the merge, in a replay,', () => {
     send([row(10), row(30), row(10), row(30), checkpoint(50)], [row(20), row(40), checkpoint(50)]);
     await call();
     expect(got()).toEqual([10, 30, 10, 20, 30, 40]);
+  });
+
+  it('reads a partition up to the time of a change before it lets that change go', () => {
+    const inputs = [0, 1].map((partition) => ({ partition, isAtEnd: false, checkedAt: 0, grewAt: 0, appendedAt: 0 }));
+    const merge = new Merge(inputs, new Map());
+    const read = (partition, appendedAt, ...positions) => {
+      inputs[partition].appendedAt = appendedAt;
+      for (const offset of positions) {
+        const place = { binlog: { file: 1, offset, time: T0 }, record: { record: { offset: 0 } } };
+        merge.add([{ kind: 'row', partition, shard: '', source: { time: T0 }, appendedAt, seenAt: 0, ...place }]);
+      }
+      return merge.release().map(({ binlog }) => binlog.offset);
+    };
+    const released = [...read(0, 1000, 10, 30), ...read(1, 2000, 20, 40), ...read(0, 2000, 10, 30)];
+    released.push(...read(0, 9000, 50), ...read(1, 9000, 60));
+    expect(released).toEqual([10, 30, 10, 20, 30, 40]);
   });
 
   it('forgets the checkpoints from before it, in later calls too', async () => {

@@ -72,6 +72,10 @@ export class SinkBuffer implements Subscriber, MergeInput {
     return this.chunks.length === 0 && this.bytes >= this.reader.sizes.ahead;
   }
 
+  get isHalted(): boolean {
+    return this.halt !== undefined;
+  }
+
   get wantsMore(): boolean {
     if (this.hasReachedHalt || this.failure || this.call.isOver || this.bytes >= this.reader.sizes.ahead) return false;
     return this.isRequested || (!this.hasReachedEnd && !this.call.isPastWorkDeadline);

@@ -55,7 +55,7 @@ export class ShardMerge {
     for (;;) {
       for (const queue of this.queues) this.releaseUnordered(queue, out);
       const next = this.earliest();
-      if (!next || this.waitsForReplay(next) || this.waitsForOthers(next) || this.waitsForRestart(next)) return;
+      if (!next || this.waitsForReplay(next) || this.waitsForOthers(next) || this.waitsForReading(next)) return;
       this.releaseHead(this.orderKeyMoves(next), out);
     }
   }
@@ -157,10 +157,16 @@ export class ShardMerge {
     );
   }
 
-  /** An older event at a higher position may be from a binlog that has ended. What follows it will show that. */
-  private waitsForRestart(next: ShardQueue): boolean {
+  /**
+   * Positions can mislead until the other partitions have been read as far. One may be about to step back, which must be
+   * known before its early copies go. Or its older events may be from a binlog that has ended.
+   */
+  private waitsForReading(next: ShardQueue): boolean {
     const { event, key } = next.head as Ordered;
-    const unread = this.queues.filter((queue) => queue.isAllBefore(key.time) && !queue.input.isFull);
+    const unread = this.queues.filter((queue) => {
+      const { isFull, isHalted, appendedAt } = queue.input;
+      return (appendedAt <= event.appendedAt || queue.isAllBefore(key.time)) && !isFull && !isHalted;
+    });
     return unread.length > 0 && this.waitsFor(event, unread, () => 0);
   }
 

@@ -16,6 +16,8 @@ export interface MergeInput {
   readonly checkedAt: number;
   /** Nothing more is read until some of its events have been delivered. */
   readonly isFull: boolean;
+  /** It cannot be read any further. */
+  readonly isHalted: boolean;
   /** When it was last found to have grown. */
   readonly grewAt: number;
   /** The highest Kafka timestamp that has been read from it. */
