@@ -63,9 +63,10 @@ export class Account {
   }
 
   /** Whether the sink can tell where this transaction begins and ends, when it reads in the way of `view`. */
-  seesWhole({ messages }, view) {
+  seesWhole({ messages, binlog }, view) {
     const { settings, vendor } = this.#world;
     if (settings.division.boundaries === 'none' || !view.isInOrder) return false;
+    if (view.isMerged && this.order.isMisled(binlog)) return false;
     const isIntact = (message) =>
       message.stream.partition < view.partitionCount && !this.cut.has(message) && !vendor.lateness.isLate(message);
     return messages.every(isIntact);

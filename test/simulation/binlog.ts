@@ -11,6 +11,8 @@ export class Binlog {
   units = 0;
   /** The first unit, and the first second, of the present server. */
   server = { id: 1, firstUnit: 0, since: 0 };
+  /** The first unit of each server that has the id of the one before. */
+  restarts = [];
   #world;
   #file = 3;
   #position = FIRST_POSITION;
@@ -34,7 +36,9 @@ export class Binlog {
   /** The new server has its own files. One that was restored from a backup can have the old one's id. */
   switchServer() {
     const { dice } = this.#world;
-    this.server = { id: this.server.id + Number(!dice.oneIn(4)), firstUnit: this.units, since: this.seconds };
+    const keepsId = dice.oneIn(4);
+    if (keepsId) this.restarts.push(this.units);
+    this.server = { id: this.server.id + Number(!keepsId), firstUnit: this.units, since: this.seconds };
     this.#file = dice.pick([1, 2, 9]);
     this.#position = FIRST_POSITION;
     this.#world.trace?.(`${this.shard} switches to server ${this.server.id}, file ${this.#file}`);

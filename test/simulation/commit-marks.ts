@@ -53,11 +53,13 @@ export class CommitMarks {
   #isClear(transaction) {
     const { account } = this.#receiver;
     const isGivenUp = (change) => account.wants(change) && account.isExcused(change);
-    const { partitions, repeatedAloneAt } = this.#world.vendor;
+    const { partitions, repeatedAloneAt, lateness } = this.#world.vendor;
     // One partition can repeat a BEGIN after a failover, while the others do not repeat the rows.
     const isCut = transaction.messages.some(
       (message) => account.cut.has(message) || (partitions.length > 1 && message.loggedAt <= repeatedAloneAt),
     );
+    const { messages } = transaction;
+    if (messages.some((message) => messages.some((other) => lateness.isRepeatedAlone(message, other)))) return false;
     return !this.#unclear.has(transaction) && !isCut && !transaction.changes.some(isGivenUp);
   }
 

@@ -20,6 +20,7 @@ export class Lateness {
 
   noteRecord(message, isLast) {
     if (isHeartbeat(message)) return;
+    message.writtenAt = this.#world.scheduler.now;
     const times = this.#written.get(message) ?? { first: this.#world.scheduler.now };
     this.#written.set(message, times);
     if (!isLast || times.isWhole) return;
@@ -49,6 +50,16 @@ export class Lateness {
   isLate(message) {
     this.#measure(message);
     return message.wasLost || message.lateMs >= this.#safeWaitMs;
+  }
+
+  /**
+   * Whether only the first of two partitions' messages is repeated, and the other could be released before that showed:
+   * the repeat was written later, or lies behind a halt.
+   */
+  isRepeatedAlone(message, other) {
+    const { garbage, lost } = this.#world.vendor.causes[message.stream.partition];
+    const wasHidden = message.writtenAt > other.writtenAt || garbage.size > 0 || lost.length > 0;
+    return message.isRepeated && !other.isRepeated && message.stream !== other.stream && wasHidden;
   }
 
   /** Whether some repeat of this binlog has taken longer than the safe wait. */

@@ -54,6 +54,7 @@ export class MirrorReader {
       if (later.event === change.event && settings.division.boundaries === 'none') continue;
       const isPromised = later.stream === change.stream || account.order.covers(view, later);
       const { lateness } = vendor;
+      if (lateness.isRepeatedAlone(change.message, later.message)) continue;
       if (isPromised && !lateness.isLate(change.message) && !lateness.hadSlowRepeat(change.stream.binlog))
         return `${row} go back from ${later.label} to ${change.label}`;
     }

@@ -171,13 +171,15 @@ export class Mirror {
     return truth;
   }
 
-  /** Whether the operator's own choices have put a later change of the row, in another partition, before this one. */
+  /** Whether the operator's choices, or a repeat that the merge cannot know of, have put a later change of the row, in another partition, before this one. */
   #isKnownToBeOvertaken(view, change) {
     const { account, data } = this;
+    const isUncovered = (later) =>
+      !account.order.covers(view, later) || this.#world.vendor.lateness.isRepeatedAlone(change.message, later.message);
     return this.#world.source
       .relativesOf(change)
       .filter(({ number, stream }) => number > change.number && stream !== change.stream)
-      .some((later) => account.isExcused(later) || (data.applied.has(later) && !account.order.covers(view, later)));
+      .some((later) => account.isExcused(later) || (data.applied.has(later) && isUncovered(later)));
   }
 
   #judgeRepeat({ label, stream }, isSameMessage) {

@@ -11,6 +11,8 @@ export class SourceOrder {
   #merged = new Set();
   /** These came before an earlier change that had no flag, so they must come again. Each has that earlier change. */
   #due = new Map();
+  /** The positions in these binlogs have begun again at a time when nothing showed it. */
+  #misleading = new Set();
 
   constructor(world, account) {
     this.#world = world;
@@ -28,10 +30,26 @@ export class SourceOrder {
     return view.isMerged && this.#merged.has(change);
   }
 
+  /**
+   * A new binlog under the old server id shows only in a partition that has events from before and after. Without one,
+   * the same log could come from a rotation of files and a change that is dated back.
+   */
+  isMisled(binlog) {
+    const feeds = this.#world.vendor.feeds.filter(({ stream }) => stream.binlog === binlog);
+    const unitsOf = ({ entries }) =>
+      entries.filter(({ isHeartbeat }) => !isHeartbeat).map(({ message }) => message.unit);
+    const spans = (units, restart) => units.some((unit) => unit < restart) && units.some((unit) => unit >= restart);
+    const isHidden = (restart) =>
+      spans(feeds.flatMap(unitsOf), restart) && !feeds.some((feed) => spans(unitsOf(feed), restart));
+    if (binlog.restarts.some(isHidden)) this.#misleading.add(binlog);
+    return this.#misleading.has(binlog);
+  }
+
   receive(view, change, isFlagged) {
     const { faults, vendor } = this.#world;
     const account = this.#account;
     if (isFlagged) faults.count('change arrives out of order');
+    if (view.isMerged && this.isMisled(change.stream.binlog)) return this.forget();
     if (isFlagged && !this.#mayBeFlagged(view, change))
       this.#fail(`${change.label} as out of order, though it came in time`);
     if (!view.isMerged) return this.forget();
