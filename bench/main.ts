@@ -4,11 +4,13 @@ import { FORMAT_NAMES, type FormatName } from '../src/core/change.js';
 import { cost } from './measures/cost.js';
 import { distance } from './measures/distance.js';
 import { stopFlink } from './measures/drain.js';
+import { hold } from './measures/hold.js';
 import { idle } from './measures/idle.js';
 import { linger } from './measures/linger.js';
 import { load } from './measures/load.js';
 import { type Bench, type Findings, FULL, QUICK } from './measures/measure.js';
 import { memory } from './measures/memory.js';
+import { merge } from './measures/merge.js';
 import { mirror } from './measures/mirror.js';
 import { rate } from './measures/rate.js';
 import { shapes } from './measures/shapes.js';
@@ -28,6 +30,8 @@ const MEASURES: Record<string, Measure> = {
   rate,
   shapes,
   mirror,
+  merge,
+  hold,
   memory,
   distance,
   sinks,
@@ -36,8 +40,10 @@ const MEASURES: Record<string, Measure> = {
   linger,
   cost,
 };
-/** Their streams alone would take most of a minute to write. */
-const NOT_IN_QUICK = ['shapes', 'memory', 'cost'];
+/** Each would take most of a minute, if only to write its stream. */
+const NOT_IN_QUICK = ['shapes', 'memory', 'merge', 'hold', 'cost'];
+/** Only Tencent has several partitions. */
+const FOR_TENCENT = ['merge', 'hold'];
 /** A quick run has time to repeat only these for the second format. */
 const DECODING = ['rate', 'skip'];
 const USAGE = `Usage: npm run bench -- [--json] [--quick] [--only NAME,…] [--format FORMAT] [--write]
@@ -88,7 +94,9 @@ if (!quick) installFlink();
 const rig = await startRig();
 const findings: Partial<Record<FormatName, Record<string, Findings>>> = {};
 for (const format of formats) {
-  const own = names.filter((name) => format === formats[0] || isForEachFormat(name));
+  const own = names.filter((name) =>
+    FOR_TENCENT.includes(name) ? format === 'tencent-protobuf' : format === formats[0] || isForEachFormat(name),
+  );
   findings[format] = await measureFormat({ rig, format, effort: quick ? QUICK : FULL }, own);
 }
 const results = { findings, setting: write ? await describeSetting(rig, loadBefore) : {} };

@@ -21,6 +21,10 @@ export function writeDocs(results: Results): void {
     orders: figuresTable(results, ['rate', 'memory', 'load']),
     shapes: figuresTable(results, ['shapes']),
     delivery: figuresTable(results, ['mirror', 'distance', 'skip', 'idle', 'linger']),
+    merge: figuresTable({ ...results, findings: { 'tencent-protobuf': results.findings['tencent-protobuf'] } }, [
+      'merge',
+      'hold',
+    ]),
     setting: settingTable(results),
   });
   fill('cost.md', costTables(usageOf(results)));

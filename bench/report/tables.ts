@@ -39,7 +39,8 @@ export function targetsTable({ findings }: Results): string {
   const columns = Object.values(findings).map(targetsIn);
   const boundText = (bound: Bound) => ('atLeast' in bound ? `at least ${bound.atLeast}` : `at most ${bound.atMost}`);
   const cell = ({ value, bound }: Target) => spreadText(value) + (isMet(value.median, bound) ? '' : ' **missed**');
-  const rows = columns[0].map(({ name, bound }) => {
+  const bounds = new Map(columns.flat().map(({ name, bound }) => [name, bound]));
+  const rows = [...bounds].map(([name, bound]) => {
     const same = columns.map((own) => own.find((target) => target.name === name));
     return [name, boundText(bound), ...same.map((target) => (target ? cell(target) : ''))];
   });
@@ -50,7 +51,7 @@ export function figuresTable({ findings }: Results, measures: readonly string[])
   const columns = Object.values(findings).map((own) =>
     Object.assign({}, ...measures.map((name) => own[name]?.figures)),
   );
-  const rows = Object.keys(columns[0]).map((name) => [
+  const rows = [...new Set(columns.flatMap(Object.keys))].map((name) => [
     name,
     ...columns.map((own) => (own[name] ? spreadText(own[name]) : '')),
   ]);

@@ -44,7 +44,8 @@ export async function mirrorRate(postgres: Postgres, topic: Topic, makePass: () 
   return steadyRates(progress.samples).perSecond;
 }
 
-async function requireRows(postgres: Postgres, changes: number): Promise<void> {
+/** Checks every cell against the source's table after so many changes. */
+export async function requireRows(postgres: Postgres, changes: number): Promise<void> {
   const actual = await postgres.sql(AS_NATIVE);
   const expected = rowsAfter(WORKLOADS.orders, changes);
   if (actual.length !== expected.length)

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { FormatName } from '../../src/core/change.js';
 import { startKafka } from '../../test/servers/kafka/cluster.js';
 import type { WorkloadName } from '../stream/tables.js';
+import { DividedTopic, type Layout } from './divided-topic.js';
 import { type Postgres, startPostgres } from './postgres.js';
 import { startProxies } from './proxy.js';
 import { startState } from './state.js';
@@ -37,6 +38,7 @@ export async function startRig() {
     proxies,
     brokerPort: Number(kafka.sasl.split(':')[1]),
     emptyTopic,
+    dividedTopic: (layout: Layout) => DividedTopic.create(kafka, layout),
     /** Made once, and shared by all who read it. */
     async topic(format: FormatName, changes: number, workload: WorkloadName = 'orders'): Promise<Topic> {
       const key = [format, changes, workload].join();

@@ -15,10 +15,14 @@ const LOGINS = {
 };
 const LINES_IN_A_WRITE = 200;
 
+/** What a contender needs to read a topic. */
+export function requestFor(kafka: KafkaCluster, format: FormatName, topic: string): Record<string, string> {
+  return { FORMAT: format, BROKER: kafka.sasl, TOPIC: topic, PASSWORD: kafka.password, ...LOGINS[format] };
+}
+
 /** A topic of one partition that holds the seeded stream, and a file of the changes that it holds. */
 export class Topic {
   readonly stream: Stream;
-  /** What a contender needs to read it. */
   readonly request: Record<string, string>;
   readonly expectedFile: string;
   changes = 0;
@@ -33,13 +37,7 @@ export class Topic {
     workload: WorkloadName,
   ) {
     this.stream = new Stream(format, WORKLOADS[workload]);
-    this.request = {
-      FORMAT: format,
-      BROKER: kafka.sasl,
-      TOPIC: this.name,
-      PASSWORD: kafka.password,
-      ...LOGINS[format],
-    };
+    this.request = requestFor(kafka, format, this.name);
     this.expectedFile = join(folder, `${this.name}.jsonl`);
     writeFileSync(this.expectedFile, '');
   }

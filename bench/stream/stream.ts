@@ -33,12 +33,16 @@ export class Stream {
     this.encoder = createEncoder(format);
   }
 
-  /** Transactions of one to five statements, each of one row, with exactly so many changes in all. */
   *take(changes: number): Generator<Transaction> {
+    for (const events of this.takeEvents(changes)) yield this.encode(events);
+  }
+
+  /** Transactions of one to five statements, each of one row, with exactly so many changes in all. */
+  *takeEvents(changes: number): Generator<SourceEvent[]> {
     for (let left = changes; left > 0; ) {
       const size = Math.min(left, 1 + this.dice.below(MOST_ROWS_IN_A_TRANSACTION));
       left -= size;
-      yield this.transaction(size);
+      yield this.eventsOf(size);
     }
   }
 
@@ -48,7 +52,11 @@ export class Stream {
     return { records, lines: [] };
   }
 
-  private transaction(size: number): Transaction {
+  checkpoint(): SourceEvent {
+    return { kind: 'checkpoint', time: this.source.time, position: this.position };
+  }
+
+  private eventsOf(size: number): SourceEvent[] {
     const { time } = this.source;
     const transaction = ++this.transactions;
     const logged = <Body extends EventBody>(body: Body) => {
@@ -60,7 +68,13 @@ export class Stream {
       const change = this.source.next();
       return logged({ kind: 'rows', op: change.op, table: this.workload.table, rows: [change] });
     });
-    const records = this.encoder.encode([begin, ...statements, logged({ kind: 'commit' })]);
+    return [begin, ...statements, logged({ kind: 'commit' })];
+  }
+
+  private encode(events: readonly SourceEvent[]): Transaction {
+    const [{ time }] = events;
+    const statements = events.filter((event) => event.kind === 'rows');
+    const records = this.encoder.encode(events);
     const placeOf = this.format === 'alibaba-avro' ? alibabaPlaces : tencentPlaces;
     const place = placeOf(records, this.offset);
     this.offset += records.length;
