@@ -16,6 +16,7 @@ import { rate } from './measures/rate.js';
 import { shapes } from './measures/shapes.js';
 import { sinks } from './measures/sinks.js';
 import { skip } from './measures/skip.js';
+import { transaction } from './measures/transaction.js';
 import { installFlink } from './peers/flink/install.js';
 import { costTables } from './report/cost-tables.js';
 import { writeDocs } from './report/docs.js';
@@ -32,6 +33,7 @@ const MEASURES: Record<string, Measure> = {
   mirror,
   merge,
   hold,
+  transaction,
   memory,
   distance,
   sinks,
@@ -41,9 +43,10 @@ const MEASURES: Record<string, Measure> = {
   cost,
 };
 /** Each would take most of a minute, if only to write its stream. */
-const NOT_IN_QUICK = ['shapes', 'memory', 'merge', 'hold', 'cost'];
-/** Only Tencent has several partitions. */
-const FOR_TENCENT = ['merge', 'hold'];
+const NOT_IN_QUICK = ['shapes', 'memory', 'merge', 'hold', 'transaction', 'cost'];
+/** These read a divided topic, which only Tencent has. */
+const FOR_TENCENT = ['merge', 'hold', 'transaction'];
+const WITH_FLINK = ['rate', 'shapes', 'mirror', 'memory'];
 /** A quick run has time to repeat only these for the second format. */
 const DECODING = ['rate', 'skip'];
 const USAGE = `Usage: npm run bench -- [--json] [--quick] [--only NAME,…] [--format FORMAT] [--write]
@@ -90,7 +93,7 @@ function reportText(results: Results, names: readonly string[]): string {
 const { names, formats, json, quick, only, write } = readFlags();
 const isForEachFormat = (name: string) => (quick && !only ? DECODING.includes(name) : name !== 'cost');
 const [loadBefore] = loadavg();
-if (!quick) installFlink();
+if (!quick && names.some((name) => WITH_FLINK.includes(name))) installFlink();
 const rig = await startRig();
 const findings: Partial<Record<FormatName, Record<string, Findings>>> = {};
 for (const format of formats) {

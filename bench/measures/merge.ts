@@ -41,17 +41,18 @@ export async function merge({ rig, effort }: Bench): Promise<Findings> {
   }
   await Promise.all(contenders.map(({ relay }) => relay.stop()));
 
-  const target = (name: string, merged: string, base: string): Target => ({
-    name,
-    value: ratioOf(byClock[merged], byClock[base]),
-    bound: { atLeast: 0.8 },
-  });
+  const compare = (what: string, merged: string, base: string): Target[] =>
+    Object.entries({ 'mirror rate': byClock, 'changes a CPU-second': byCpu }).map(([measure, rates]) => ({
+      name: `${measure} over 8 partitions ${what}`,
+      value: ratioOf(rates[merged], rates[base]),
+      bound: { atLeast: 0.8 },
+    }));
   return {
     figures: { ...byContender('Changes a second', byClock), ...byContender('Changes a CPU-second', byCpu) },
     targets: [
-      target('mirror rate over 8 partitions by key, over that with no merge', BY_KEY, UNMERGED),
-      target('mirror rate over 8 partitions by key, over that over one', BY_KEY, SINGLE),
-      target('mirror rate over 8 partitions by table, over that over one', BY_TABLE, SINGLE),
+      ...compare('by key, over that with no merge', BY_KEY, UNMERGED),
+      ...compare('by key, over that over one', BY_KEY, SINGLE),
+      ...compare('by table, over that over one', BY_TABLE, SINGLE),
     ],
   };
 }

@@ -9,6 +9,8 @@ import { requestFor } from './topic.js';
 
 export const FORMAT = 'tencent-protobuf';
 export const CHECKPOINT_SECONDS = 10;
+/** For a transaction that is too large for one message. */
+const EVENTS_IN_A_MESSAGE = 100;
 
 export interface Layout {
   readonly partitions: number;
@@ -47,6 +49,10 @@ export class DividedTopic {
     await this.kafka.produce(this.name, this.recordsOf(this.withCheckpoints(changes)));
   }
 
+  async fillWithOneTransaction(changes: number): Promise<void> {
+    await this.kafka.produce(this.name, this.recordsOf(inMessages(this.stream.eventsOf(changes))));
+  }
+
   /** Appends the transactions as if they had just happened. */
   async appendNow(transactions: Iterable<SourceEvent[]>): Promise<void> {
     const time = Math.floor(Date.now() / 1000);
@@ -66,12 +72,18 @@ export class DividedTopic {
     yield [stream.checkpoint()];
   }
 
-  private *recordsOf(transactions: Iterable<SourceEvent[]>) {
-    for (const events of transactions) {
+  private *recordsOf(messages: Iterable<SourceEvent[]>) {
+    for (const events of messages) {
       for (const [partition, share] of this.divider.divide(events, this.encoders.length).entries()) {
         if (share.length > 0)
           for (const record of this.encoders[partition].encode(share)) yield { partition, ...record };
       }
     }
   }
+}
+
+function* inMessages(events: Iterable<SourceEvent>): Generator<SourceEvent[]> {
+  const message: SourceEvent[] = [];
+  for (const event of events) if (message.push(event) === EVENTS_IN_A_MESSAGE) yield message.splice(0);
+  yield message;
 }

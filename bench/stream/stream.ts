@@ -42,7 +42,7 @@ export class Stream {
     for (let left = changes; left > 0; ) {
       const size = Math.min(left, 1 + this.dice.below(MOST_ROWS_IN_A_TRANSACTION));
       left -= size;
-      yield this.eventsOf(size);
+      yield [...this.eventsOf(size)];
     }
   }
 
@@ -56,19 +56,20 @@ export class Stream {
     return { kind: 'checkpoint', time: this.source.time, position: this.position };
   }
 
-  private eventsOf(size: number): SourceEvent[] {
+  /** One transaction with a statement for each change. A large one need not fit in memory. */
+  *eventsOf(size: number): Generator<SourceEvent> {
     const { time } = this.source;
     const transaction = ++this.transactions;
     const logged = <Body extends EventBody>(body: Body) => {
       this.position += 200;
       return Object.assign(body, { time, transaction, position: this.position });
     };
-    const begin = logged({ kind: 'begin' });
-    const statements = Array.from({ length: size }, () => {
+    yield logged({ kind: 'begin' });
+    for (let left = size; left > 0; left--) {
       const change = this.source.next();
-      return logged({ kind: 'rows', op: change.op, table: this.workload.table, rows: [change] });
-    });
-    return [begin, ...statements, logged({ kind: 'commit' })];
+      yield logged({ kind: 'rows', op: change.op, table: this.workload.table, rows: [change] });
+    }
+    yield logged({ kind: 'commit' });
   }
 
   private encode(events: readonly SourceEvent[]): Transaction {
