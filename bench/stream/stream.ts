@@ -101,7 +101,7 @@ function alibabaPlaces(records: NewRecord[], first: number) {
     offset: first + 1 + at,
     index: 0,
     checksum: crc32c(records[1 + at].value),
-    transaction: null,
+    transaction: gtidOf(event.transaction),
     position: `${event.position}@${SERVER.binlogNumber}`,
   });
 }

@@ -8,6 +8,8 @@ const OPERATIONS = { INSERT: 'insert', UPDATE: 'update', DELETE: 'delete' };
 const BIGINT = 8;
 const two = (number) => (number < 10 ? `0${number}` : number);
 const keysByInfo = new Map();
+/** Only a BEGIN has it. */
+let gtid;
 
 function cellOf(cell, { dataTypeNumber }) {
   if (cell === null) return null;
@@ -30,6 +32,7 @@ function rowOf(fields, cells) {
 
 export function readAlibaba({ value, offset }, partition, changes) {
   const record = RECORD.fromBuffer(value);
+  if (record.operation === 'BEGIN') gtid = record.tags.GTID;
   const op = OPERATIONS[record.operation];
   if (!op) return;
   const [database, table] = record.objectName.split('.');
@@ -50,7 +53,7 @@ export function readAlibaba({ value, offset }, partition, changes) {
         format: 'alibaba-avro',
         partition,
         offset: Number(offset),
-        transaction: record.sourceTxid === '0' ? null : record.sourceTxid,
+        transaction: gtid,
         position: record.sourcePosition,
       },
     }),

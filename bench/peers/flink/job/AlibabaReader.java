@@ -19,10 +19,13 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 /** Avro's generated classes, through its fast reader, with the decoder and the record reused. */
 final class AlibabaReader extends Reader {
   private static final int BIGINT = 8;
+  private static final Utf8 GTID = new Utf8("GTID");
   private final Map<String, Table> tables = new HashMap<>();
   private transient SpecificDatumReader<alibaba.Record> reader;
   private transient BinaryDecoder decoder;
   private transient alibaba.Record record;
+  /** Only a BEGIN has it. */
+  private transient String gtid;
 
   @Override
   public void open(DeserializationSchema.InitializationContext context) {
@@ -35,6 +38,7 @@ final class AlibabaReader extends Reader {
   public void deserialize(ConsumerRecord<byte[], byte[]> message, Collector<Change> out) throws IOException {
     decoder = DecoderFactory.get().binaryDecoder(message.value(), decoder);
     record = reader.read(record, decoder);
+    if (record.getOperation() == alibaba.Operation.BEGIN) gtid = record.getTags().get(GTID).toString();
     String op =
         switch (record.getOperation()) {
           case INSERT -> "insert";
@@ -44,7 +48,6 @@ final class AlibabaReader extends Reader {
         };
     if (op == null) return;
     List<?> fields = (List<?>) record.getFields();
-    String transaction = record.getSourceTxid().toString();
     Change change = new Change();
     change.op = op;
     change.table = tableOf(fields);
@@ -55,7 +58,7 @@ final class AlibabaReader extends Reader {
     change.format = "alibaba-avro";
     change.partition = message.partition();
     change.offset = message.offset();
-    change.transaction = transaction.equals("0") ? null : transaction;
+    change.transaction = gtid;
     change.position = record.getSourcePosition().toString();
     emit(change, out);
   }
