@@ -3,6 +3,9 @@ import { chart } from './chart.js';
 import { costTables } from './cost-tables.js';
 import { figuresTable, type Results, settingTable, targetsTable, usageOf } from './tables.js';
 
+/** These measures have a section of their own. */
+const OF_ORDER = ['merge', 'hold', 'transaction'];
+
 /** Puts each text between its `<!-- bench NAME -->` and the next `<!-- /bench -->`. */
 export function fillMarkers(page: string, texts: Record<string, string>): string {
   return Object.entries(texts).reduce((filled, [name, text]) => {
@@ -12,19 +15,26 @@ export function fillMarkers(page: string, texts: Record<string, string>): string
   }, page);
 }
 
+/** Leaves out a format that has none of the wanted measures. */
+function partOf(results: Results, isWanted: (measure: string) => boolean): Results {
+  const formats = Object.entries(results.findings).flatMap(([format, own]) => {
+    const wanted = Object.entries(own).filter(([measure]) => isWanted(measure));
+    return wanted.length > 0 ? [[format, Object.fromEntries(wanted)]] : [];
+  });
+  return { ...results, findings: Object.fromEntries(formats) };
+}
+
 export function writeDocs(results: Results): void {
   const inDocs = (name: string) => new URL(`../../docs/${name}`, import.meta.url);
   const fill = (name: string, texts: Record<string, string>) =>
     writeFileSync(inDocs(name), fillMarkers(readFileSync(inDocs(name), 'utf8'), texts));
+  const order = partOf(results, (measure) => OF_ORDER.includes(measure));
   fill('performance.md', {
-    targets: targetsTable(results),
+    targets: targetsTable(partOf(results, (measure) => !OF_ORDER.includes(measure))),
     orders: figuresTable(results, ['rate', 'memory', 'load']),
     shapes: figuresTable(results, ['shapes']),
     delivery: figuresTable(results, ['mirror', 'distance', 'skip', 'idle', 'linger']),
-    merge: figuresTable({ ...results, findings: { 'tencent-protobuf': results.findings['tencent-protobuf'] } }, [
-      'merge',
-      'hold',
-    ]),
+    order: `${targetsTable(order)}\n\n${figuresTable(order, OF_ORDER)}`,
     setting: settingTable(results),
   });
   fill('cost.md', costTables(usageOf(results)));
