@@ -74,6 +74,17 @@ describe('the merge, in a replay,', () => {
     expect(released).toEqual([10, 30, 10, 20, 30, 40]);
   });
 
+  it('flags what an early copy has overtaken, if a failover takes the replay away', async () => {
+    const { rig, send, call, got } = await start({ limits: { changes: '3' } });
+    send([row(10), row(30), row(10), row(30)], [row(5), row(20), checkpoint(40)]);
+    await call();
+    expect(got()).toEqual([5, 10, 30]);
+    rig.source.failover({ cluster: 'second', messages: rig.source.history.toSpliced(2, 2) });
+    send([checkpoint(40)]);
+    await call();
+    expect(got()).toEqual([5, 10, 30, -20]);
+  });
+
   it('forgets the checkpoints from before it, in later calls too', async () => {
     const { send, call, got } = await start();
     send([row(10), row(20), checkpoint(50)], [checkpoint(50)]);

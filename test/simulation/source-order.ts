@@ -19,7 +19,7 @@ export class SourceOrder {
     this.#account = account;
   }
 
-  /** After a seek, a new name or a call with `order: partition`, the merge begins afresh. */
+  /** After a seek, a failover that repeats changes, a new name or a call with `order: partition`, the merge begins afresh. */
   forget() {
     this.#merged.clear();
     this.#due.clear();
@@ -74,8 +74,12 @@ export class SourceOrder {
     }
   }
 
-  #mayBeFlagged(view, { message, stream }) {
+  #mayBeFlagged(view, { message, stream, event }) {
     const { vendor, settings } = this.#world;
+    // An early copy has overtaken it, and a new cluster may lack the replay that would have mended that.
+    const isEarlyCopy = (other) =>
+      other.stream.binlog === stream.binlog && other.event > event && other.message.isRepeated;
+    if (view.isMerged && vendor.generation > 0 && [...this.#merged].some(isEarlyCopy)) return true;
     // A call does not read a partition that has appeared since it began.
     return view.isMerged && (vendor.lateness.isLate(message) || stream.partition >= settings.partitions);
   }

@@ -120,7 +120,10 @@ export class World {
   #relay(process, { generation, sinks }, views) {
     const { format, start, limits } = this.settings;
     const log = (text) => {
-      if (text.endsWith('changes may repeat.')) this.vendor.repeatedAloneAt = this.scheduler.now;
+      if (text.endsWith('changes may repeat.')) {
+        this.vendor.repeatedAloneAt = this.scheduler.now;
+        for (const { destination } of sinks) destination.account.order.forget();
+      }
       this.trace?.(`${process.name} logs: ${text}`);
     };
     const onCommit = (partition, position) => {

@@ -39,6 +39,8 @@ export type MergedShard = {
   /** The furthest event of this run that was released, and the furthest change that the sink got. */
   readonly released?: MergeKey;
   readonly lastChange?: MergeKey;
+  /** The furthest change of which the sink has only got an early copy. */
+  readonly earlyChange?: MergeKey;
   /** The latest DDL statements. The vendor may send each to every partition. */
   readonly statements?: readonly string[];
   readonly restarts?: readonly BinlogRestart[];
@@ -71,6 +73,10 @@ export type StoredMerge = MergedShard & PartitionProgress & { readonly shard: st
  */
 export function orderingForNewLog(ordering: OrderingState | undefined, isExact = false): OrderingState | undefined {
   if (!ordering) return undefined;
-  const merge = ordering.merge?.map(({ lastOffset, heartbeat, stepBack, ...shard }) => shard);
+  const merge = ordering.merge?.map(({ lastOffset, heartbeat, stepBack, earlyChange, ...shard }) => ({
+    ...shard,
+    // The new log may lack the replay that was to follow an early copy. The changes which that copy overtook are then late.
+    lastChange: earlyChange ?? shard.lastChange,
+  }));
   return { serial: ordering.serial, transactions: ordering.transactions, merge: isExact ? merge : undefined };
 }

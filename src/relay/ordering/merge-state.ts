@@ -29,12 +29,14 @@ export function readMergeState(stored: StoredMerges): MergeState {
   const state = new Map<string, ShardState>();
   for (const [shard, entries] of byShard) {
     const [furthest] = entries.map(([, entry]) => entry).sort((a, b) => compareProgress(b, a)) as [StoredMerge];
-    const { run, released, lastChange, statements, restarts } = furthest;
+    const { run, released, lastChange, earlyChange, statements, restarts } = furthest;
     const partitions = entries.map(
       ([partition, { last, lastOffset, highestTime, lastRow, heartbeat, heartbeatTime, stepBack }]) =>
         [partition, { last, lastOffset, highestTime, lastRow, heartbeat, heartbeatTime, stepBack }] as const,
     );
-    const merged = isRestarted ? { run: run + 1, restarts } : { run, released, lastChange, statements, restarts };
+    const merged = isRestarted
+      ? { run: run + 1, restarts }
+      : { run, released, lastChange, earlyChange, statements, restarts };
     state.set(shard, { merged, partitions: new Map(partitions) });
   }
   return state;

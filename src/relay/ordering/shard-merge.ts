@@ -198,9 +198,9 @@ export class ShardMerge {
     event.stepBack = queue.repeatOfHead;
     queue.removeHead();
     if (stepsBack && this.state.released && order.compare(key, this.state.released) < 0)
-      this.state = { run: this.state.run + 1, restarts: this.state.restarts };
+      this.state = { run: this.state.run + 1, restarts: this.state.restarts, earlyChange: this.state.earlyChange };
 
-    const { run, released, lastChange, statements } = this.state;
+    const { run, released, lastChange, earlyChange, statements } = this.state;
     const statement = statementOf(event);
     const isLate = lastChange !== undefined && order.compare(key, lastChange) < 0;
     if (event.kind === 'begin' || event.kind === 'end') {
@@ -214,10 +214,12 @@ export class ShardMerge {
     }
     if (!event.isIgnored) {
       const { isBeforeRepeat, change } = event;
+      const early = isBeforeRepeat && change && !isLate ? order.later(earlyChange, key) : earlyChange;
       this.state = {
         run,
         released: isBeforeRepeat ? released : order.later(released, key),
         lastChange: isBeforeRepeat || !change || isLate ? lastChange : key,
+        earlyChange: early && (isBeforeRepeat || order.compare(early, key) > 0) ? early : undefined,
         statements: statement ? [...(statements ?? []), statement].slice(-STATEMENTS_KEPT) : statements,
         restarts: order.restarts.length > 0 ? order.restarts : undefined,
       };
