@@ -246,6 +246,19 @@ describe('a commit mark', () => {
     expect(got()).toEqual([20, '[1]', 50, 60, '[2]']);
   });
 
+  it('is not lost if `order` is edited twice inside its transaction', async () => {
+    const { rig, send, call, got } = await start({ commitMarks: true });
+    send([begin(10), row(20)], [checkpoint(25)]);
+    await call();
+    rig.plan.sinks[0].order = 'partition';
+    send([], [checkpoint(26)]);
+    await rig.call({ chooses: (partition) => partition === 1 });
+    rig.plan.sinks[0].order = 'source';
+    send([commit(30)], [checkpoint(30)]);
+    await call();
+    expect(got()).toEqual([20, '[1]']);
+  });
+
   it('is written once if `order` is edited inside its transaction', async () => {
     const { rig, send, call, got } = await start({ commitMarks: true });
     send([begin(10), checkpoint(25)], [row(20)]);

@@ -154,7 +154,7 @@ function progressOf({ store, vendor }, sinks) {
     store.peek('backfill')?.jobs[name]?.tasks,
     vendor.partitions.map((partition) => {
       const { epoch, cursor, search } = store.peek('partition', partition)?.sinks[name]?.position ?? {};
-      return [epoch, cursor?.offset, cursor?.index, search?.at.offset];
+      return [epoch, cursor?.offset, cursor?.index, cursor?.skips?.length, search?.at.offset];
     }),
   ];
   return JSON.stringify(sinks.map(placesOf));

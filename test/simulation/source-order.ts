@@ -79,7 +79,8 @@ export class SourceOrder {
     // An early copy has overtaken it, and a new cluster may lack the replay that would have mended that.
     const isEarlyCopy = (other) =>
       other.stream.binlog === stream.binlog && other.event > event && other.message.isRepeated;
-    if (view.isMerged && vendor.generation > 0 && [...this.#merged].some(isEarlyCopy)) return true;
+    if (view.isMerged && vendor.generation > 0 && [...this.#merged, ...this.#account.waived].some(isEarlyCopy))
+      return true;
     // A call does not read a partition that has appeared since it began.
     return view.isMerged && (vendor.lateness.isLate(message) || stream.partition >= settings.partitions);
   }

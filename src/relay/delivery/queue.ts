@@ -1,5 +1,5 @@
 import type { Progress } from '../checkpoint/documents.js';
-import type { OrderingState } from '../checkpoint/ordering-state.js';
+import type { OrderingState, StoredTransactions } from '../checkpoint/ordering-state.js';
 import type { StreamEvent } from '../ordering/event.js';
 import { Merge } from '../ordering/merge.js';
 import type { MergeInput } from '../ordering/shard-queue.js';
@@ -56,11 +56,7 @@ export class SinkQueue {
     const [latest] = [...stored.values()].sort((a, b) => (b?.serial ?? -1) - (a?.serial ?? -1));
     const merges = new Map([...stored].map(([partition, state]) => [partition, state?.merge]));
     this.merge = isMerged ? new Merge([...buffers, ...unstarted], merges) : undefined;
-    // After `order` has been edited, every partition has the counts of the merge. Only one may write their commit mark.
-    const transactions = (latest?.transactions ?? []).map((state) =>
-      state.counts && !stored.has(state.counts.origin.partition) ? { ...state, counts: undefined } : state,
-    );
-    this.transactions = new Transactions(settings, transactions);
+    this.transactions = new Transactions(settings, transactionsOf(latest, stored));
     this.keepsState = needsOrderingState(settings);
     this.serial = latest?.serial ?? 0;
   }
@@ -232,4 +228,18 @@ export class SinkQueue {
 /** Other sinks only cut their batches where transactions end, and for that they need remember nothing. */
 export function needsOrderingState({ isMerged, holdsUntilWhole, commitMarks }: TransactionRules): boolean {
   return isMerged || holdsUntilWhole || commitMarks;
+}
+
+/**
+ * After `order` has been edited, several partitions can have a transaction's row counts. Only the partition of its last
+ * row goes on with them, so that one commit mark is written.
+ */
+function transactionsOf(latest: OrderingState | undefined, stored: QueueSettings['stored']): StoredTransactions[] {
+  const owned = [...stored].flatMap(([partition, state]) =>
+    (state?.transactions ?? []).filter(({ counts }) => counts?.origin.partition === partition),
+  );
+  return (latest?.transactions ?? []).map((state) => {
+    const isStillMerged = latest?.merge !== undefined && (!state.counts || stored.has(state.counts.origin.partition));
+    return isStillMerged ? state : { ...state, counts: owned.find(({ shard }) => shard === state.shard)?.counts };
+  });
 }
