@@ -43,5 +43,8 @@ function otherCursor(lease: Lease, sink: string): Cursor | undefined {
   const { position, move, problem } = lease.stateOf(sink);
   const { cursor, search, since, rivals } = position ?? {};
   const isUnsettled = move || problem || search || rivals || since !== undefined || cursor?.topic !== undefined;
-  return !isUnsettled && cursor?.cluster === lease.log?.cluster ? cursor : undefined;
+  const { log } = lease;
+  // A log can be replaced under the same cluster id.
+  const fitsLog = cursor && log && cursor.cluster === log.cluster && cursor.offset <= log.end;
+  return !isUnsettled && fitsLog ? cursor : undefined;
 }
