@@ -1,4 +1,7 @@
 // What the merge and the transactions do when the vendor begins again, or the source's binlog does.
+import { mkdtempSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { RelayError } from '../../src/core/errors.js';
 import { Merge } from '../../src/relay/ordering/merge.js';
@@ -190,6 +193,26 @@ describe('a SQL sink, in a replay,', () => {
     expect([codes(await call()), sql.commits]).toEqual([[], [[50, 60]]]);
   });
 
+  it('is told of no late change after a failover, if it never got the early copy that overtook it', async () => {
+    const failure = (code) => ({ durable: 0, error: new RelayError(code, { message: 'No.', nextStep: 'Mend it.' }) });
+    const flags = [];
+    let isDown = true;
+    const onWrite = ({ changes }) => {
+      flags.push(...changes.filter(({ origin }) => origin.outOfOrder));
+      if (changes[0]?.after[0] === 10) return failure('SINK_REFUSED');
+      return isDown && failure('SINK_DENIED');
+    };
+    const sql = transactionalSink({ batchSize: 1, onWrite });
+    const deadLetters = { type: 'file', path: join(mkdtempSync(join(tmpdir(), 'letters-')), 'letters.jsonl') };
+    const { rig, send, call } = await start({ sql, deadLetters });
+    send([row(10), row(30), row(10), row(30), checkpoint(40)], [row(20), checkpoint(40)]);
+    await call();
+    isDown = false;
+    rig.source.failover({ cluster: 'second', messages: rig.source.history.slice(2) });
+    await call();
+    expect([sql.ids(), flags]).toEqual([[20, 30], []]);
+  });
+
   it('loses none of two equal rows without a key when a late change comes between them', async () => {
     const sql = transactionalSink();
     const { send, call } = await start({ sql });
@@ -329,6 +352,20 @@ describe('a SQL sink', () => {
     send([row(30), commit(40)]);
     await call();
     expect(sql.commits).toEqual([[20, 30]]);
+  });
+});
+
+describe('a call with a share', () => {
+  it("commits no offset while another call's sink has a cursor beyond the end of a replaced log", async () => {
+    const { rig, send, call } = await start();
+    await rig.addSink('plain');
+    rig.plan.source.commit = true;
+    send([checkpoint(50)], [row(10), checkpoint(20), checkpoint(30), checkpoint(40), checkpoint(50)]);
+    await call();
+    rig.source.failover({ messages: rig.source.history.slice(0, 2) });
+    send([], [row(60)]);
+    await rig.call({ chooses: (partition) => partition === 1 });
+    expect(rig.source.subscription.committed('dtsgroup', 1)?.offset).not.toBe(2);
   });
 });
 

@@ -322,7 +322,10 @@ function isBehind(position: BinlogPosition, highWater: BinlogPosition | undefine
 function dropReplacedRows(held: readonly Ready[]): void {
   const replaced = replacedRows(held.flatMap(({ event }) => event ?? []));
   for (const entry of held) {
-    if (!entry.event || !replaced.has(entry.event)) continue;
+    const { event } = entry;
+    // The sink gets no early copy, so none can have overtaken another change.
+    if (replaced.size > 0 && event?.merged?.earlyChange) event.merged = { ...event.merged, earlyChange: undefined };
+    if (!event || !replaced.has(event)) continue;
     entry.item = undefined;
     entry.needsNextItem = true;
   }
