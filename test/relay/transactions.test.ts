@@ -133,6 +133,19 @@ describe.each(LAYOUTS)('a SQL sink, in %s over %i partitions', (format, partitio
     for (const [warning] of warnings) expect(warning).toContain('applied in parts');
   });
 
+  it('warns of a part whose commit has had no answer', async () => {
+    let ahead = 0;
+    const error = new RelayError('SINK_UNAVAILABLE', { message: 'No answer.', nextStep: 'Wait.' });
+    const onWrite = ({ changes }) => {
+      ahead += 10_000;
+      return changes.length === 0 && { durable: 0, error };
+    };
+    const { rig, binlog, call } = await start({ batchSize: 10, onWrite });
+    binlog.write(1, 90);
+    const report = await call({ clock: { ...rig.clockAhead(0), now: () => rig.clockAhead(ahead).now() } });
+    expect(report.partitions[0].sinks[0].warnings).toEqual([expect.stringContaining('applied in parts')]);
+  });
+
   it('rolls back a transaction that began too late in a call, and commits it whole in the next', async () => {
     let ahead = 0;
     const onWrite = () => {

@@ -186,10 +186,11 @@ export class SinkTask {
   }
 
   private async commitPart(delivery: StreamDelivery, next: State): Promise<State> {
+    // The commit may go through even if its answer is lost, so the warning comes first.
+    this.longTransactions.noteSplit();
     const outcome = await delivery.write([]);
     if (outcome.kind === 'halt') await this.halts.handle(outcome, this.first, undefined);
     if (outcome.kind !== 'taken') return next === 'stopped' ? next : 'locating';
-    this.longTransactions.noteSplit();
     return next;
   }
 
