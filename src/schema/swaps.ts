@@ -6,7 +6,7 @@ import { type Move, type SinkTables, selectsOrStages, type TableEffect } from '.
 import { coverageOf, factsOf, NO_FACTS, type SchemaRegistry, type TableFacts } from './facts.js';
 import { renameParents } from './foreign-keys.js';
 import type { NameResolver } from './name-resolver.js';
-import { idOf, isSameTable, label } from './names.js';
+import { idOf, inLowerCase, isSameTable, label } from './names.js';
 
 interface Outcome {
   readonly facts: TableFacts;
@@ -67,11 +67,16 @@ export class TableRenames {
     const outgoing = moves.find((other) => isSameTable(other.from, to));
     const isOccupied = outgoing !== undefined && (await sinkTables.holds(to));
     const isHeld = (await sinkTables.holds(from)) && (sinkTables.selects(from) || this.isStagedWhole(from, facts));
+    const isHidden = (facts.hasAllRows || facts.mayBeNew || facts.gap !== undefined) && !facts.hasRows;
+    const namesake = isHeld && !isHidden && !facts.doubt ? undefined : await this.namesakeOf(to, moves);
+    if (namesake) {
+      const reason = `the source renamed ${label(from)} to ${label(to)}, which may be the same name, and the sink never had the rows of that table`;
+      return { facts, effects: [{ kind: 'unproven', table: namesake, reason }] };
+    }
     if (!selectsOrStages(sinkTables, to)) return { facts, effects: [], carries: isHeld ? from : undefined };
 
     const old = registry.get(to);
     const replacesRows = isOccupied || old?.gone?.wasHeld === true;
-    const isHidden = (facts.hasAllRows || facts.mayBeNew || facts.gap !== undefined) && !facts.hasRows;
     // A part of a table may have a name of its own, but it cannot take the place of a whole one.
     const isPart = facts.gap !== undefined || coverageOf(facts) < coverageOf(old);
     if (isHeld && !isHidden && !facts.doubt && !(replacesRows && isPart)) {
@@ -92,6 +97,15 @@ export class TableRenames {
         keeps: outgoing && !sinkTables.selects(outgoing.to) ? to : undefined,
       };
     return { facts: { ...facts, hasAllRows: undefined, doubt: reason }, effects: this.discard(from) };
+  }
+
+  /** Returns the table that the sink held under this name in lower case, if the source may take the two for one name. */
+  private async namesakeOf(name: TableName, moves: readonly Move[]): Promise<TableName | undefined> {
+    const { registry, sinkTables, resolver } = this;
+    const lower = inLowerCase(name);
+    if (!resolver.isUnsure(name) || !sinkTables.selects(lower)) return undefined;
+    const isLeaving = moves.some(({ from }) => isSameTable(from, lower)) && (await sinkTables.holds(lower));
+    return isLeaving || registry.get(lower)?.gone?.wasHeld ? lower : undefined;
   }
 
   /** Treats the swap as if the copy's one ALTER TABLE had been made on the table itself. */

@@ -46,6 +46,23 @@ create table crates (id int primary key);
 insert into crates values (1);
 rename table crates to Passing, PASSING to boxes;
 
+== hidden-rows-take-a-dropped-name-with-capitals: follow or stop
+@folds;
+create table crates (id int primary key);
+insert into crates values (1),(2);
+create table other like crates;
+@quiet insert into other values (1);
+drop table crates;
+rename table other to Crates;
+
+== hidden-rows-take-a-leaving-name-with-capitals: follow or stop
+@folds;
+create table crates (id int primary key);
+insert into crates values (1),(2);
+create table other like crates;
+@quiet insert into other values (1);
+rename table crates to former, other to Crates;
+
 == swap-of-names-with-capitals: follow
 @folds;
 create table Crates (id int primary key);
