@@ -23,6 +23,8 @@ export class Platform {
   #log;
   #instances = new Set();
   #idle = [];
+  /** A mirror has run out of time. If its next call cannot finish a transaction either, it rightly commits a part. */
+  #needsLongCalls = false;
 
   constructor(bundle, dice, log) {
     [this.#bundle, this.#dice, this.#log] = [bundle, dice, log];
@@ -37,18 +39,19 @@ export class Platform {
   async catchUp({ wantsShort = () => false, mayWait = false } = {}) {
     let [shortMs, progressAt] = [SHORT_CALL_MS, Date.now()];
     for (;;) {
-      const length = wantsShort() ? shortMs : LONG_CALL_MS;
+      const length = wantsShort() && !this.#needsLongCalls ? shortMs : LONG_CALL_MS;
       // Schedulers sometimes fire twice.
       const calls = Array.from({ length: this.#dice.oneIn(8) ? 2 : 1 }, () => this.#call(length));
       const outcomes = (await Promise.all(calls)).filter((outcome) => outcome?.report);
       if (this.surprises.size > 0) throw new Error([...this.surprises].join('\n'));
-      if (outcomes.some((outcome) => isCaughtUp(outcome, mayWait))) return;
+      if (outcomes.some((outcome) => isCaughtUp(outcome, mayWait))) break;
       const sinks = outcomes.flatMap(({ report }) => report.partitions.flatMap(heldSinks));
       if (sinks.some(({ delivered }) => delivered > 0)) progressAt = Date.now();
       if (sinks.length === 0) await sleep(PAUSE_MS);
       else if (hasStalledSink(sinks)) shortMs = Math.min(1.25 * shortMs, LONG_CALL_MS);
       if (Date.now() - progressAt > STUCK_AFTER_MS) throw new Error(`The relay is stuck: ${JSON.stringify(outcomes)}`);
     }
+    this.#needsLongCalls = false;
   }
 
   /** It ends before a merge stops waiting for a partition that says nothing. */
@@ -104,8 +107,9 @@ export class Platform {
       [lease, ...sinks.map((sink) => `${sink.status}:${sink.delivered}`)].join(' '),
     );
     this.#log(`call of ${report?.durationMs} ms: ${partitions?.join(' | ')}`);
-    const warnings = report?.partitions.flatMap(({ sinks }) => sinks.flatMap((sink) => sink.warnings ?? []));
-    for (const warning of new Set(warnings)) this.#log(`  ${warning}`);
+    const reports = report?.partitions.flatMap(heldSinks) ?? [];
+    this.#needsLongCalls ||= reports.some(({ sink, status }) => sink !== 'webhook' && status === 'bounded');
+    for (const warning of new Set(reports.flatMap(({ warnings = [] }) => warnings))) this.#log(`  ${warning}`);
     for (const { code, message } of problems) {
       this.#log(`  ${code}: ${message}`);
       if (!PASSING.test(code)) this.surprises.add(`${code}: ${message}`);
