@@ -138,6 +138,30 @@ describe.each([{}, { changes: '1' }])("a new binlog under the old server's id, w
   });
 });
 
+describe("a new binlog under the old server's id", () => {
+  const at = (file, position, seconds) => ({ file, position, time: T0 + seconds });
+
+  it('is noted once, though the latest checkpoint is still from the old one', async () => {
+    const { send, call, got } = await start();
+    const end = checkpoint(90, at(2, 90, 60));
+    send(
+      [checkpoint(5, at(3, 5, 0)), row(1, at(2, 10, 10)), row(2, at(2, 20, 50)), row(4, at(2, 40, 20)), end],
+      [row(3, at(2, 30, 50)), end],
+    );
+    await call();
+    expect(got()).toEqual([1, 2, 3, 4]);
+  });
+
+  it('does not overtake the old one while an unreadable record hides where that ends', async () => {
+    const { rig, send, call, got } = await start();
+    const end = checkpoint(90, at(2, 90, 60));
+    send([row(1, at(9, 10, 0))], [row(3, at(2, 30, 20)), end]);
+    rig.source.subscription.append(0, [{ timestamp: T0 * 1000, headers: {}, value: Buffer.alloc(12, 0xff) }]);
+    send([row(2, at(2, 20, 10)), end]);
+    expect([codes(await call()), got()]).toEqual([['MESSAGE_UNDECODABLE'], []]);
+  });
+});
+
 describe('a checkpoint without a position', () => {
   it('does not pass a change of its own second by being appended a little later', async () => {
     const { rig, send, call, got } = await start();
@@ -179,6 +203,35 @@ describe('a SQL sink, in a replay,', () => {
     send(second);
     expect(statuses(await call(21_000))).toEqual(['caught-up']);
     expect([sql.ids(), rig.warnings]).toEqual([[20, 20, 50, 60], []]);
+  });
+
+  it.each([
+    { name: 'another server', fresh: { serverId: 2, file: 9 } },
+    { name: 'a new binlog under the same id', fresh: { serverId: 1, file: 2 } },
+  ])('commits it as one if it goes back to before a switch to $name', async ({ fresh }) => {
+    const sql = transactionalSink({ batchSize: 1 });
+    const { send, call } = await start({ sql });
+    const old = first.map((event) => ({ ...event, serverId: 1, file: 3 }));
+    const later = [...second, checkpoint(70)].map((event) => ({ ...event, ...fresh, time: T0 + 5 }));
+    for (let copies = 0; copies < 2; copies++) {
+      send([...old, ...later], later.slice(-1));
+      await call();
+    }
+    expect(sql.commits).toEqual([[20], [50, 60], [20, 50, 60]]);
+  });
+
+  it('gets a whole transaction after a failover, if it had passed only an early copy of the BEGIN', async () => {
+    const sql = transactionalSink({ batchSize: 1 });
+    const { rig, send, call } = await start({ sql });
+    send([...first, begin(40), row(60), begin(40)], [row(15), checkpoint(45)]);
+    await call(0);
+    rig.source.failover({ cluster: 'second', messages: rig.source.history.toSpliced(5, 1) });
+    send([commit(70), checkpoint(70)], [row(50), checkpoint(70)]);
+    await call();
+    expect(sql.commits).toEqual([
+      [15, 20],
+      [50, 60],
+    ]);
   });
 
   it('keeps its cursor before a row that the replay replaces, until it has the row', async () => {
@@ -257,6 +310,22 @@ describe('a commit mark', () => {
     send(second.slice(2));
     await call();
     expect(got()).toEqual([50, 60, '[2]']);
+  });
+
+  it('follows no part of a transaction that a new log with other positions brings again', async () => {
+    const { rig, send, call, got } = await start({ partitions: 1, commitMarks: true });
+    const before = checkpoint(5, { time: T0 - 10 });
+    send([before, ...second.slice(0, 2)]);
+    await call();
+    rig.source.failover({ cluster: 'second', messages: [] });
+    send(
+      [before, ...second, checkpoint(70, { time: T0 + 100 })].map((event) => ({
+        ...event,
+        position: event.position + 1000,
+      })),
+    );
+    await call();
+    expect(got()).toEqual([50, 50, 60, '[2]']);
   });
 
   it('does not come early if a failover makes another partition read its last COMMIT again', async () => {
@@ -377,6 +446,18 @@ describe('a partition without heartbeats', () => {
     await call(80_000);
     expect(statuses(await call(90_000))).toEqual(['caught-up', 'caught-up']);
     expect(got()).toEqual([20]);
+  });
+
+  it('has its first change flagged, if that comes too late', async () => {
+    const { rig, send, call, got } = await start();
+    rig.plan.source.start = new Date((T0 + 5) * 1000).toISOString();
+    send([checkpoint(5), row(30, { time: T0 + 5 })], [row(10)]);
+    await call();
+    await call(610_000);
+    expect(got()).toEqual([30]);
+    send([], [row(20, { time: T0 + 5 })]);
+    await call(620_000);
+    expect(got()).toEqual([30, -20]);
   });
 
   it('holds back no other in a call that has used up its time in searching it', async () => {

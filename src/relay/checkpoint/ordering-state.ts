@@ -20,8 +20,8 @@ export type StoredCounts = Omit<CommitMark, 'op'>;
 
 export type StoredTransactions = {
   readonly shard: string;
-  /** The cursor stands after the BEGIN of this transaction. */
-  readonly open?: { readonly id: string | null };
+  /** The cursor stands after the BEGIN of this transaction. It is interrupted if a new log is read from another point. */
+  readonly open?: { readonly id: string | null; readonly isInterrupted?: true };
   readonly highWater?: BinlogPosition;
   readonly counts?: StoredCounts;
 };
@@ -78,5 +78,14 @@ export function orderingForNewLog(ordering: OrderingState | undefined, isExact =
     // The new log may lack the replay that was to follow an early copy. The changes which that copy overtook are then late.
     lastChange: earlyChange ?? shard.lastChange,
   }));
-  return { serial: ordering.serial, transactions: ordering.transactions, merge: isExact ? merge : undefined };
+  const { serial, transactions } = ordering;
+  if (isExact) return { serial, transactions, merge };
+  // The new log may have other positions, which would not show that the open transaction comes again.
+  return {
+    serial,
+    transactions: transactions?.map((state) => ({
+      ...state,
+      open: state.open && { ...state.open, isInterrupted: true },
+    })),
+  };
 }

@@ -48,7 +48,7 @@ export class Locator {
           moved.get(sinkPartition) ?? inPartition(sinkPartition.number, () => this.locate(sinkPartition)),
       ),
     );
-    if (partitions.length > 1) await this.align();
+    if (partitions.length > 1) await this.align(all);
     for (const { sinkPartition, reader, waiting } of all) if (waiting === undefined) sinkPartition.noteProof(reader);
     return all;
   }
@@ -88,17 +88,21 @@ export class Locator {
 
   /**
    * A batch has one epoch, so merged partitions share the highest. Each also needs a serial in the store before anything
-   * is written, or after a crash the others could not bring it up to date.
+   * is written, or after a crash the others could not bring it up to date. One that waits at its end for the start time
+   * joins the merge now, so that a change which it brings too late is flagged.
    */
-  private async align(): Promise<void> {
+  private async align(all: readonly LocatedPartition[]): Promise<void> {
     const epoch = Math.max(...this.partitions.map(({ checkpoint }) => checkpoint.position.epoch));
     const serial = Math.max(...this.partitions.map(({ checkpoint }) => checkpoint.state.ordering?.serial ?? 0));
-    const unaligned = this.partitions.filter(
-      ({ checkpoint: { position, state } }) => position.epoch < epoch || state.ordering?.serial === undefined,
-    );
-    for (const { checkpoint } of unaligned) {
+    const unaligned: SinkPartition[] = [];
+    for (const { sinkPartition, waiting, isAtEnd } of all) {
+      const { checkpoint } = sinkPartition;
       const { position, state } = checkpoint;
-      checkpoint.update({ position: { ...position, epoch }, ordering: { serial, ...state.ordering } });
+      const joins = waiting !== undefined && isAtEnd && !state.ordering?.merge;
+      if (position.epoch === epoch && state.ordering?.serial !== undefined && !joins) continue;
+      const ordering = { serial, ...state.ordering, ...(joins && { merge: [] }) };
+      checkpoint.update({ position: { ...position, epoch }, ordering });
+      unaligned.push(sinkPartition);
     }
     await allOf(unaligned.map((sinkPartition) => sinkPartition.saveOrStop()));
   }

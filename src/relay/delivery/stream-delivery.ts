@@ -142,7 +142,11 @@ export class StreamDelivery {
         ? [
             {
               row,
-              after: (count: number) => queue.progressAfter(count).get(number) ?? { position: checkpoint.position },
+              after: (count: number) =>
+                queue.progressAfter(count).get(number) ?? {
+                  position: checkpoint.position,
+                  ordering: checkpoint.state.ordering,
+                },
             },
           ]
         : [],

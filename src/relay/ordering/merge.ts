@@ -74,7 +74,9 @@ export class Merge {
     if (!shard) {
       const { merged = { run: 0 }, partitions } = this.accepted.get(name) ?? {};
       const order = new BinlogOrder(merged.restarts);
-      const queues = this.inputs.map((input) => new ShardQueue(input, order, partitions?.get(input.partition) ?? {}));
+      const queues = this.inputs.map(
+        (input) => new ShardQueue(input, order, partitions?.get(input.partition) ?? {}, merged.released),
+      );
       shard = new ShardMerge(queues, order, merged);
       this.shards.set(name, shard);
     }

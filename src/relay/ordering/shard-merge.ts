@@ -159,13 +159,13 @@ export class ShardMerge {
 
   /**
    * Positions can mislead until the other partitions have been read as far. One may be about to step back, which must be
-   * known before its early copies go. Or its older events may be from a binlog that has ended.
+   * known before its early copies go. Or its older events may be from a binlog that has ended, and a halt can hide that.
    */
   private waitsForReading(next: ShardQueue): boolean {
     const { event, key } = next.head as Ordered;
     const unread = this.queues.filter((queue) => {
       const { isFull, isHalted, appendedAt } = queue.input;
-      return (appendedAt <= event.appendedAt || queue.isAllBefore(key.time)) && !isFull && !isHalted;
+      return !isFull && ((appendedAt <= event.appendedAt && !isHalted) || queue.isAllBefore(key.time));
     });
     return unread.length > 0 && this.waitsFor(event, unread, () => 0);
   }

@@ -54,6 +54,8 @@ export class ShardQueue {
     readonly input: MergeInput,
     private readonly order: BinlogOrder,
     private readonly stored: PartitionProgress,
+    /** The furthest event that the merge had released by then, not counting early copies. */
+    private readonly released: MergeKey | undefined,
   ) {
     ({ last: this.last, heartbeat: this.heartbeat, lastRow: this.lastRow } = stored);
     this.stepBacks = stored.stepBack ? [stored.stepBack] : [];
@@ -142,14 +144,17 @@ export class ShardQueue {
 
   /**
    * A cursor inside a message does not say which of the control events at that place have been passed. Neither does one
-   * that was found in a new log, for those that follow its last change.
+   * that was found in a new log, for those that follow its last change. There, one that was passed only as an early copy
+   * must count, since the new log may have no other copy.
    */
   private isReadAgain(event: StreamEvent): boolean {
     const { last, lastOffset } = this.stored;
-    const isAtCursor = lastOffset === undefined ? this.last === last : event.record.record.offset === lastOffset;
+    const isNewLog = lastOffset === undefined;
+    const isAtCursor = isNewLog ? this.last === last : event.record.record.offset === lastOffset;
     if (!isAtCursor || event.kind === 'row' || event.kind === 'ddl') return false;
     const key = mergeKeyOf(event);
-    return key !== undefined && last !== undefined && this.order.compare(key, last) <= 0;
+    const isUpTo = (end: MergeKey | undefined): boolean => !!key && !!end && this.order.compare(key, end) <= 0;
+    return isUpTo(last) && (!isNewLog || isUpTo(this.released));
   }
 
   /** A lower position at a later time than any before is no replay. The binlog has begun again. */
@@ -158,6 +163,8 @@ export class ShardQueue {
     // A vendor checkpoint may name a safe position that lies behind the rows already sent.
     for (const before of event.kind === 'heartbeat' ? [heartbeat] : [heartbeat, last]) {
       if (!before || compareInBinlog(key, before) >= 0 || areFromTwoServers(key, before)) continue;
+      // The latest heartbeat can be from a binlog whose end is already known.
+      if (this.order.compareBinlogs(before, key) < 0) continue;
       const time = Math.max(before.time, highestTime);
       if (key.time > time) this.order.noteRestart({ ...before, time }, key);
     }

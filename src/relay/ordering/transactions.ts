@@ -21,6 +21,7 @@ interface OpenTransaction {
   readonly id: string | object | null;
   /** Only a later event of the stream can end it. The end of the log does not. */
   readonly awaitsCommit: boolean;
+  readonly isInterrupted?: true;
 }
 
 /** An event or a commit mark that may be written, with its shard's state after it. */
@@ -93,7 +94,7 @@ export class Transactions {
     for (const { shard, open, highWater, counts } of stored) {
       const known = counts && rules.commitMarks ? new RowCounts(counts) : undefined;
       const transaction = open
-        ? { id: open.id, awaitsCommit: rules.awaitsCommit }
+        ? { ...open, awaitsCommit: rules.awaitsCommit }
         : known && { id: known.transaction, awaitsCommit: false };
       Object.assign(this.shardOf(shard), { open: transaction, highWater, counts: known });
     }
@@ -200,7 +201,7 @@ export class Transactions {
     for (const [shard, { open, highWater }] of lastOfShard) {
       states.set(shard, {
         shard,
-        open: open?.awaitsCommit ? { id: open.id as string | null } : undefined,
+        open: open?.awaitsCommit ? { id: open.id as string | null, isInterrupted: open.isInterrupted } : undefined,
         highWater,
         counts: counts.has(shard) ? counts.get(shard)?.toStored() : states.get(shard)?.counts,
       });
@@ -290,9 +291,10 @@ function goesOn({ open, repeat }: Shard, upcoming: Iterable<StreamEvent>): boole
 }
 
 /** A COMMIT can have a later time than the rows before it, and must still be known again in a replay. */
-function raiseHighWater(shard: Shard, { kind, binlog }: StreamEvent): void {
+function raiseHighWater(shard: Shard, event: StreamEvent): void {
+  const { kind, binlog } = event;
   const { highWater } = shard;
-  if (!binlog || isBehind(binlog, highWater)) return;
+  if (!binlog || isBehind(event, highWater)) return;
   const time = Math.max(binlog.time, highWater?.time ?? 0);
   const isOfSameBinlog = highWater && !areFromTwoServers(binlog, highWater) && compareInBinlog(binlog, highWater) >= 0;
   const position = (kind === 'begin' || kind === 'end') && isOfSameBinlog ? highWater : binlog;
@@ -305,18 +307,19 @@ function isInRepeat({ repeat, highWater }: Shard, { kind, binlog }: StreamEvent)
 }
 
 function isRepeated({ open, highWater, repeat }: Shard, event: StreamEvent): boolean {
-  const { kind, source, binlog, merged } = event;
+  const { kind, source, merged } = event;
   const key = repeat?.until && mergeKeyOf(event);
   if (key && new BinlogOrder(merged?.restarts).compare(key, repeat.until as MergeKey) < 0) return true;
   // After a switch of servers, the vendor sends an unfinished transaction again at another position.
   const isBegunAgain = kind === 'begin' && source.transaction !== null && source.transaction === open?.id;
-  return isBegunAgain || (binlog !== undefined && isBehind(binlog, highWater));
+  return isBegunAgain || (kind === 'begin' && open?.isInterrupted === true) || isBehind(event, highWater);
 }
 
-/** A lower position at a later time, or from another server, is a new binlog and not a repeat. */
-function isBehind(position: BinlogPosition, highWater: BinlogPosition | undefined): boolean {
-  if (!highWater || position.time > highWater.time || areFromTwoServers(position, highWater)) return false;
-  return compareInBinlog(position, highWater) < 0;
+/** A lower position at a later time is a new binlog and not a repeat. But a repeat can go back into an earlier binlog. */
+function isBehind({ binlog, merged }: StreamEvent, highWater: BinlogPosition | undefined): boolean {
+  if (!binlog || !highWater || binlog.time > highWater.time) return false;
+  const order = new BinlogOrder(merged?.restarts).compareBinlogs(binlog, highWater);
+  return order !== 0 || areFromTwoServers(binlog, highWater) ? order < 0 : compareInBinlog(binlog, highWater) < 0;
 }
 
 function dropReplacedRows(held: readonly Ready[]): void {
