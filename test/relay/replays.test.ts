@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { RelayError } from '../../src/core/errors.js';
 import { Merge } from '../../src/relay/ordering/merge.js';
+import { Transactions } from '../../src/relay/ordering/transactions.js';
 import { Binlog, transactionalSink, useSink } from '../support/binlog.js';
 import { codes, startRig, statuses } from '../support/rig.js';
 import { ORDERS, T0, tableNamed } from '../support/source.js';
@@ -145,7 +146,7 @@ describe("a new binlog under the old server's id", () => {
     const { send, call, got } = await start();
     const end = checkpoint(90, at(2, 90, 60));
     send(
-      [checkpoint(5, at(3, 5, 0)), row(1, at(2, 10, 10)), row(2, at(2, 20, 50)), row(4, at(2, 40, 20)), end],
+      [checkpoint(5, at(3, 5, 0)), row(1, at(2, 10, 10)), row(2, at(2, 20, 50)), row(4, at(2, 40, 10)), end],
       [row(3, at(2, 30, 50)), end],
     );
     await call();
@@ -275,6 +276,51 @@ describe('a SQL sink, in a replay,', () => {
     send([], [checkpoint(5), row(20, { transaction: 1 }), checkpoint(60)]);
     await call();
     expect(sql.ids().toSorted()).toEqual([20, 7, 7]);
+  });
+});
+
+describe("a SQL sink that has another partition's later change before a repeat shows", () => {
+  async function afterBoth() {
+    const flagged = [];
+    const onWrite = ({ changes }) => {
+      flagged.push(...changes.filter(({ origin }) => origin.outOfOrder).map(({ after }) => after[0]));
+    };
+    const sql = transactionalSink({ onWrite });
+    const started = await start({ sql });
+    started.send([row(10), row(30)], [row(20), checkpoint(30)]);
+    await started.call();
+    expect(sql.ids()).toEqual([10, 20, 30]);
+    return { ...started, sql, flagged };
+  }
+
+  it('is told that the repeat is out of order, if that change does not come again', async () => {
+    const { send, call, sql, flagged } = await afterBoth();
+    send([row(10), row(30), row(50), checkpoint(60)], [row(40), checkpoint(60)]);
+    await call();
+    expect([sql.ids().slice(3), flagged]).toEqual([[10, 30, 40, 50], [10]]);
+  });
+
+  it('is told so too if the repeat does not fit in memory', () => {
+    const rules = { isMerged: true, holdsUntilWhole: true, awaitsCommit: true, commitMarks: false };
+    const keyAt = (offset) => ({ file: 1, offset, time: T0, rank: 1 });
+    const transactions = new Transactions(rules, [{ shard: '', highWater: keyAt(30) }]);
+    const add = (offset) => {
+      const overtakenBy = offset < 20 ? [{ partition: 1, key: keyAt(20) }] : undefined;
+      const place = { partition: 0, shard: '', binlog: keyAt(offset), merged: { run: 1 }, overtakenBy };
+      transactions.add({ kind: 'row', source: { transaction: 't' }, change: { op: 'insert', origin: {} }, ...place });
+    };
+    add(10);
+    transactions.streamLargest(0);
+    add(15);
+    add(30);
+    expect([...transactions.ready].map(({ item }) => item.origin.outOfOrder)).toEqual([true, true, undefined]);
+  });
+
+  it('is told nothing if that change comes again', async () => {
+    const { send, call, sql, flagged } = await afterBoth();
+    send([row(10), row(30), row(50), checkpoint(60)], [row(20), row(40), checkpoint(60)]);
+    await call();
+    expect([sql.ids().slice(3), flagged]).toEqual([[10, 20, 30, 40, 50], []]);
   });
 });
 

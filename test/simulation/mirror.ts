@@ -171,11 +171,15 @@ export class Mirror {
     return truth;
   }
 
-  /** Whether the operator's choices, or a repeat that the merge cannot know of, have put a later change of the row, in another partition, before this one. */
+  /**
+   * Whether the operator's choices have put a later change of the row, in another partition, before this one. A repeat
+   * in one partition alone can do that too, and only a sink that takes whole transactions is told of it.
+   */
   #isKnownToBeOvertaken(view, change) {
     const { account, data } = this;
     const isUncovered = (later) =>
-      !account.order.covers(view, later) || this.#world.vendor.lateness.isRepeatedAlone(change.message, later.message);
+      !account.order.covers(view, later) ||
+      (!this.reader && this.#world.vendor.lateness.isRepeatedAlone(change.message, later.message));
     return this.#world.source
       .relativesOf(change)
       .filter(({ number, stream }) => number > change.number && stream !== change.stream)

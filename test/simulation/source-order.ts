@@ -81,6 +81,14 @@ export class SourceOrder {
       other.stream.binlog === stream.binlog && other.event > event && other.message.isRepeated;
     if (view.isMerged && vendor.generation > 0 && [...this.#merged, ...this.#account.waived].some(isEarlyCopy))
       return true;
+    // It is repeated after another partition's later change, which does not come again, or not within the safe wait.
+    const staysAhead = (other) =>
+      other.stream !== stream &&
+      other.stream.binlog === stream.binlog &&
+      other.event > event &&
+      (vendor.lateness.isRepeatedAlone(message, other.message) || vendor.lateness.hadSlowRepeat(stream.binlog));
+    const isRepeatForSql = view.isMerged && message.isRepeated && this.#account.destination.reader;
+    if (isRepeatForSql && [...this.#merged].some(staysAhead)) return true;
     // A call does not read a partition that has appeared since it began.
     return view.isMerged && (vendor.lateness.isLate(message) || stream.partition >= settings.partitions);
   }

@@ -36,7 +36,7 @@ export type BinlogRestart = { readonly before: BinlogPosition; readonly after: B
 export type MergedShard = {
   /** Rises each time that the merge steps back, as at a vendor's replay. */
   readonly run: number;
-  /** The furthest event of this run that was released, and the furthest change that the sink got. */
+  /** The furthest event that was released since then, and the furthest change that the sink got. */
   readonly released?: MergeKey;
   readonly lastChange?: MergeKey;
   /** The furthest change of which the sink has only got an early copy. */
@@ -58,6 +58,8 @@ export type PartitionProgress = {
   readonly highestTime?: number;
   /** The fingerprint of that event's first row, which shows when the vendor repeats just that event. */
   readonly lastRow?: string;
+  /** Its latest change that was released, unless it has since stepped back to that change or beyond. */
+  readonly ownChange?: MergeKey;
   readonly heartbeat?: MergeKey;
   /** The source time of its latest heartbeat, even one without a position or from before a step back. */
   readonly heartbeatTime?: number;

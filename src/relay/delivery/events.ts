@@ -86,6 +86,8 @@ export class EventMaker {
       isIgnored: false,
       isBeforeRepeat: false,
       stepBack: undefined,
+      ownChange: undefined,
+      overtakenBy: undefined,
     };
   }
 }

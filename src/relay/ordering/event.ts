@@ -1,6 +1,6 @@
 import type { BinlogPosition } from '../../core/binlog.js';
 import type { Change, EventSource } from '../../core/change.js';
-import type { MergedShard, StepBack } from '../checkpoint/ordering-state.js';
+import type { MergedShard, MergeKey, StepBack } from '../checkpoint/ordering-state.js';
 import type { DecodedRecord } from '../reading/reader.js';
 
 /**
@@ -24,7 +24,7 @@ export interface StreamEvent {
   readonly seenAt: number;
   /** What the sink gets, if anything. */
   change: Change | undefined;
-  /** The merge sets the next four. This is what it knew of the shard once it had released the event. */
+  /** The merge sets the next six. This is what it knew of the shard once it had released the event. */
   merged: MergedShard | undefined;
   /** It is a copy from another partition, or came too late to begin or end a transaction. */
   isIgnored: boolean;
@@ -32,6 +32,14 @@ export interface StreamEvent {
   isBeforeRepeat: boolean;
   /** Where that repeat begins, if it has been read. */
   stepBack: StepBack | undefined;
+  /** Its partition's `ownChange` once it had been released. */
+  ownChange: MergeKey | undefined;
+  /** It is a repeat, and these later changes of other partitions were released before it. They must come again too. */
+  overtakenBy: readonly { readonly partition: number; readonly key: MergeKey }[] | undefined;
+}
+
+export function flaggedOutOfOrder(change: Change): Change {
+  return { ...change, origin: { ...change.origin, outOfOrder: true } };
 }
 
 /** The change as the source made it. `event.change` may be filtered out or reshaped. */

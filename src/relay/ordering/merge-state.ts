@@ -30,10 +30,12 @@ export function readMergeState(stored: StoredMerges): MergeState {
   for (const [shard, entries] of byShard) {
     const [furthest] = entries.map(([, entry]) => entry).sort((a, b) => compareProgress(b, a)) as [StoredMerge];
     const { run, released, lastChange, earlyChange, statements, restarts } = furthest;
-    const partitions = entries.map(
-      ([partition, { last, lastOffset, highestTime, lastRow, heartbeat, heartbeatTime, stepBack }]) =>
-        [partition, { last, lastOffset, highestTime, lastRow, heartbeat, heartbeatTime, stepBack }] as const,
-    );
+    const partitions = entries.map(([partition, entry]) => {
+      const { last, lastOffset, highestTime, lastRow, heartbeat, heartbeatTime, stepBack } = entry;
+      const ownChange = isRestarted ? undefined : entry.ownChange;
+      const progress = { last, lastOffset, highestTime, lastRow, ownChange, heartbeat, heartbeatTime, stepBack };
+      return [partition, progress] as const;
+    });
     const merged = isRestarted
       ? { run: run + 1, restarts }
       : { run, released, lastChange, earlyChange, statements, restarts };
@@ -108,6 +110,7 @@ class Draft {
         lastOffset: event.record.record.offset,
         highestTime: Math.max(known?.highestTime ?? 0, this.highestTimes.get(partition) ?? 0),
         lastRow,
+        ownChange: event.ownChange,
         stepBack: event.stepBack,
       });
     }

@@ -2,7 +2,7 @@ import { areFromTwoServers } from '../../core/binlog.js';
 import { digest } from '../../core/digest.js';
 import type { MergedShard, MergeKey } from '../checkpoint/ordering-state.js';
 import type { BinlogOrder } from './binlog-order.js';
-import { type StreamEvent, sourceChangeOf } from './event.js';
+import { flaggedOutOfOrder, type StreamEvent, sourceChangeOf } from './event.js';
 import { KeyMoves } from './key-moves.js';
 import { SAFE_WAIT_MS, safeTimeOf, safeTimeOfStepBack } from './safe-wait.js';
 import { type MergeInput, movesKey, type Queued, type ShardQueue } from './shard-queue.js';
@@ -42,6 +42,8 @@ export class ShardMerge {
   /** It is set by each `release`, if an event must wait. */
   wait: Wait | undefined;
   private keyMoves: KeyMoves | undefined;
+  /** A repeat has gone before these queues' latest changes, so they are expected to step back too. */
+  private readonly overtakers = new Set<ShardQueue>();
 
   constructor(
     readonly queues: readonly ShardQueue[],
@@ -131,11 +133,17 @@ export class ShardMerge {
     );
   }
 
-  /** The vendor begins again in all partitions, and the merge must know how far back each goes. */
+  /**
+   * The vendor begins again in all partitions, and the merge must know how far back each goes. In a long replay, one may
+   * step back only when the replay comes to its latest change, so it is waited for there too.
+   */
   private waitsForReplay(next: ShardQueue): boolean {
-    const { event, stepsBack } = next.head as Queued;
-    if (!stepsBack) return false;
-    const undecided = this.queues.filter(
+    const { event, key, stepsBack } = next.head as Ordered;
+    if (!stepsBack && this.overtakers.size === 0) return false;
+    const expected = stepsBack
+      ? this.queues
+      : [...this.overtakers].filter((queue) => !queue.head && !queue.hasOvertaken(key));
+    const undecided = expected.filter(
       ({ input }) => input !== next.input && !input.isFull && input.appendedAt <= event.appendedAt + SAFE_WAIT_MS,
     );
     return this.waitsFor(event, undecided, () => safeTimeOfStepBack(event, this.queues));
@@ -210,8 +218,9 @@ export class ShardMerge {
       event.isIgnored = true;
       event.change = undefined;
     } else if (event.change && isLate) {
-      event.change = { ...event.change, origin: { ...event.change.origin, outOfOrder: true } };
+      event.change = flaggedOutOfOrder(event.change);
     }
+    if (this.state.run > 0 && !isLate && !event.isBeforeRepeat) this.noteOvertakers(event, key);
     if (!event.isIgnored) {
       const { isBeforeRepeat, change } = event;
       const early = isBeforeRepeat && change && !isLate ? order.later(earlyChange, key) : earlyChange;
@@ -226,6 +235,17 @@ export class ShardMerge {
     }
     event.merged = this.state;
     out.push(event);
+  }
+
+  private noteOvertakers(event: StreamEvent, key: MergeKey): void {
+    for (const queue of this.queues) {
+      if (!queue.hasOvertaken(key)) this.overtakers.delete(queue);
+      else if (event.change) {
+        this.overtakers.add(queue);
+        const later = { partition: queue.input.partition, key: queue.ownChange as MergeKey };
+        event.overtakenBy = [...(event.overtakenBy ?? []), later];
+      }
+    }
   }
 }
 

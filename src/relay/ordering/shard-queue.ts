@@ -42,6 +42,8 @@ export class ShardQueue {
   heartbeatAppendedAt = 0;
   /** It counts as having passed every event that was appended up to this time, in Unix milliseconds. */
   excusedUntil = Number.NEGATIVE_INFINITY;
+  /** Its latest change that was released, unless it has since stepped back to that change or beyond. */
+  ownChange: MergeKey | undefined;
   /** These two describe the newest events that were added, whether or not they have been released. */
   private last: MergeKey | undefined;
   private heartbeat: MergeKey | undefined;
@@ -57,7 +59,7 @@ export class ShardQueue {
     /** The furthest event that the merge had released by then, not counting early copies. */
     private readonly released: MergeKey | undefined,
   ) {
-    ({ last: this.last, heartbeat: this.heartbeat, lastRow: this.lastRow } = stored);
+    ({ last: this.last, heartbeat: this.heartbeat, lastRow: this.lastRow, ownChange: this.ownChange } = stored);
     this.stepBacks = stored.stepBack ? [stored.stepBack] : [];
     this.highestTime = stored.highestTime ?? stored.last?.time ?? 0;
     this.heartbeatTime = stored.heartbeatTime ?? 0;
@@ -77,6 +79,12 @@ export class ShardQueue {
     const { floor, head } = this;
     const isRepeated = floor && head?.key && floor !== head.key && this.order.compare(floor, head.key) <= 0;
     return isRepeated ? this.stepBacks[0] : undefined;
+  }
+
+  /** Whether it has released a change that is later than this key, and shows no step back that repeats that change. */
+  hasOvertaken(key: MergeKey): boolean {
+    const { ownChange, floor, order } = this;
+    return !!ownChange && order.compare(ownChange, key) > 0 && !(floor && order.compare(floor, ownChange) <= 0);
   }
 
   /** Whether events are waiting, and none that has been read is from this source time or later. */
@@ -114,6 +122,10 @@ export class ShardQueue {
   removeHead(): void {
     const { event, key, stepsBack } = this.head as Queued;
     if (stepsBack) this.steppedBackAt = event.appendedAt;
+    if (stepsBack && this.ownChange && this.order.compare(key as MergeKey, this.ownChange) <= 0)
+      this.ownChange = undefined;
+    if (key && event.change && !event.isBeforeRepeat) this.ownChange = key;
+    event.ownChange = this.ownChange;
     if (key === this.floor) this.stepBacks.shift();
     this.events.remove(1);
   }

@@ -2,8 +2,9 @@ import { areFromTwoServers, type BinlogPosition, compareInBinlog } from '../../c
 import type { Change, CommitMark } from '../../core/change.js';
 import type { MergeKey, StoredTransactions } from '../checkpoint/ordering-state.js';
 import { BinlogOrder } from './binlog-order.js';
-import type { StreamEvent } from './event.js';
+import { flaggedOutOfOrder, type StreamEvent } from './event.js';
 import { Fifo } from './fifo.js';
+import { loneRepeats } from './lone-repeats.js';
 import { mergeKeyOf } from './merge-key.js';
 import { replacedRows } from './replaced-rows.js';
 import { RowCounts } from './row-counts.js';
@@ -180,6 +181,7 @@ export class Transactions {
       .sort((a, b) => b.held.length - a.held.length);
     if (!shard) return false;
     shard.isStreamed = true;
+    flagLoneRepeats(shard.held);
     for (const entry of shard.held.splice(0)) this.emit(shard, entry);
     return true;
   }
@@ -251,6 +253,7 @@ export class Transactions {
       highWater: shard.highWater,
     };
     const mustWait = this.rules.holdsUntilWhole && !shard.isStreamed && (item !== undefined || shard.held.length > 0);
+    if (shard.isStreamed && event?.overtakenBy) flagLoneRepeats([entry]);
     if (mustWait) shard.held.push(entry);
     else this.emit(shard, entry);
     return entry;
@@ -264,7 +267,10 @@ export class Transactions {
   }
 
   private release(shard: Shard): void {
-    if (shard.repeat) dropReplacedRows(shard.held);
+    if (shard.repeat) {
+      flagLoneRepeats(shard.held);
+      dropReplacedRows(shard.held);
+    }
     if (shard.held.length > 0) for (const entry of shard.held.splice(0)) this.emit(shard, entry);
     shard.isStreamed = false;
     shard.repeat = undefined;
@@ -320,6 +326,15 @@ function isBehind({ binlog, merged }: StreamEvent, highWater: BinlogPosition | u
   if (!binlog || !highWater || binlog.time > highWater.time) return false;
   const order = new BinlogOrder(merged?.restarts).compareBinlogs(binlog, highWater);
   return order !== 0 || areFromTwoServers(binlog, highWater) ? order < 0 : compareInBinlog(binlog, highWater) < 0;
+}
+
+/** What is passed on before its repeat has ended is judged by what has been read so far. */
+function flagLoneRepeats(held: readonly Ready[]): void {
+  const lone = loneRepeats(held.flatMap(({ event }) => event ?? []));
+  for (const entry of held) {
+    const { event } = entry;
+    if (event?.change && lone.has(event)) entry.item = flaggedOutOfOrder(event.change);
+  }
 }
 
 function dropReplacedRows(held: readonly Ready[]): void {
