@@ -32,13 +32,12 @@ export async function runPartition(
   const proven = members.filter(({ provenOn }) => partition.isLatest(provenOn));
   await partition.close();
   await lease.release();
-  if (!lease.isLost && !lease.error)
-    await commitToGroup(
-      call,
-      lease,
-      number,
-      proven.map(({ checkpoint }) => checkpoint),
-    );
+  if (!lease.isLost && !lease.error) {
+    const checkpoints = proven.map(({ checkpoint }) => checkpoint);
+    await commitToGroup(call, lease, number, checkpoints);
+    // This commit may have landed after the later one of a call that runs the partition's other sinks.
+    if (await lease.readOthersAgain()) await commitToGroup(call, lease, number, checkpoints);
+  }
 
   const sinks = members.map((sinkPartition) => reportSink(call, sinkPartition));
   const canReadOn = sinks.some(({ status }) => status === 'caught-up' || status === 'silent' || status === 'waiting');

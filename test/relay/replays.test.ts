@@ -153,6 +153,17 @@ describe("a new binlog under the old server's id", () => {
     expect(got()).toEqual([1, 2, 3, 4]);
   });
 
+  it('keeps a change that is dated before its first event', async () => {
+    const { send, call, got } = await start();
+    const end = checkpoint(90, at(3, 90, 60));
+    send(
+      [row(1, at(3, 20, 0)), row(2, at(3, 10, 30)), row(4, at(3, 40, 27)), end],
+      [row(3, at(3, 30, 30)), row(5, at(3, 50, 30)), end],
+    );
+    await call();
+    expect(got()).toEqual([1, 2, 3, 4, 5]);
+  });
+
   it('does not overtake the old one while an unreadable record hides where that ends', async () => {
     const { rig, send, call, got } = await start();
     const end = checkpoint(90, at(2, 90, 60));
@@ -471,6 +482,39 @@ describe('a SQL sink', () => {
 });
 
 describe('a call with a share', () => {
+  it("leaves no old offset in the group if its commit lands after another call's", async () => {
+    const { rig, send, call } = await start();
+    await rig.addSink('plain');
+    rig.plan.source.commit = true;
+    send([checkpoint(10)], [checkpoint(10)]);
+    await call();
+    send([checkpoint(20)], [checkpoint(20)]);
+    const callIn = (share, afterSave) => {
+      const swap = async (key, version, document, signal) => {
+        const isSaved = await rig.store.swap(key, version, document, signal);
+        if (isSaved && key.endsWith('#1')) await afterSave(document);
+        return isSaved;
+      };
+      const store = { read: (...args) => rig.store.read(...args), swap, close: async () => {} };
+      return rig.call({ store, clock: rig.clockAhead(601_000), chooses: (partition) => partition === share });
+    };
+    // The merged sink's call takes its lease first, and does all of its work between the other's release and commit.
+    let other: Promise<unknown> | undefined;
+    const merged = callIn(0, () => {
+      if (other) return undefined;
+      return new Promise((resume) => {
+        other = callIn(1, ({ lease }) => {
+          if (lease) return undefined;
+          resume(undefined);
+          return merged;
+        });
+      });
+    });
+    await merged;
+    await other;
+    expect(rig.source.subscription.committed('dtsgroup', 1).offset).toBe(2);
+  });
+
   it("commits no offset while another call's sink has a cursor beyond the end of a replaced log", async () => {
     const { rig, send, call } = await start();
     await rig.addSink('plain');
@@ -504,6 +548,16 @@ describe('a partition without heartbeats', () => {
     send([], [row(20, { time: T0 + 5 })]);
     await call(620_000);
     expect(got()).toEqual([30, -20]);
+  });
+
+  it('halts if retention has emptied it before it was searched for the start time', async () => {
+    const { rig, send, call } = await start();
+    rig.plan.source.start = new Date((T0 + 5) * 1000).toISOString();
+    send([checkpoint(5), checkpoint(6, { time: T0 + 5 })]);
+    await rig.call({ chooses: () => false });
+    send([], [row(10, { time: T0 + 6 })]);
+    rig.source.subscription.expire(1, 1);
+    expect(codes(await call())).toEqual(['START_OUT_OF_RANGE']);
   });
 
   it('holds back no other in a call that has used up its time in searching it', async () => {

@@ -92,6 +92,15 @@ export class Lease {
     await this.save();
   }
 
+  /** Is called after `release`. Answers whether a call that still had a lease here has ended since. It never throws. */
+  async readOthersAgain(): Promise<boolean> {
+    const isLeased = (): boolean => SCOPES.some((scope) => fieldsOf(this.stored.document, scope).lease);
+    const msLeft = this.call.deadlines.lease - this.call.now;
+    if (!isLeased() || msLeft <= 0) return false;
+    this.stored = (await this.key.read(msLeft / 2).catch(() => undefined)) ?? this.stored;
+    return !isLeased();
+  }
+
   private async write(): Promise<void> {
     const { id } = this.call;
     for (;;) {

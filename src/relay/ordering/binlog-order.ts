@@ -31,6 +31,27 @@ export class BinlogOrder {
     if (this.compareBinlogs(before, after) < 0) return;
     this.restarts = [...this.restarts, { before, after }].slice(-RESTARTS_KEPT);
   }
+
+  /** A partition's events up to this time were all in the binlog that `after` follows. */
+  noteOldUntil(time: number, after: BinlogPosition): void {
+    this.restarts = this.restarts.map((restart) =>
+      time > restart.before.time && time < restart.after.time && isAfter(after, restart)
+        ? { ...restart, before: { ...restart.before, time } }
+        : restart,
+    );
+  }
+
+  /**
+   * `next` follows `last` in one partition. If it is dated before the first known event of a new binlog, but later than
+   * all that the old one had, it is no replay. The new binlog began earlier than was known.
+   */
+  noteNext(last: BinlogPosition, next: BinlogPosition): void {
+    if (this.restarts.length === 0 || areFromTwoServers(last, next)) return;
+    const beganEarlier = (restart: BinlogRestart): boolean =>
+      isAfter(last, restart) && !isAfter(next, restart) && next.time > restart.before.time;
+    if (compareInBinlog(next, last) > 0)
+      this.restarts = this.restarts.map((restart) => (beganEarlier(restart) ? { ...restart, after: next } : restart));
+  }
 }
 
 function isAfter(event: BinlogPosition, { before, after }: BinlogRestart): boolean {

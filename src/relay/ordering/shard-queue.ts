@@ -172,6 +172,10 @@ export class ShardQueue {
   /** A lower position at a later time than any before is no replay. The binlog has begun again. */
   private noteRestart(event: StreamEvent, key: MergeKey): void {
     const { last, heartbeat, highestTime } = this;
+    if (last && event.kind !== 'heartbeat') {
+      if (this.order.compareBinlogs(last, key) < 0) this.order.noteOldUntil(highestTime, key);
+      else this.order.noteNext(last, key);
+    }
     // A vendor checkpoint may name a safe position that lies behind the rows already sent.
     for (const before of event.kind === 'heartbeat' ? [heartbeat] : [heartbeat, last]) {
       if (!before || compareInBinlog(key, before) >= 0 || areFromTwoServers(key, before)) continue;

@@ -8,7 +8,7 @@ import { leavesGap, ownCommit, startBeyondGroup } from './group-gap.js';
 import type { Located, Position } from './position.js';
 import { type CursorCheck, checkCursor } from './proof.js';
 import { earliestCursor, pinStart, withWatermarks } from './start.js';
-import { advanceToTime, checkComplete, checkRetained, offsetBefore } from './time-search.js';
+import { advanceToTime, checkComplete, checkRetained, offsetBefore, startMayBeLost } from './time-search.js';
 
 /** Turns a stored position into a cursor that is proven for this connection's log. Throws a halt if it cannot. */
 export async function locate(
@@ -110,7 +110,11 @@ async function locateAtTime(
   let from = isLost ? undefined : cursor;
   if (!from?.proof || from.atEarliest) {
     if (!isLost || orEarliest) await checkRetained(connection, range, since, orEarliest || range.earliest === 0);
-    else if (!(await checkComplete(connection, range, since, cursor))) return { position, waiting };
+    else if (!(await checkComplete(connection, range, since, cursor))) {
+      // Retention has taken unread records, and a partition without heartbeats may never get another.
+      if (check !== 'replaced' && call.now >= since * 1000) throw startMayBeLost(connection, since);
+      return { position, waiting };
+    }
     from = cursorAt(connection.log.cluster, await offsetBefore(connection, range, since));
   }
   // The epoch rises, because a call may have found the time in the old log, delivered from there and crashed.

@@ -83,7 +83,7 @@ export async function checkComplete(
   throw startMayBeLost(connection, time);
 }
 
-function startMayBeLost(connection: Connection, time: number): RelayError {
+export function startMayBeLost(connection: Connection, time: number): RelayError {
   return new RelayError('START_OUT_OF_RANGE', {
     message: `The start, ${isoSeconds(time)}, may be before the oldest message of partition ${connection.log.partition}, which has been cut short or replaced.`,
     nextStep: 'Choose a later time, or earliest to take what is left.',
