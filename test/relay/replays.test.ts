@@ -481,6 +481,17 @@ describe('a SQL sink', () => {
   });
 });
 
+describe('a cursor that has seen only a heartbeat', () => {
+  it('passes no change in a new log to reach a later heartbeat of the same second', async () => {
+    const { rig, send, call, got } = await start({ partitions: 1 });
+    send([checkpoint(5)]);
+    await call();
+    rig.source.failover({ cluster: 'second', messages: [] });
+    send([row(10), checkpoint(15), row(20), checkpoint(25, { time: T0 + 100 })]);
+    expect([codes(await call()), got()]).toEqual([['FAILOVER_UNPROVEN'], []]);
+  });
+});
+
 describe('a call with a share', () => {
   it("leaves no old offset in the group if its commit lands after another call's", async () => {
     const { rig, send, call } = await start();

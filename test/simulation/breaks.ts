@@ -193,7 +193,7 @@ export const BREAKS = [
     file: 'relay/position/failover.ts',
     from: '!overlap.isComplete && overlap.awaited',
     to: 'false',
-    seed: 171,
+    seed: 354,
   },
   {
     rule: 11,
@@ -256,7 +256,7 @@ export const BREAKS = [
     from: 'event.change && isLate',
     to: 'false',
     invariant: 'source order',
-    seed: 356,
+    seed: 578,
   },
   {
     rule: 13,
@@ -265,7 +265,7 @@ export const BREAKS = [
     from: 'order.compare(key, this.state.released) < 0',
     to: 'false',
     invariant: 'source order',
-    seed: 13,
+    seed: 93,
   },
   {
     rule: 14,

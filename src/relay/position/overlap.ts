@@ -180,7 +180,8 @@ export class Overlap {
    */
   private isBefore({ time, first }: Watermark, heartbeat: number, highest: number): boolean {
     if (this.rules.mayBeExpired) return heartbeat < time - MARGIN_SECONDS && highest < time;
-    return (heartbeat < time && highest < time) || (first !== undefined && heartbeat <= first && highest <= first);
+    // One second can have two heartbeats, so a change of that second may lie after the first and before this one.
+    return (heartbeat < time && highest < time) || (first !== undefined && heartbeat <= first && highest < first);
   }
 }
 
