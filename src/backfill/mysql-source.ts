@@ -31,13 +31,23 @@ export class MysqlSource implements TableSource {
     return identityOf(await this.query(SERVER_VARIABLES, signal)).identity;
   }
 
-  async list(signal: AbortSignal): Promise<TableName[]> {
+  async now(signal: AbortSignal): Promise<number> {
+    const [row] = await this.query('SELECT UNIX_TIMESTAMP(NOW(3)) AS now', signal);
+    return Math.round(Number(row?.now) * 1000);
+  }
+
+  async foldsTableNames(signal: AbortSignal): Promise<boolean | undefined> {
+    const [row] = await this.query('SELECT @@lower_case_table_names AS rule', signal);
+    return [false, true][Number(row?.rule)];
+  }
+
+  async list(signal: AbortSignal): ReturnType<TableSource['list']> {
     const rows = await this.query(
-      `SELECT TABLE_SCHEMA AS db, TABLE_NAME AS name FROM information_schema.TABLES WHERE TABLE_TYPE = 'BASE TABLE'
-      AND TABLE_SCHEMA NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema') ORDER BY 1, 2`,
+      `SELECT TABLE_SCHEMA AS db, TABLE_NAME AS name, TABLE_ROWS AS estimate FROM information_schema.TABLES
+      WHERE TABLE_TYPE = 'BASE TABLE' AND TABLE_SCHEMA NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema') ORDER BY 1, 2`,
       signal,
     );
-    return rows.map(({ db, name }) => ({ database: db ?? '', name: name ?? '' }));
+    return rows.map(({ db, name, estimate }) => ({ database: db ?? '', name: name ?? '', estimate: Number(estimate) }));
   }
 
   async describe({ database, name }: TableName, signal: AbortSignal): Promise<SourceTable | undefined> {
@@ -57,19 +67,36 @@ export class MysqlSource implements TableSource {
     ).map(
       (row): Column => ({ name: row.name ?? '', type: typeOfDeclaration(row.type ?? ''), declared: row.type ?? '' }),
     );
-    const parts = await from('STATISTICS', 'COLUMN_NAME AS name', "AND INDEX_NAME = 'PRIMARY' ORDER BY SEQ_IN_INDEX");
-    const key = parts.map((part) => columns.findIndex((column) => column.name === part.name));
+    const parts = await from(
+      'STATISTICS',
+      'INDEX_NAME AS owner, COLUMN_NAME AS name, NULLABLE AS nullable',
+      'AND NON_UNIQUE = 0 ORDER BY SEQ_IN_INDEX',
+    );
+    const indexes = [...new Set(parts.map(({ owner }) => owner))].sort().map((owner) => {
+      const own = parts.filter((part) => part.owner === owner);
+      const key = own.map((part) => columns.findIndex((column) => column.name === part.name));
+      return { key, isPrimary: owner === 'PRIMARY', allowsNull: own.some(({ nullable }) => nullable === 'YES') };
+    });
+    // A part that is an expression has no column.
+    const plain = indexes.filter(({ key }) => !key.includes(-1));
+    const faultOf = (key: readonly number[]): string | undefined => faultOfKey(key.map((index) => columns[index]));
+    const chosen =
+      plain.find(({ isPrimary }) => isPrimary) ?? plain.find(({ key, allowsNull }) => !allowsNull && !faultOf(key));
     // information_schema hides foreign keys' rules from a user who may only SELECT.
     const [shown] = await this.query(`SHOW CREATE TABLE ${quote.name(database)}.${quote.name(name)}`, signal);
+    const definition = shown?.['Create Table'] ?? '';
     return {
       database,
       name,
       columns: columns.map((column) => (column.type === 'unknown' ? { ...column, type: 'text' } : column)),
-      key: key.length > 0 ? key : null,
+      key: chosen?.key ?? null,
+      isKeyedByIndex: (chosen && !chosen.isPrimary) || undefined,
+      uniqueKeys: plain.map(({ key }) => key.map((index) => columns[index]?.name ?? '')),
+      definition,
       estimate: Number(facts.estimate),
       createdAt: facts.created ?? '',
-      unusable: faultOfKey(key.map((index) => columns[index])),
-      foreignKeys: shownForeignKeys(shown?.['Create Table'] ?? '', { database, name }),
+      unusable: faultOf(chosen?.key ?? []),
+      foreignKeys: shownForeignKeys(definition, { database, name }),
     };
   }
 
@@ -86,7 +113,11 @@ export class MysqlSource implements TableSource {
             .join(' AND ')})`,
       );
     const order = key.map(({ name }) => `t.${quote.name(name)}`).join(', ');
-    return this.select(table, `${later ? `WHERE ${later.join(' OR ')}` : ''} ORDER BY ${order} LIMIT ${limit}`, signal);
+    return this.select(
+      table,
+      `${later ? `WHERE ${later.join(' OR ')}` : ''} ${order && `ORDER BY ${order}`} LIMIT ${limit}`,
+      signal,
+    );
   }
 
   async rows(table: Table, keys: readonly (readonly Cell[])[], signal: AbortSignal): Promise<Cell[][]> {
@@ -149,7 +180,7 @@ export class MysqlSource implements TableSource {
 }
 
 function faultOfKey(key: readonly (Column | undefined)[]): string | undefined {
-  if (key.length === 0) return 'it has no primary key';
+  if (key.length === 0) return 'it has no primary key, and no unique index on columns that are NOT NULL';
   const odd = key.find(
     (column) =>
       !column || /float|double|geometry|json/.test(column.type) || /^(?:enum|set)\b/i.test(column.declared ?? ''),

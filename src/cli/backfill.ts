@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { configError, type RelayError } from '../core/errors.js';
 import type { SourceTable } from '../core/table-source.js';
 import { parseNumber, RATE } from '../core/values.js';
-import { changeJob, type Job, requestLoads } from '../relay/backfill/jobs.js';
+import { cancelled, changeJob, hasEnded, type Job, requestLoads } from '../relay/backfill/jobs.js';
 import { nameOf, refusalOf } from '../relay/backfill/tables.js';
 import { confirm, operate, type TargetFlags } from './operator.js';
 import { chooseSink, type SourceSession, withSource } from './source-session.js';
@@ -55,8 +55,8 @@ function control(path: string, flags: BackfillFlags, limit: Partial<Job>): Promi
     if (flags.cancel) tell(`Sink "${sink}" keeps what has been loaded, and does not get the rest.`);
     if (flags.cancel && !(await confirm(flags))) return Exit.DONE;
     const job = await changeJob(home, sink, (stored) => {
-      if (!stored?.tasks.length) return undefined;
-      if (flags.cancel) return { ...stored, tasks: [], endedAt: home.clock.now(), problem: undefined };
+      if (!stored || hasEnded(stored)) return undefined;
+      if (flags.cancel) return cancelled(stored, home.clock.now());
       return { ...stored, ...limit, isPaused: flags.pause ?? (flags.resume ? undefined : stored.isPaused) };
     });
     if (!job) throw configError(`Sink "${sink}" has no backfill under way.`, 'Ask for one with --tables.');

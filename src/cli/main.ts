@@ -90,6 +90,7 @@ program
   .requiredOption('--to <start>', 'earliest, latest, group, a time, or partition=offset pairs')
   .addOption(sinks())
   .option('--partition <number>', 'only this partition')
+  .option('--reload', "then load the sink's tables afresh; needs backfill.url")
   .option('--yes', 'do not ask')
   .action(action(async () => (await import('./seek.js')).seek));
 

@@ -1,5 +1,5 @@
 import type { Logger } from '../core/log.js';
-import type { BackfillReport } from '../relay/backfill/jobs.js';
+import type { BackfillReport } from '../relay/backfill/job-report.js';
 import type { SinkReport } from '../relay/operations/report.js';
 import type { RunOptions } from '../relay/run-call.js';
 import { backfillLine } from './report-text.js';

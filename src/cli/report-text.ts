@@ -1,5 +1,5 @@
 import { describeProblem } from '../core/errors.js';
-import type { BackfillReport } from '../relay/backfill/jobs.js';
+import type { BackfillReport } from '../relay/backfill/job-report.js';
 import type { PartitionReport, Report, SinkReport } from '../relay/operations/report.js';
 import { count, duration } from './terminal.js';
 
@@ -39,13 +39,13 @@ export function backfillLine({
   secondsLeft,
 }: BackfillReport): string {
   const done = `backfill → ${sink}: ${status}, ${count(rows, 'row')} read, ${removed} removed`;
-  if (status === 'done') return done;
+  if (status === 'done' || table === undefined) return done;
   const time = secondsLeft === undefined ? '' : `, about ${duration(secondsLeft)}`;
   return `${done}; at ${table}, with about ${count(rowsLeft, 'row')} in ${count(tablesLeft, 'table')} left${time}`;
 }
 
 /** Returns what the user should know besides the progress, without duplicates. */
-export function noticeLines({ partitions, unmatched, problems }: Report): string[] {
+export function noticeLines({ partitions, unmatched, problems, warnings: general = [] }: Report): string[] {
   const waits = partitions.flatMap(({ sinks }) => sinks.flatMap(({ waiting }) => waiting ?? []));
   const warnings = partitions.flatMap(({ sinks }) =>
     sinks.flatMap(({ sink, warnings = [] }) => warnings.map((warning) => `Warning: Sink "${sink}": ${warning}`)),
@@ -54,6 +54,7 @@ export function noticeLines({ partitions, unmatched, problems }: Report): string
     ...partitions.flatMap(leaseLines),
     ...new Set(waits),
     ...new Set(warnings),
+    ...general.map(({ sink, message }) => `Warning: Sink "${sink}": ${message}`),
     ...unmatched.map(({ sink, pattern }) => `The pattern "${pattern}" of sink "${sink}" has never matched.`),
     ...problems.map(describeProblem),
   ];

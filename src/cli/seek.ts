@@ -1,13 +1,21 @@
 import { isoSeconds } from '../core/clock.js';
+import { configError } from '../core/errors.js';
+import { isMirror } from '../core/plan.js';
 import { parseStart, type Start } from '../core/start.js';
+import { changeJob, openJob } from '../relay/backfill/jobs.js';
 import { requestMove } from '../relay/operations/operator.js';
 import { sourceTime } from '../relay/position/cursor.js';
 import { confirm, describePosition, noPartition, operate, type StoredCursor, type TargetFlags } from './operator.js';
 import { count, Exit, tell } from './terminal.js';
 
-export function seek(path: string, flags: TargetFlags & { to: string }): Promise<number> {
+export function seek(path: string, flags: TargetFlags & { to: string; reload?: boolean }): Promise<number> {
   const start = parseStart(flags.to, '--to');
-  return operate(path, flags, async ({ home, cursors }) => {
+  return operate(path, flags, async ({ plan, home, cursors }) => {
+    if (flags.reload && !plan.backfill)
+      throw configError(
+        '--reload needs backfill.url.',
+        'Give it a read-only login to the source, or seek without --reload.',
+      );
     const all = await cursors();
     const known = all.map(({ partition }) => partition);
     const named = start.at === 'offsets' ? Object.keys(start.offsets).map(Number) : known;
@@ -20,8 +28,15 @@ export function seek(path: string, flags: TargetFlags & { to: string }): Promise
         `partition ${cursor.partition} → ${cursor.sink}: from ${describePosition(cursor.state)} to ${describeMove(cursor, start)}`,
       );
     }
+    if (flags.reload) tell('Then its tables are loaded afresh from the source.');
     if (!(await confirm(flags))) return Exit.DONE;
-    for (const { partition, sink } of chosen) await requestMove(home, partition, [sink], { seek: start });
+    const reloads = flags.reload || undefined;
+    for (const { partition, sink } of chosen) await requestMove(home, partition, [sink], { seek: start, reloads });
+    // A mirror knows which tables it has. Any other sink gets all that its `tables` select.
+    for (const { name } of reloads ? plan.sinks.filter((sink) => !isMirror(sink)) : []) {
+      if (chosen.some(({ sink }) => sink === name))
+        await changeJob(home, name, (job) => ({ ...openJob(job, home.clock.now()), awaitsListing: true }));
+    }
     tell('The next call goes on from there.');
     return Exit.DONE;
   });

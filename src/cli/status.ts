@@ -1,7 +1,10 @@
 import { sleep } from '../core/clock.js';
 import { completeCommands } from '../core/commands.js';
 import { describeProblem, type Problem } from '../core/errors.js';
-import { type BackfillReport, readJobs, reportJob } from '../relay/backfill/jobs.js';
+import { own } from '../core/json.js';
+import { isMirror } from '../core/plan.js';
+import { type BackfillReport, loadWarnings, reportJob } from '../relay/backfill/job-report.js';
+import { readBackfills } from '../relay/backfill/jobs.js';
 import { healthDocument } from '../relay/checkpoint/documents.js';
 import { isLeased } from '../relay/checkpoint/lease-fields.js';
 import { type Health, healthOf, SILENT_AFTER_SECONDS } from '../relay/operations/health.js';
@@ -11,6 +14,7 @@ import { loadFormat } from '../sources/formats.js';
 import { type Operator, operate } from './operator.js';
 import { otherSinksWarning } from './other-sinks.js';
 import { backfillLine } from './report-text.js';
+import { type CheckLine, checksOf, describeChecks } from './table-checks.js';
 import { describeTables, type TableLine, tablesOf } from './table-states.js';
 import { aligned, duration, Exit, stopSignal } from './terminal.js';
 
@@ -31,7 +35,9 @@ interface Status {
   readonly backfills: readonly BackfillReport[];
   /** This lists every table of a mirror that is not `following`. */
   readonly tables: readonly TableLine[];
-  /** These concern the stream or the whole relay, and not one sink. */
+  /** This says when the standing check last found each table equal to the source's. */
+  readonly checks: readonly CheckLine[];
+  /** These concern the stream, a load or the whole relay, and not one cursor. */
   readonly warnings?: readonly string[];
   /** This says why the last call reached no partition. */
   readonly problem?: Problem;
@@ -63,9 +69,12 @@ async function read({ plan, home, cursors }: Operator, path: string): Promise<St
     readPaused(home),
   ]);
   const now = home.clock.now();
-  const jobs = await readJobs(home);
+  const { jobs, upkeep } = await readBackfills(home);
   const sinks = await Promise.all(
-    plan.sinks.map(({ name }) => tablesOf(home, name, jobs.get(name), plan.backfill && path)),
+    plan.sinks.map(({ name }) => tablesOf(home, name, plan.backfill && own(jobs, name), plan.backfill && path)),
+  );
+  const checks = await Promise.all(
+    (plan.backfill ? plan.sinks.filter(isMirror) : []).map(({ name }) => checksOf(home, name)),
   );
   const format = await loadFormat(plan.source.format);
   const bookmarks = stored.flatMap(({ state }) => state.position?.cursor?.bookmark ?? []);
@@ -74,14 +83,16 @@ async function read({ plan, home, cursors }: Operator, path: string): Promise<St
   const warnings = [
     ...new Set(bookmarks.map((bookmark) => format.warningOf?.(bookmark))),
     otherSinksWarning(home.name, names, documents),
+    ...(plan.backfill ? names : []).flatMap((sink) =>
+      loadWarnings({ sink, file: path }, own(jobs, sink), own(upkeep, sink)).map((text) => `Sink "${sink}": ${text}`),
+    ),
   ].filter((warning) => warning !== undefined);
   return {
     relay: home.name,
     warnings: warnings.length > 0 ? warnings : undefined,
     tables: sinks.flat(),
-    backfills: [...jobs].map(([sink, job]) =>
-      reportJob(sink, { ...job, problem: job.problem && withCompleteCommands(job.problem, path, [sink]) }, now),
-    ),
+    backfills: Object.entries(jobs).map(([sink, job]) => reportJob({ sink, file: path }, job, now)),
+    checks: checks.flat(),
     problem,
     cursors: stored.map(({ partition, sink, state, document }) => {
       const endedAt = document?.lastCall?.endedAt;
@@ -104,7 +115,7 @@ async function read({ plan, home, cursors }: Operator, path: string): Promise<St
   };
 }
 
-function describe({ cursors, backfills, tables, warnings: general = [], problem }: Status): string {
+function describe({ cursors, backfills, tables, checks, warnings: general = [], problem }: Status): string {
   const ago = (time: string | undefined): string =>
     time ? `${duration((Date.now() - Date.parse(time)) / 1000)} ago` : 'never';
   const orDash = (seconds: number | undefined): string => (seconds === undefined ? '-' : duration(seconds));
@@ -130,6 +141,7 @@ function describe({ cursors, backfills, tables, warnings: general = [], problem 
   return [
     aligned(rows),
     ...describeTables(tables),
+    ...describeChecks(checks, ago),
     ...new Set([
       ...(problem ? [describeProblem(problem)] : []),
       ...notes,

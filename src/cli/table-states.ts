@@ -1,6 +1,5 @@
 // This file builds the part of `status` that lists the tables which are not `following`.
-import type { TableName } from '../core/change.js';
-import { completeCommands, shellWord } from '../core/commands.js';
+import { completeCommands, loadCommand } from '../core/commands.js';
 import type { TableStatus } from '../core/table-state.js';
 import type { Job } from '../relay/backfill/jobs.js';
 import { nameOf } from '../relay/backfill/tables.js';
@@ -25,13 +24,14 @@ export async function tablesOf(
   file: string | undefined,
 ): Promise<TableLine[]> {
   const reported = await readTableReport(home, sink);
-  const loading = new Map((job?.tasks ?? []).filter(({ keys }) => !keys).map((task) => [nameOf(task), task]));
+  const loading = new Map(
+    (job?.tasks ?? []).filter(({ keys, isCancelled }) => !keys && !isCancelled).map((task) => [nameOf(task), task]),
+  );
   const lines = reported.map(({ table, state, reason }): TableLine => {
     const line = { sink, table: nameOf(table), reason };
     const isLoading = loading.delete(line.table);
-    if (state === 'stale' || isLoading) return { ...line, state: state === 'stale' ? state : 'loading' };
-    // A load that the sink asked for has been cancelled, or could not prove the table.
-    return { ...line, state: 'accepted', command: file && commandFor(file, sink, table) };
+    if (state !== 'accepted' || isLoading) return { ...line, state: state === 'stale' ? state : 'loading' };
+    return { ...line, state, command: file && completeCommands(loadCommand(table), file, [sink]).slice(1, -1) };
   });
   const others = [...loading.keys()].map(
     (table): TableLine => ({ sink, table, state: 'loading', reason: 'a backfill was asked for' }),
@@ -49,9 +49,4 @@ export function describeTables(tables: readonly TableLine[]): string[] {
     aligned([['SINK', 'TABLE', 'STATE', 'REASON'], ...rows]),
     ...(commands.length > 0 ? [commands.join('\n')] : []),
   ];
-}
-
-function commandFor(file: string, sink: string, { database, name }: TableName): string {
-  const pattern = [database, name].map((part) => part.replace(/[\\.*!]/g, '\\$&')).join('.');
-  return completeCommands(`"dts-relay backfill --tables ${shellWord(pattern)}"`, file, [sink]).slice(1, -1);
 }

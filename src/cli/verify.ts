@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Cell, Column, Table } from '../core/change.js';
-import { sleep } from '../core/clock.js';
+import { sleep, withTimeout } from '../core/clock.js';
 import { configError } from '../core/errors.js';
 import { own } from '../core/json.js';
 import { type Request, requestLoads } from '../relay/backfill/jobs.js';
@@ -14,6 +14,7 @@ import { confirm, type TargetFlags } from './operator.js';
 import { type SourceSession, withSource } from './source-session.js';
 import { count, Exit, tell } from './terminal.js';
 
+const QUERY_MS = 30_000;
 const POLL_MS = 250;
 /** After this long without a call, the relay counts as stopped. A schedule calls each minute, and `run` each second. */
 const QUIET_MS = { scheduled: 75_000, local: 3000 };
@@ -28,9 +29,12 @@ export function verify(path: string, flags: TargetFlags & { tables?: string[]; r
       throw configError(`Sink "${route.name}" is not a mirror.`, 'Name a postgres or mysql sink with --sink.');
     const stream = new StreamWatcher(session);
     const repairs: Request[] = [];
+    let isComplete = true;
     for (const table of tables) {
-      if (table.unusable) {
-        tell(`${nameOf(table)} is not compared: ${table.unusable}.`);
+      const obstacle = table.unusable ?? (await keyFault(session, table));
+      if (obstacle) {
+        tell(`${nameOf(table)} is not compared: ${obstacle}.`);
+        isComplete = false;
         continue;
       }
       const { rows, differences, isCutShort, unsettled, extrasUnknown } = await new Verifier(
@@ -57,8 +61,15 @@ export function verify(path: string, flags: TargetFlags & { tables?: string[]; r
       if (await confirm({ yes: flags.yes || !process.stdin.isTTY }))
         await requestLoads(relay, route.name, repairs, randomUUID());
     }
-    return repairs.length > 0 || tables.some(({ unusable }) => unusable) ? Exit.FAILED : Exit.DONE;
+    return repairs.length > 0 || !isComplete ? Exit.FAILED : Exit.DONE;
   });
+}
+
+async function keyFault({ relay, route }: SourceSession, table: Table): Promise<string | undefined> {
+  const hasKey = await withTimeout(relay.clock, QUERY_MS, async (signal) =>
+    route.sink.tableLoads?.hasKey(table, signal),
+  );
+  return hasKey === false ? 'the mirror holds it without a key' : undefined;
 }
 
 /** Returns the key as the sink has it, so that the report shows no value that the sink may not see. */

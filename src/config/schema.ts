@@ -6,6 +6,7 @@ import { ALERT_FORMATS, hasVariable, ORDERS } from '../core/plan.js';
 import { parseStart, type StartSetting } from '../core/start.js';
 import { parseTablePattern } from '../core/table-pattern.js';
 import {
+  CHECK_SECONDS,
   COUNT,
   checkName,
   checkTopic,
@@ -117,7 +118,17 @@ const withoutSinks = z.strictObject({
   linger: flag.optional(),
   maskKey: maskFields.maskKey,
   backfill: z
-    .strictObject({ url: mirrorFields('mysql').url, cascades: choice(['refuse', 'accept']).optional() })
+    .strictObject({
+      url: mirrorFields('mysql').url,
+      cascades: choice(['refuse', 'accept']).optional(),
+      initial: flag.optional(),
+      check: z
+        .union([
+          flag,
+          z.strictObject({ everySeconds: number(CHECK_SECONDS).optional(), rows: number(COUNT).optional() }),
+        ])
+        .optional(),
+    })
     .optional(),
   // Not a variable, since it shapes the deployment.
   concurrency: text

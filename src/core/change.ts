@@ -49,6 +49,10 @@ export interface Table extends TableName {
     /** This lists every source column that a computed column or the filter reads. */
     readonly uses: readonly string[];
   };
+  /** These are the indexes of the columns to which a fresh read of the row may give another value, such as the time. */
+  readonly volatile?: readonly number[];
+  /** The filter reads the change or the clock, so the source's rows do not tell which of them the sink should have. */
+  readonly isFilterVolatile?: true;
   /** The source has a key, but the sink's `select` does not keep it. */
   readonly lostKey?: boolean;
 }

@@ -1,5 +1,6 @@
 // Messages suggest commands in double quotes, as in "dts-relay skip --partition 0". The code that writes a message
 // knows neither the configuration's path nor the sinks concerned, so they are filled in here.
+import type { TableName } from './change.js';
 
 /** Matches a whole command with its double quotes. An argument in single quotes may contain a double quote. */
 export const PRINTED_COMMAND = /"dts-relay ([a-z]+)((?: (?:'[^']*'|\\'|[^"'])*)?)"/g;
@@ -10,6 +11,12 @@ const TAKES_FILE = new Set([...TAKES_SINKS, 'status', 'doctor']);
 /** Quotes one argument for a POSIX shell. */
 export function shellWord(text: string): string {
   return /^[\w./=:+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** Returns the command that loads one table, in its double quotes. */
+export function loadCommand({ database, name }: TableName): string {
+  const pattern = [database, name].map((part) => part.replace(/[\\.*!]/g, '\\$&')).join('.');
+  return `"dts-relay backfill --tables ${shellWord(pattern)}"`;
 }
 
 /**
@@ -24,14 +31,5 @@ export function completeCommands(text: string, file: string, sinks: readonly str
     const chosen = TAKES_SINKS.has(name) ? sinks.map((sink) => ` --sink ${shellWord(sink)}`) : [];
     const rest = name === 'backfill' && flags === '' ? " --tables '*'" : flags;
     return `"dts-relay ${name} ${path}${chosen.join('')}${rest}"`;
-  });
-}
-
-/** Removes the commands that read the source, which a relay without `backfill.url` would refuse. */
-export function withoutSourceCommands(text: string): string {
-  return text.replace(PRINTED_COMMAND, (command, name: string, flags: string) => {
-    if (name !== 'backfill' && name !== 'verify') return command;
-    const tables = /--tables ('(?!\*').*')/.exec(flags)?.[1];
-    return `${name === 'verify' ? 'a check' : 'a backfill'}${tables ? ` of ${tables}` : ''} (set backfill.url first)`;
   });
 }

@@ -60,6 +60,8 @@ export interface ErrorDetails {
   /** The broker stopped answering at a point where a wrong or missing login can be the cause. */
   readonly mayBeLogin?: true;
   readonly keepsChange?: true;
+  /** Changes are lost, and `seek --to` with these arguments goes on without them. */
+  readonly seekTo?: string;
 }
 
 export interface Problem {
@@ -79,11 +81,20 @@ export class RelayError extends Error {
   readonly isTimeout: true | undefined;
   readonly mayBeLogin: true | undefined;
   readonly keepsChange: true | undefined;
+  /** This takes the place of `nextStep` for a relay that can load tables from the source. */
+  readonly nextStepWithSource: string;
 
   constructor(code: ErrorCode, details: ErrorDetails) {
     super(details.message, { cause: details.cause });
     this.code = code;
-    this.nextStep = details.nextStep;
+    const { nextStep, seekTo } = details;
+    const accepting = `${nextStep} To accept that`;
+    this.nextStep = seekTo
+      ? `${accepting}, run "dts-relay seek --to ${seekTo}", and then a backfill (set backfill.url first).`
+      : nextStep;
+    this.nextStepWithSource = seekTo
+      ? `${accepting} and load the tables afresh, run "dts-relay seek --to ${seekTo} --reload".`
+      : nextStep;
     this.offset = details.offset;
     this.retryAfterMs = details.retryAfterMs;
     this.isTimeout = details.isTimeout;

@@ -17,9 +17,16 @@ export interface Plan {
   readonly linger?: boolean;
   /** A deployment runs this many calls side by side, each on its share of the partitions. */
   readonly concurrency?: number;
-  readonly backfill?: { readonly url: string; readonly cascades?: 'refuse' | 'accept' };
+  readonly backfill?: BackfillPlan;
   readonly alerts?: AlertsPlan;
   readonly sinks: readonly SinkPlan[];
+}
+
+export interface BackfillPlan {
+  readonly url: string;
+  readonly cascades?: 'refuse' | 'accept';
+  readonly initial?: boolean;
+  readonly check?: boolean | { readonly everySeconds?: string; readonly rows?: string };
 }
 
 export const ALERT_FORMATS = ['dingtalk', 'wecom', 'feishu', 'slack', 'json'] as const;
@@ -111,4 +118,9 @@ export function literally(text: string): string {
 export function variablesIn(settings: unknown): string[] {
   const matches = [...JSON.stringify(settings).matchAll(VARIABLE)];
   return [...new Set(matches.flatMap(([, escaped, name]) => (escaped || !name ? [] : [name])))];
+}
+
+/** Tells whether the sink keeps copies of tables, each with a state. */
+export function isMirror({ type, options }: SinkPlan): boolean {
+  return (type === 'postgres' || type === 'mysql') && options.mode !== 'history';
 }

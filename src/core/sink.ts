@@ -1,6 +1,7 @@
-import type { Cell, Change, CommitMark, RowChange, Table, TableName } from './change.js';
+import type { Change, CommitMark } from './change.js';
 import type { RelayError } from './errors.js';
 import type { Json } from './json.js';
+import type { Mirror, TableLoads } from './mirror.js';
 
 /** A sink with `commitMarks` gets marks among its changes. */
 export type BatchItem = Change | CommitMark;
@@ -23,8 +24,6 @@ export interface Batch<Item extends BatchItem = Change> {
   readonly continues?: boolean;
   /** It goes into `changeSequence`. */
   readonly epoch: number;
-  /** These tables will be loaded afresh, so a mirror may take whatever columns their rows have. */
-  readonly reloading?: readonly TableName[];
   /** A sink with a ledger stores these rows with the changes. The first is that of `partition`. */
   readonly cursors?: readonly CursorUpdate[];
 }
@@ -57,8 +56,6 @@ export interface WriteResult {
   readonly isRolledBack?: boolean;
   /** The error may end once the other partitions have been read further. */
   readonly awaitsOthers?: boolean;
-  /** The error ends if this table is loaded afresh. */
-  readonly staleTable?: TableName;
 }
 
 /**
@@ -84,26 +81,8 @@ export interface Sink<Item extends BatchItem = Change> {
   readonly transactions?: Transactional;
   readonly ledger?: Ledger;
   readonly mirror?: Mirror;
+  readonly tableLoads?: TableLoads;
   readonly proofs?: Proofs;
-}
-
-/** `keys` are as text that MySQL reads, with bytes in base64. `last` is for asking for the next page. */
-export type KeyPage =
-  { readonly keys: readonly (readonly string[])[]; readonly last?: readonly string[] } | { readonly why: string };
-
-/** For a destination that holds the source's rows by key. `table` is always the source's own. */
-export interface Mirror {
-  /** In the destination's order; or why its rows cannot be told to be this table's, and then none is ever removed. */
-  keys(table: Table, after: readonly string[] | undefined, limit: number, signal: AbortSignal): Promise<KeyPage>;
-  has(table: Table, keys: readonly (readonly Cell[])[], signal: AbortSignal): Promise<boolean[]>;
-  compare(loaded: readonly RowChange[], signal: AbortSignal): Promise<('same' | 'differs' | 'missing')[]>;
-  /** Throws `LedgerMoved` unless that partition's row still has the token. Returns how many it removed. */
-  remove(
-    table: Table,
-    keys: readonly (readonly Cell[])[],
-    fence: { partition: number; token: string | null },
-    signal: AbortSignal,
-  ): Promise<number>;
 }
 
 /** For a sink with a ledger that keeps a state for each table. It must hear of all that happens to them outside `write`. */
@@ -111,17 +90,19 @@ export interface Proofs {
   /** Changes with every setting that can change what a table's rows would be. */
   readonly settings: string;
   /** Compares the tables with the present settings, before a cursor moves under them. Throws a halt while one is stale. */
-  review(partition: number, isEdited: boolean, signal: AbortSignal): Promise<void>;
+  review(
+    partition: number,
+    since: { readonly isEdited: boolean; readonly isNew: boolean },
+    signal: AbortSignal,
+  ): Promise<void>;
   /** The change will never be applied. */
   noteLoss(change: Change, signal: AbortSignal): Promise<void>;
-  /** A load of the whole table has ended. It began at `since`, in Unix milliseconds. */
-  noteLoad(table: Table, since: number, signal: AbortSignal): Promise<void>;
 }
 
 /** What an operator gives up by moving a cursor. A skip has no `changes` where the message could not be read. */
 export type Acceptance =
   | { readonly by: 'skip'; readonly changes: readonly Change[] | undefined }
-  | { readonly by: 'seek'; readonly losesChanges: boolean };
+  | { readonly by: 'seek'; readonly losesChanges: boolean; readonly reloads?: boolean };
 
 /**
  * For a destination that wants few, large writes. The sink's `write` then only takes changes in, and the cursor stays

@@ -15,6 +15,12 @@ export type ForeignKey = {
 };
 
 export interface SourceTable extends Table {
+  /** It has no primary key, and `key` is that of a unique index on columns that are NOT NULL. */
+  readonly isKeyedByIndex?: true;
+  /** These are the columns of each unique index. */
+  readonly uniqueKeys: readonly (readonly string[])[];
+  /** This is its CREATE TABLE. */
+  readonly definition: string;
   /** This is the server's estimate of the number of rows. */
   readonly estimate: number;
   /** This changes when another table takes the name. */
@@ -32,7 +38,11 @@ export interface TableSource {
   check(signal: AbortSignal): Promise<void>;
   /** Returns text that distinguishes this server from any other. */
   identify(signal: AbortSignal): Promise<string>;
-  list(signal: AbortSignal): Promise<TableName[]>;
+  /** Returns the time by the source's clock, in Unix milliseconds. The binlog's times are by that clock too. */
+  now(signal: AbortSignal): Promise<number>;
+  /** Tells whether the server stores table names in lower case. It is undefined if it only compares them so. */
+  foldsTableNames(signal: AbortSignal): Promise<boolean | undefined>;
+  list(signal: AbortSignal): Promise<(TableName & Pick<SourceTable, 'estimate'>)[]>;
   describe(table: TableName, signal: AbortSignal): Promise<SourceTable | undefined>;
   /** Reads the next rows in the source's key order. */
   chunk(table: Table, after: readonly Cell[] | undefined, limit: number, signal: AbortSignal): Promise<Cell[][]>;

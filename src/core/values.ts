@@ -10,6 +10,7 @@ export interface NumberRule {
 }
 
 export const SECONDS: NumberRule = { min: 0.001, max: 86_400 };
+export const CHECK_SECONDS: NumberRule = { min: 0, max: 31 * 86_400 };
 export const COUNT: NumberRule = { min: 1, max: Number.MAX_SAFE_INTEGER, whole: true };
 
 export function parseNumber(setting: string, key: string, { min, max, whole }: NumberRule): number {

@@ -138,13 +138,17 @@ function connect(login: Login, tls: TlsOptions | undefined): Connection {
     await query(`SET LOCAL lock_timeout = ${DDL_LOCK_WAIT_MS}; SAVEPOINT attempt`);
     const attempt = (): Promise<Result> =>
       query(sql).catch(async (error) => {
-        if (error instanceof LockTimeout) await query('ROLLBACK TO attempt');
+        // The transaction stays usable, since the caller may be able to do without this statement.
+        await query('ROLLBACK TO attempt').catch(() => {});
         throw error;
       });
-    await retryWhileLocked(attempt, !blocksReaders);
-    // Nobody else can see a table that this transaction has made.
-    blocksReaders ||= !sql.startsWith('CREATE');
-    await post(`RELEASE attempt; SET LOCAL lock_timeout = '${LOCK_WAIT_SECONDS}s'`);
+    try {
+      await retryWhileLocked(attempt, !blocksReaders);
+      // Nobody else can see a table that this transaction has made.
+      blocksReaders ||= !sql.startsWith('CREATE');
+    } finally {
+      await post(`RELEASE attempt; SET LOCAL lock_timeout = '${LOCK_WAIT_SECONDS}s'`);
+    }
   }
 
   async function begin(lock: string): Promise<SqlTransaction> {

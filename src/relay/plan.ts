@@ -39,15 +39,16 @@ export function planCall(call: Call, topic: Topic, loads: Loads, earlier: CallPl
   const chosen = partitions.filter(call.options.chooses ?? (() => true));
   const isMerged = ({ order, sink }: Route): boolean =>
     (order ?? (sink.ledger ? 'source' : 'partition')) === 'source' && partitions.length > 1 && !hasTopicSet(call.relay);
-  const isLoadDue = ({ name }: Route): boolean => {
-    const { problem, triedAt = 0 } = loads.jobs.get(name) ?? {};
-    return loads.isActive(name) && (!problem || Math.abs(call.now - triedAt) > RETRY_LOAD_MS);
+  const isLoadDue = (route: Route): boolean => {
+    const { problem, triedAt = 0, tasks = [] } = loads.jobOf(route.name) ?? {};
+    const isFailing = problem !== undefined || (tasks.length > 0 && tasks.every((task) => task.problem));
+    return loads.hasWork(route) && (!isFailing || Math.abs(call.now - triedAt) > RETRY_LOAD_MS);
   };
 
   const sinks = routes.map((route, index): PlannedSink => {
     // A sink can follow another only within one call.
     const group = routes.filter((other) => firstInChain(other, routes) === firstInChain(route, routes));
-    const needsTopic = partitions.length > 1 && group.some((other) => isMerged(other) || loads.isActive(other.name));
+    const needsTopic = partitions.length > 1 && group.some((other) => isMerged(other) || loads.hasWork(other));
     const allowsShares = !needsTopic || !group.some((other) => isMerged(other) || isLoadDue(other));
     const covered = needsTopic && chosen[0] === partitions[0] ? partitions : chosen;
     // Calls that run side by side each get their partitions' part of the rate.
@@ -79,7 +80,7 @@ function hooksOf(call: Call, route: Route, loads: Loads, masks: MaskReadAhead | 
   return {
     async selectorFor(sinkPartition, connection, chunk, retries) {
       if (masks) await studyChunk(call, masks, { sinkPartition, connection, chunk });
-      const job = sink.mirror && loads.jobs.get(name);
+      const job = sink.mirror && loads.jobOf(name);
       const completed =
         job &&
         backfill &&
@@ -91,6 +92,6 @@ function hooksOf(call: Call, route: Route, loads: Loads, masks: MaskReadAhead | 
         return whole && tables.selects(whole) ? transform(whole) : undefined;
       };
     },
-    requestReload: backfill && ((table) => loads.requestReload(name, table)),
+    noteNeeds: () => loads.noteNeeds(route),
   };
 }

@@ -1,5 +1,5 @@
 import type { Broker, KafkaRecord } from '../core/broker.js';
-import type { Change } from '../core/change.js';
+import type { Change, RowChange, Table } from '../core/change.js';
 import type { Clock } from '../core/clock.js';
 import { reasonOf } from '../core/errors.js';
 import type { Format } from '../core/format.js';
@@ -19,6 +19,16 @@ export interface Backfill {
   readonly source: TableSource;
   /** The user knows that cascading deletes and updates do not reach a mirror. */
   readonly acceptsCascades: boolean;
+  /** It is missing if the standing check is off. */
+  readonly check?: CheckSettings;
+}
+
+export interface CheckSettings {
+  readonly everySeconds: number;
+  /** One round reads at most this many rows. */
+  readonly rows: number;
+  /** The configuration sets `check`, so it repairs even a mirror that is older than the check. */
+  readonly isAsked: boolean;
 }
 
 /** Holds a sink and the settings that decide which changes it gets. */
@@ -31,6 +41,8 @@ export interface Route {
   readonly tables: TableSelection;
   /** Filters and reshapes a selected change. If it throws, the sink halts at that change. */
   readonly transform?: (change: Change) => Change | undefined;
+  /** Returns the table that `transform` gives the change, even if its row does not pass. It is undefined if no row could. */
+  readonly tableOf?: (change: RowChange) => Table | undefined;
   readonly masks?: MaskMemory;
   readonly shaping?: Shaping;
   readonly inspector?: Inspector;

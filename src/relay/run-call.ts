@@ -1,5 +1,5 @@
 import { type Problem, toRelayError } from '../core/errors.js';
-import { type BackfillReport, reportJob } from './backfill/jobs.js';
+import { type BackfillReport, reportJob } from './backfill/job-report.js';
 import { Loads } from './backfill/loads.js';
 import { Call } from './call.js';
 import { loadTopic } from './checkpoint/topic.js';
@@ -36,8 +36,8 @@ export async function callOnce(relay: Relay, options: RunOptions = {}): Promise<
       ) ?? [],
     () =>
       relay.routes.flatMap(({ name }) => {
-        const job = plan?.loads.jobs.get(name);
-        return job ? reportJob(name, job, call.now) : [];
+        const job = plan?.loads.jobOf(name);
+        return job ? reportJob({ sink: name, file: relay.file }, job, call.now) : [];
       }),
   );
   try {
@@ -62,7 +62,7 @@ export async function callOnce(relay: Relay, options: RunOptions = {}): Promise<
 
   const partitionCount = plan?.partitions.length ?? 0;
   const report = buildReport(call, { partitions: [...reports.values()], partitionCount, loads: plan?.loads, failure });
-  await publishHealth(call, report, failure);
+  await publishHealth(call, report, { failure, loads: plan?.loads });
   await closeRelay(relay);
   return report;
 }

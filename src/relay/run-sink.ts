@@ -30,7 +30,7 @@ export async function runSink(
   const { backfill } = call.relay;
   const hasAll = tasks.flatMap(({ partitions }) => partitions).length === all.length;
   const load =
-    backfill && hasAll && loads.isActive(name)
+    backfill && hasAll && loads.hasWork(activeSink.route)
       ? new LoadTask(call, activeSink, { backfill, loads, tasks, masks })
       : undefined;
   await Promise.all([load?.runToEnd(), ...tasks.map((task) => task.runToEnd())]);

@@ -70,6 +70,14 @@ export class Masking {
     return output;
   }
 
+  tableOf(change: RowChange): Table | undefined {
+    const { rows } = this.parts;
+    this.follower.meet(change);
+    this.inspect(change.table);
+    const masked = this.masks.tableOf(change.table);
+    return rows ? rows.tableOf(change, masked) : (masked?.table ?? change.table);
+  }
+
   /** Notes the rules that match the source's table, and throws if one of them makes a key ambiguous. */
   inspect(table: Table): void {
     const { tables, rows, key } = this.parts;

@@ -11,7 +11,7 @@ const KEEP_MS = 30_000;
 export function sourceLookups(
   source: TableSource,
   clock: Clock,
-): Pick<SinkContext, 'describeSource' | 'identifySource' | 'sourceHas'> {
+): Pick<SinkContext, 'describeSource' | 'identifySource' | 'sourceFoldsNames' | 'sourceHas'> {
   const answers = new Map<string, { readonly value: unknown; readonly at: number }>();
   let failedAt = Number.NEGATIVE_INFINITY;
 
@@ -31,6 +31,7 @@ export function sourceLookups(
   return {
     describeSource,
     identifySource: () => ask('server', (signal) => source.identify(signal)),
+    sourceFoldsNames: () => ask('folds', (signal) => source.foldsTableNames(signal)),
     async sourceHas(name, names, values) {
       const table = await describeSource(name);
       const columns = names.flatMap((column) => named(table?.columns ?? [], column) ?? []);

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { Change, TableName } from '../core/change.js';
 import type { Logger } from '../core/log.js';
-import type { SinkPlan } from '../core/plan.js';
+import { isMirror as isMirrorPlan, type SinkPlan } from '../core/plan.js';
 import { checkReach } from '../core/route-reach.js';
 import type { Shaping } from '../core/shaping.js';
 import { parseTablePattern } from '../core/table-pattern.js';
@@ -15,7 +15,7 @@ import { Masking } from './masking.js';
 import { sparingStagedCopies } from './staging.js';
 import type { TransformSettings, wireTransform } from './transform.js';
 
-export interface View extends Pick<Route, 'tables' | 'transform' | 'inspector'> {
+export interface View extends Pick<Route, 'tables' | 'transform' | 'tableOf' | 'inspector'> {
   readonly projects: ((table: TableName) => boolean) | undefined;
   readonly shaping: Shaping;
   readonly masking: Masking | undefined;
@@ -31,8 +31,8 @@ interface ViewContext {
 }
 
 export async function wireView(plan: SinkPlan, { key, topics, logger, loadSql }: ViewContext): Promise<View> {
-  const { type, options, workTables } = plan;
-  const isMirror = (type === 'postgres' || type === 'mysql') && options.mode !== 'history';
+  const { workTables } = plan;
+  const isMirror = isMirrorPlan(plan);
   const patterns = plan.tables.map((pattern) => parseTablePattern(pattern, `${key}.tables`));
   const tables = new TableSelection(patterns, ddlTargets, { workTables, stagesCopies: isMirror });
 
@@ -51,6 +51,7 @@ export async function wireView(plan: SinkPlan, { key, topics, logger, loadSql }:
   return {
     tables,
     transform: transform && isMirror ? sparingStagedCopies(transform, tables) : transform,
+    tableOf: shaper && ((change) => shaper.tableOf(change)),
     projects: rows?.projects,
     masking,
     shaping: {

@@ -6,10 +6,11 @@ import { configError } from '../core/errors.js';
 import type { Format, Wants } from '../core/format.js';
 import { own } from '../core/json.js';
 import type { Logger } from '../core/log.js';
-import type { Plan, SinkPlan, SourcePlan } from '../core/plan.js';
+import type { BackfillPlan, Plan, SinkPlan, SourcePlan } from '../core/plan.js';
 import { parseStart } from '../core/start.js';
 import type { Store } from '../core/store.js';
 import {
+  CHECK_SECONDS,
   COUNT,
   checkCertificate,
   checkName,
@@ -21,7 +22,7 @@ import {
   SECONDS,
 } from '../core/values.js';
 import type { StateHome } from '../relay/checkpoint/documents.js';
-import type { Relay, Route } from '../relay/relay.js';
+import type { CheckSettings, Relay, Route } from '../relay/relay.js';
 import { SINK_TYPES, type SinkModule } from '../sinks/catalog.js';
 import type { SinkContext } from '../sinks/context.js';
 import { loadFormat } from '../sources/formats.js';
@@ -89,8 +90,9 @@ export async function wireRelay(unfilled: Plan, surroundings: Surroundings = {})
   const store = surroundings.store ?? (await openStore(state));
   const moreTopics = source.moreTopics?.map(({ topic }) => topic);
   const acceptsCascades = filled.backfill?.cascades === 'accept';
+  const loads = filled.backfill && { initial: filled.backfill.initial ?? true };
   const isTrial = state.type === 'file' || state.type === 'memory';
-  const shared = { relay: name, topic: source.topic, clock, logger, stdout, ...lookups, acceptsCascades };
+  const shared = { relay: name, topic: source.topic, clock, logger, stdout, ...lookups, acceptsCascades, loads };
   const home = { name, topic: source.topic, store, clock };
   const first = { topic: source.topic };
   const topics = [source.topic, ...(moreTopics ?? [])];
@@ -126,7 +128,7 @@ export async function wireRelay(unfilled: Plan, surroundings: Surroundings = {})
       seconds: limits.seconds === undefined ? undefined : parseNumber(limits.seconds, 'limits.seconds', SECONDS),
       changes: limits.changes === undefined ? undefined : parseNumber(limits.changes, 'limits.changes', COUNT),
     },
-    backfill: tableSource && { source: tableSource, acceptsCascades },
+    backfill: tableSource && { source: tableSource, acceptsCascades, check: wireCheck(filled.backfill?.check) },
     lingers: unfilled.linger,
     alerts: wireAlerts(alerts, name, clock),
     format: {
@@ -139,6 +141,16 @@ export async function wireRelay(unfilled: Plan, surroundings: Surroundings = {})
     clock,
     random: Math.random,
     logger,
+  };
+}
+
+function wireCheck(check: BackfillPlan['check']): CheckSettings | undefined {
+  if (check === false) return undefined;
+  const { everySeconds = '600', rows = '100000' } = typeof check === 'object' ? check : {};
+  return {
+    everySeconds: parseNumber(everySeconds, 'backfill.check.everySeconds', CHECK_SECONDS),
+    rows: parseNumber(rows, 'backfill.check.rows', COUNT),
+    isAsked: check !== undefined,
   };
 }
 
@@ -185,7 +197,7 @@ async function wireRoute(
     throw configError(`${key}.type has an unknown value.`, `Use one of: ${Object.keys(SINK_TYPES).join(', ')}.`);
   }
   const view = await wireView(plan, { key, topics, logger: shared.logger, loadSql: () => import('./transform.js') });
-  const { tables, transform, projects, shaping, masking, inspector } = view;
+  const { tables, transform, tableOf, projects, shaping, masking, inspector } = view;
   const context: SinkContext = {
     ...shared,
     // The first topic is known only after the state has been read, so a sink must not read this when it is created.
@@ -206,6 +218,7 @@ async function wireRoute(
     destination: destinationOf(plan, job),
     tables,
     transform,
+    tableOf,
     masks: masking && new StoredMaskMemory(masking.follower, home, name),
     shaping,
     inspector,

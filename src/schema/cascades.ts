@@ -8,14 +8,13 @@ import type { ChildRows, Values } from './child-rows.js';
 import type { SinkTables } from './effects.js';
 import { factsOf, type SchemaRegistry, updateFacts } from './facts.js';
 import { descendantsOf, type ForeignKeyLink, isCascading, linksByParent } from './foreign-keys.js';
+import { mayBeLoaded } from './loads.js';
 import { idOf, isSameName, label, named } from './names.js';
 import type { Shape } from './shape.js';
 import { type TableStates, Unproven } from './states.js';
 
 /** MySQL refuses a cascade that goes deeper. */
 const MAX_DEPTH = 15;
-/** Clocks differ, so the loaded rows may already show a change that is dated this long after the load ended. */
-const LOAD_MARGIN_SECONDS = 60;
 
 const GIVE_KEY = 'Give the target the same foreign key, and the mirror goes on.';
 const SUBSCRIBE = 'If the subscription lacks that table, add it.';
@@ -114,6 +113,7 @@ export class Cascades {
     for (const link of depth < MAX_DEPTH ? (this.links.get(idOf(parent)) ?? []) : []) {
       const action = actionOf(link.key, change);
       if (action === 'none') continue;
+      if (await this.isReloaded(link, action === 'cascade' && !change.after, change.before)) continue;
       await this.requireWhole(link.child, new Set());
       const rows = await this.sink.childRows(link);
       const isLeftToIt =
@@ -123,6 +123,24 @@ export class Cascades {
       for (const next of await this.apply(link, rows, action, change, context))
         await this.propagate(link.child, next, context, depth + 1);
     }
+  }
+
+  /** A child that is being reloaded has rows that cannot be trusted, so no cascade can pass through them. */
+  private async isReloaded(link: ForeignKeyLink, deletes: boolean, parents: readonly Values[]): Promise<boolean> {
+    const { states } = this.sink;
+    const { child, key } = link;
+    const isReloading = (table: TableName): boolean =>
+      states.loadOf(table) !== undefined && !states.loadOf(table)?.isFirst;
+    for (const below of isReloading(child) ? (this.links.get(idOf(child)) ?? []) : []) {
+      const isReached =
+        deletes || below.key.parentColumns.some((name) => key.columns.some((own) => isSameName(own, name)));
+      // That table's own load removes the rows that a cascade has missed, so only a cascade that is made can do harm.
+      const isMended =
+        deletes && below.key.onDelete === 'cascade' && isReloading(below.child) && !states.isPassedOver(child);
+      if (isReached && !(isMended && !(await (await this.sink.childRows(link))?.refer(parents))))
+        this.doubt(below, 'that table is being reloaded');
+    }
+    return states.isPassedOver(child);
   }
 
   /** Returns what the child's own children must follow. */
@@ -222,12 +240,12 @@ export class Cascades {
     { after }: ParentChange,
     context: CascadeContext,
   ): string | undefined {
-    const { loadedAt = 0, columns = [] } = factsOf(this.sink.registry, child) ?? {};
+    const { columns = [] } = factsOf(this.sink.registry, child) ?? {};
     if (key.isUncertain) return 'the stream does not prove that the source has this foreign key';
     const isRead = columns.some(({ formula }) => key.columns.some((name) => formula?.includes(name.toLowerCase())));
     if (isRead && (after || action === 'set null')) return 'a generated column reads the foreign key';
     // Unlike a delete, an update does harm if it is made twice.
-    const mayBeMade = context.isReplay || context.time <= loadedAt + LOAD_MARGIN_SECONDS;
+    const mayBeMade = context.isReplay || mayBeLoaded(this.sink, child, context.time);
     return after && action === 'cascade' && mayBeMade ? 'its rows may show that change already' : undefined;
   }
 
@@ -262,7 +280,7 @@ export class Cascades {
     const goesOn = key.onDelete === 'cascade' || key.onUpdate === 'cascade';
     const tables = [child, ...(goesOn ? descendantsOf(this.links, [child]) : [])];
     const open = tables.filter(
-      (table) => sinkTables.selects(table) && !states.isAccepted(table) && !this.sink.excuses(table, reason),
+      (table) => sinkTables.selects(table) && !states.isUnproven(table) && !this.sink.excuses(table, reason),
     );
     if (open.length > 0) throw new Unproven(open, reason, { remedy, keepsChange: true });
     for (const table of tables) if (!sinkTables.selects(table)) updateFacts(registry, table, { hasAllRows: undefined });

@@ -70,8 +70,19 @@ export type TableEffect =
   | { readonly kind: 'renamed'; readonly moves: readonly Move[]; readonly isShard?: boolean }
   /** The table now has the columns and rows of `by`, which the sink has staged. */
   | { readonly kind: 'replaced'; readonly table: TableName; readonly by: TableName }
-  /** With `onlyRemoves`, a sink that has none of the table's rows is still right. */
-  | { readonly kind: 'unproven'; readonly table: TableName; readonly reason: string; readonly onlyRemoves?: boolean };
+  | {
+      readonly kind: 'unproven';
+      readonly table: TableName;
+      readonly reason: string;
+      /** A sink that has none of the table's rows is still right. */
+      readonly onlyRemoves?: boolean;
+      /** The table is gone, perhaps by mistake, and the sink's copy may be the last one. */
+      readonly isLastCopy?: true;
+    };
+
+export function tablesOf(effect: TableEffect): TableName[] {
+  return effect.kind === 'renamed' ? effect.moves.flatMap(({ from, to }) => [from, to]) : [effect.table];
+}
 
 /** This is what the code in this folder must know of the sink that it works for. */
 export interface SinkTables {

@@ -52,8 +52,12 @@ export type TableFacts = {
   readonly mayBeNew?: true;
   /** These are the tables that a write to this view, or a trigger of this table, can change. */
   readonly reaches?: readonly TableName[];
-  /** A load of the table last ended at this time, in Unix seconds. */
+  /** Rows of it were last read from the source at this time, so they may show any change that is not dated later. */
   readonly loadedAt?: number;
+  /** This is the id of the last load that ended. */
+  readonly lastLoad?: string;
+  /** It has gone stale this often with little time between, the last time `at`. Times are in milliseconds. */
+  readonly reloads?: { readonly count: number; readonly at: number; readonly lastedMs?: number };
   readonly copy?: Copy;
   /** Its name comes from DDL alone, and its rows may spell it in lower case. */
   readonly isNameUnsure?: true;

@@ -1,6 +1,6 @@
 // Some of what DDL has told of a table matters only once its rows arrive. This file acts on it then.
 import type { TableName } from '../core/change.js';
-import { factsOf, NO_FACTS, type SchemaRegistry, type TableFacts, updateFacts } from './facts.js';
+import { factsOf, NO_FACTS, NOT_SELECTED, type SchemaRegistry, type TableFacts, updateFacts } from './facts.js';
 import { renameParents } from './foreign-keys.js';
 import { idOf, inLowerCase, label } from './names.js';
 import type { Index } from './records.js';
@@ -18,20 +18,20 @@ export function noteRows(
   registry: SchemaRegistry,
   states: TableStates,
   table: TableName,
-  isLoaded: boolean,
+  canReload: boolean,
 ): TableName | undefined {
   const typed = factsOf(registry, table)?.hasRows ? undefined : respell(registry, states, table);
   const { doubt, gap } = factsOf(registry, table) ?? {};
-  if (doubt && !isLoaded && !states.isAccepted(table)) throw new Unproven([table], doubt, { keepsChange: true });
-  if (gap && !states.isAccepted(table)) states.accept(table, { reason: gap, at: 0, isLoading: isLoaded || undefined });
-  if (doubt && isLoaded) states.accept(table, { reason: doubt, at: 0, isLoading: true });
+  const reason = doubt ?? (canReload && gap === NOT_SELECTED ? gap : undefined);
+  if (reason && !states.isAccepted(table)) throw new Unproven([table], reason, { keepsChange: true });
+  if (gap && !states.isAccepted(table)) states.accept(table, { reason: gap, at: 0 });
   updateFacts(registry, table, { hasRows: true, doubt: undefined, isNameUnsure: undefined });
   return typed;
 }
 
 function respell(registry: SchemaRegistry, states: TableStates, table: TableName): TableName | undefined {
   const mistaken = registry.find(byTypedName, idOf(table))[0]?.table;
-  if (mistaken && !states.isAccepted(table)) {
+  if (mistaken && !states.isAccepted(table) && !states.loadOf(table)) {
     const reason = `${label(table)} was taken for ${label(mistaken)}, but the source has both`;
     throw new Unproven([table, mistaken], reason, { keepsChange: true });
   }

@@ -225,7 +225,9 @@ class Statement {
       const isKept = this.sinkTables.selects(table) && (await this.sinkTables.holds(table));
       const dropped = await this.empty('dropped', { table });
       effects.push(
-        ...(isKept ? [{ kind: 'unproven', table, reason: 'the source dropped its whole database' } as const] : dropped),
+        ...(isKept
+          ? [{ kind: 'unproven', table, reason: 'the source dropped its whole database', isLastCopy: true } as const]
+          : dropped),
       );
     }
     return effects;

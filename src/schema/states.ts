@@ -1,6 +1,8 @@
 // This file keeps the state of each table in one sink. Whatever makes a table unproven goes through here.
+import { randomUUID } from 'node:crypto';
 import type { TableName } from '../core/change.js';
 import { RelayError } from '../core/errors.js';
+import type { NeededLoad } from '../core/mirror.js';
 import type { TableStatus } from '../core/table-state.js';
 import type { Move } from './effects.js';
 import { label } from './names.js';
@@ -12,13 +14,24 @@ export type StoredState = {
   readonly stale?: { readonly reason: string; readonly partition?: number; readonly remedy?: string };
   readonly accepted?: {
     readonly reason: string;
-    /** The table was accepted at this time, in Unix milliseconds. A load that began earlier does not repair it. */
+    /** The table was accepted at this time, in Unix milliseconds. */
     readonly at: number;
-    /** A load has been asked for, without the operator. */
-    readonly isLoading?: true;
+    /** A load could not prove it, or a check has found it different. Otherwise it was the operator's choice. */
+    readonly by?: 'load' | 'check';
     /** Its next row may have other columns than the last, and the sink takes them. */
     readonly mayReshape?: true;
   };
+  readonly load?: StoredLoad;
+};
+
+export type StoredLoad = Omit<NeededLoad, 'table'> & {
+  /** While it is `stale`, its changes are passed over. While it is `queued` or `loading`, they are applied. */
+  readonly phase: 'queued' | 'stale' | 'loading';
+  /** The operator has asked for it. */
+  readonly isExplicit?: true;
+  /** The sink's copy stays even if the source no longer has the table. */
+  readonly isLastCopy?: true;
+  readonly begunAt?: number;
 };
 
 interface UnprovenDetails {
@@ -30,13 +43,15 @@ interface UnprovenDetails {
   readonly isFromSettings?: boolean;
   /** The DDL that explains it may still be on its way in another partition. */
   readonly awaitsOthers?: boolean;
-  /** Only the table's columns differ, and a load repairs that. */
-  readonly isRepairedByLoad?: boolean;
+  /** A load would overwrite a table that is not the sink's own. */
+  readonly needsPerson?: boolean;
+  /** This identifies the effect of a statement that cannot be made. */
+  readonly effect?: string;
 }
 
 const NAMES_SHOWN = 5;
 
-/** The sink cannot prove that its copy of these tables is equal to the source's, so it halts. */
+/** The sink cannot prove that its copy of these tables is equal to the source's, so it halts or reloads them. */
 export class Unproven extends RelayError {
   constructor(
     readonly tables: readonly TableName[],
@@ -65,6 +80,35 @@ export class TableStates {
     return this.records.get(table)?.accepted !== undefined;
   }
 
+  /** The table is known to be unproven, so one more cause changes nothing. */
+  isUnproven(table: TableName): boolean {
+    return this.isAccepted(table) || this.isPassedOver(table);
+  }
+
+  isPassedOver(table: TableName): boolean {
+    return this.loadOf(table)?.phase === 'stale';
+  }
+
+  loadOf(table: TableName): StoredLoad | undefined {
+    return this.records.get(table)?.load;
+  }
+
+  /** A load takes the place of an acceptance, unless it removes nothing. Without an `id` it is a new load. */
+  setLoad(table: TableName, load: Omit<StoredLoad, 'id'> & { readonly id?: string }): void {
+    this.update(table, {
+      load: { ...load, id: load.id ?? randomUUID() },
+      ...(!load.isFirst && { accepted: undefined }),
+    });
+  }
+
+  endLoad(table: TableName): void {
+    this.update(table, { load: undefined });
+  }
+
+  loads(): (StoredLoad & { table: TableName })[] {
+    return this.records.all().flatMap(({ table, record: { load } }) => (load ? [{ ...load, table }] : []));
+  }
+
   mayReshape(table: TableName): boolean {
     return this.records.get(table)?.accepted?.mayReshape === true;
   }
@@ -89,9 +133,10 @@ export class TableStates {
     this.update(table, { accepted });
   }
 
-  /** An accepted table has been made wrong anew, so a load that is under way no longer proves it. */
+  /** An accepted table has been made wrong anew. */
   acceptAgain(table: TableName, reason: string, at: number): void {
-    this.accept(table, { reason, at, mayReshape: this.records.get(table)?.accepted?.mayReshape });
+    const { accepted } = this.records.get(table) ?? {};
+    if (!this.isPassedOver(table)) this.accept(table, { reason, at, mayReshape: accepted?.mayReshape });
   }
 
   markReshaped(table: TableName): void {
@@ -99,30 +144,31 @@ export class TableStates {
     if (accepted) this.update(table, { accepted: { ...accepted, mayReshape: undefined } });
   }
 
-  /** Its rows have been equal to the source's at some moment since `since`. Answers whether that proves it. */
-  markProven(table: TableName, since = Infinity): boolean {
-    if ((this.records.get(table)?.accepted?.at ?? 0) > since) return false;
+  markProven(table: TableName): void {
     this.update(table, { accepted: undefined });
-    return true;
   }
 
-  /** A table's state goes with it through a rename. */
+  /** A table's state goes with it through a rename. Its load begins again under the new name. */
   move(moves: readonly Move[]): void {
-    const accepted = moves.map(({ from }) => this.records.get(from)?.accepted);
-    for (const { from } of moves) this.update(from, { accepted: undefined });
-    for (const [i, { to }] of moves.entries()) this.update(to, { accepted: accepted[i] });
+    const states = moves.map(({ from }) => this.records.get(from));
+    for (const { from } of moves) this.update(from, { accepted: undefined, load: undefined });
+    for (const [i, { to }] of moves.entries()) {
+      const { accepted, load } = states[i] ?? {};
+      const phase = load?.phase === 'queued' ? load.phase : 'stale';
+      this.update(to, { accepted, load: load && { ...load, phase, id: randomUUID() } });
+    }
   }
 
   list(): TableStatus[] {
-    return this.records.all().map(({ table, record: { stale, accepted } }) => ({
+    return this.records.all().map(({ table, record: { stale, accepted, load } }) => ({
       table,
-      state: stale ? 'stale' : accepted?.isLoading ? 'loading' : 'accepted',
-      reason: (stale ?? accepted)?.reason ?? '',
+      state: stale || load?.phase === 'stale' ? 'stale' : load ? 'loading' : 'accepted',
+      reason: (stale ?? load ?? accepted)?.reason ?? '',
     }));
   }
 
   private update(table: TableName, changes: StoredState): void {
     const standing = { ...this.records.get(table), ...changes };
-    this.records.set(table, standing.stale || standing.accepted ? standing : undefined);
+    this.records.set(table, standing.stale || standing.accepted || standing.load ? standing : undefined);
   }
 }

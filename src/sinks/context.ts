@@ -22,6 +22,10 @@ export interface SinkContext {
   readonly describeSource?: (table: TableName) => Promise<SourceTable | undefined>;
   /** Returns text that identifies the source's server, or undefined if that is unknown. It needs `backfill.url`. */
   readonly identifySource?: () => Promise<string | undefined>;
+  /** Tells whether the source stores table names in lower case, if that is known. It needs `backfill.url`. */
+  readonly sourceFoldsNames?: () => Promise<boolean | undefined>;
+  /** This is set if the relay can load tables from the source. With `initial`, a new mirror starts full. */
+  readonly loads?: { readonly initial: boolean };
   /**
    * Tells whether the source has a row with one of these lists of values, if that is known. It needs `backfill.url`.
    */

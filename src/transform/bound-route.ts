@@ -27,19 +27,30 @@ export interface BoundRoute {
   readonly outputs: readonly BoundColumn[] | undefined;
 }
 
-function inputsOf(node: Typed): string[] {
+function operandsOf(node: Typed): readonly Typed[] {
   switch (node.kind) {
     case 'input':
-      return [node.name];
     case 'constant':
       return [];
     case 'cast':
-      return inputsOf(node.operand);
+      return [node.operand];
     case 'call':
-      return node.args.flatMap(inputsOf);
+      return node.args;
     case 'case':
-      return [...node.branches.flatMap(({ when, result }) => [when, result]), node.otherwise].flatMap(inputsOf);
+      return [...node.branches.flatMap(({ when, result }) => [when, result]), node.otherwise];
   }
+}
+
+function inputsOf(node: Typed): string[] {
+  return node.kind === 'input' ? [node.name] : operandsOf(node).flatMap(inputsOf);
+}
+
+/** These functions read the change or the clock, and not the row. */
+const VOLATILE = /^(?:CHANGE_(?:OP|TIME)|RECORD .*|NOW|PROCTIME|CURRENT_(?:TIMESTAMP|DATE)|LOCALTIMESTAMP)$/;
+
+function isVolatile(node: Typed): boolean {
+  const isClock = node.kind === 'call' && node.name === 'UNIX_TIMESTAMP' && node.args.length === 0;
+  return isClock || (node.kind === 'call' && VOLATILE.test(node.name)) || operandsOf(node).some(isVolatile);
 }
 
 function conjuncts(node: Typed): Typed[] {
@@ -119,7 +130,7 @@ function binderOf(source: Table, isDeclared: boolean, setting: Setting): Binder 
 }
 
 function outputTable(route: TypedRoute, source: Table, indexes: ReadonlyMap<string, number>): Table {
-  const { where, outputs, isDeclared } = route;
+  const { where, changed, outputs, isDeclared } = route;
   const copied = outputs.map(({ value }) => (value.kind === 'input' ? (indexes.get(value.name) ?? -1) : -1));
   const originals = copied.map((index) => source.columns[index]);
   const columns = outputs.map(({ name, value }, i) =>
@@ -128,6 +139,11 @@ function outputTable(route: TypedRoute, source: Table, indexes: ReadonlyMap<stri
   const sources = originals.map((original, i) => (original?.type === columns[i]?.type ? original?.name : undefined));
   const computed = outputs.flatMap(({ value }, i) => (sources[i] === undefined ? [value] : []));
   const uses = [...new Set([...(where ? [where] : []), ...computed].flatMap(inputsOf))];
+  // With `changed`, the other columns keep the values of an older update.
+  const isWatched = ({ value }: TypedColumn): boolean =>
+    !changed ||
+    inputsOf(value).every((name) => changed.some((one) => one.value.kind === 'input' && one.value.name === name));
+  const volatile = outputs.flatMap((output, i) => (isVolatile(output.value) || !isWatched(output) ? [i] : []));
 
   const kept = source.key?.map((index) => copied.indexOf(index)) ?? null;
   const isLost = !route.key && kept?.includes(-1);
@@ -139,5 +155,7 @@ function outputTable(route: TypedRoute, source: Table, indexes: ReadonlyMap<stri
     key: route.key ?? (isLost ? null : kept),
     ...(isLost && { lostKey: true }),
     ...((route.reshapes || where) && { projection: { sources, uses } }),
+    ...(volatile.length > 0 && { volatile }),
+    ...(where && isVolatile(where) && { isFilterVolatile: true }),
   };
 }

@@ -38,6 +38,8 @@ interface TransformOptions {
 export interface RowTransform {
   /** `masked` is the row's table after the sink's masks. */
   transform(change: Change, masked?: MaskedTable): Change | undefined;
+  /** Returns the table that the change would have, even if its row does not pass. It is undefined if no row could. */
+  tableOf(change: RowChange, masked?: MaskedTable): Table | undefined;
   /** Records that the patterns of the table's route have matched. */
   noteMatch(table: TableName): void;
   primaryKeyOf(table: TableName): readonly string[] | undefined;
@@ -52,7 +54,8 @@ export interface RowTransform {
   readonly id: string;
 }
 
-type TableTransform = (change: RowChange, now: number) => RowChange | undefined;
+/** Returns nothing if the filter rejects the change without looking at its row. */
+type RouteFinder = (change: RowChange, now: number) => BoundRoute | undefined;
 
 /** The first rule that matches a table applies. The last must match every table. */
 export function rowTransform(rules: readonly RouteRule[], options: TransformOptions): RowTransform {
@@ -71,23 +74,23 @@ export function rowTransform(rules: readonly RouteRule[], options: TransformOpti
       ruleFor(table).patterns.filter((pattern) => names.some((name) => matches(pattern, name))),
     );
   };
-  const transforms = new WeakMap<Table, TableTransform>();
-  const transformOf = (table: Table, masked: MaskedTable | undefined): TableTransform => {
-    let apply = transforms.get(masked?.table ?? table);
-    if (!apply) {
+  const finders = new WeakMap<Table, RouteFinder>();
+  const finderOf = (table: Table, masked: MaskedTable | undefined): RouteFinder => {
+    let find = finders.get(masked?.table ?? table);
+    if (!find) {
       noteMatch(table);
       const typed = ruleFor(table).typed(table, masked);
       const setting = { topics, zone: zoneOf(typed.zone), tableName: (stagedFor?.(table) ?? table).name };
       const conditions = bindTableConditions(typed, setting);
       let route: BoundRoute | undefined;
-      apply = (change, now) => {
+      find = (change, now) => {
         if (!conditions.every((condition) => condition({ cells: [], change, now }) === true)) return undefined;
         route ??= bindRoute(typed, table, setting, masked?.table);
-        return reshape(route, change, now, masked);
+        return route;
       };
-      transforms.set(masked?.table ?? table, apply);
+      finders.set(masked?.table ?? table, find);
     }
-    return apply;
+    return find;
   };
 
   return {
@@ -101,7 +104,16 @@ export function rowTransform(rules: readonly RouteRule[], options: TransformOpti
     transform(change, masked) {
       if (change.op === 'ddl') return passesDdl ? change : undefined;
       try {
-        return transformOf(change.table, masked)(change, now());
+        const time = now();
+        const route = finderOf(change.table, masked)(change, time);
+        return route && reshape(route, change, time, masked);
+      } catch (error) {
+        throw halt(ruleFor(change.table).key, change, error);
+      }
+    },
+    tableOf(change, masked) {
+      try {
+        return finderOf(change.table, masked)(change, now())?.table;
       } catch (error) {
         throw halt(ruleFor(change.table).key, change, error);
       }

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { systemClock } from '../../src/core/clock.js';
-import { changeJob, readJobs, requestLoads } from '../../src/relay/backfill/jobs.js';
+import { changeJob, readBackfills, requestLoads } from '../../src/relay/backfill/jobs.js';
 import { setPaused } from '../../src/relay/operations/operator.js';
 import { DynamoStore } from '../../src/state/dynamodb.js';
 import { openStore } from '../../src/state/stores.js';
@@ -124,7 +124,7 @@ it('a backfill of 4,096 tables is saved, also while several writers change it', 
   await Promise.all(
     [0, 1, 2, 3].map(async (sink) => changeJob({ ...home, store: await open(state) }, `sink${sink}`, finishTable)),
   );
-  const jobs = [...(await readJobs(home)).values()];
+  const jobs = Object.values((await readBackfills(home)).jobs);
   expect(jobs.map(({ tasks }) => tasks.map(({ name }) => name))).toEqual(
     Array(4).fill(tables.slice(1).map(({ name }) => name)),
   );

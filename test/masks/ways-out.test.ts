@@ -7,7 +7,7 @@ import { parse } from 'yaml';
 import { loadPlan } from '../../src/config/load.js';
 import { refuseLiteralSecrets, variablesOf } from '../../src/config/secrets.js';
 import { subscribe } from '../../src/index.js';
-import { readJobs, requestLoads } from '../../src/relay/backfill/jobs.js';
+import { readBackfills, requestLoads } from '../../src/relay/backfill/jobs.js';
 import { redriveLetters, rereadLetters } from '../../src/relay/operations/redrive.js';
 import { closeRelay } from '../../src/relay/relay.js';
 import { callOnce } from '../../src/relay/run-call.js';
@@ -132,7 +132,7 @@ describe('a dead letter', () => {
   it('with a hashed key has its whole table loaded', async () => {
     const settings = { mask: { '*.*.id': 'hash' }, maskKey: 'secret' };
     const relay = await (await lettered(settings)).redrive(settings, rereadLetters);
-    const { tasks } = (await readJobs(relay)).get('hook');
+    const { tasks } = (await readBackfills(relay)).jobs.hook;
     expect(tasks.map(({ name, keys }) => [name, keys])).toEqual([['customers', undefined]]);
   });
 });

@@ -36,6 +36,8 @@ const command = new Command('npm run migrations --')
   .option('--partitions <n>', 'of the Tencent subscription', positive, 1)
   .option('--jobs <n>', 'how many seeds are played at once, each on servers of its own', positive, 2)
   .option('--outcomes <file>', 'append a line for each seed: how far each mirror came, and how it ended')
+  .option('--with-source', 'give the relay backfill.url, so that every mirror should end equal')
+  .option('--ahead', 'with --with-source, play each script to its end before the relay reads on')
   .option('--forms', 'also print how each form of statement fared')
   .addOption(new Option('--variant <name>', 'play scripts only this way').choices(VARIANTS.map(({ name }) => name)))
   .parse();
@@ -106,14 +108,21 @@ async function playScripts(names: readonly string[]): Promise<boolean> {
     const named = known.filter((script) => name === 'all' || script.name === name);
     return named.length > 0 ? named : command.error(`No script is called ${name}.`);
   });
-  const { source = 'mariadb', partitions } = options;
+  const { source = 'mariadb', partitions, withSource, ahead: isAhead } = options;
   let failures = 0;
   for (const script of scripts) {
     for (const [turn, variant] of VARIANTS.entries()) {
       if (options.variant && variant.name !== options.variant) continue;
       const mirrors = mirrorsFor(turn, options.mirror);
-      const played = await playScript(allServers[0], script, { ...variant, source, mirrors, partitions });
-      const found = surprises(script, played.mirrors);
+      const played = await playScript(allServers[0], script, {
+        ...variant,
+        source,
+        mirrors,
+        partitions,
+        withSource,
+        isAhead,
+      });
+      const found = surprises(withSource ? { ...script, expectation: 'follow' } : script, played.mirrors);
       const results = played.refusal ?? played.mirrors.map(({ outcome }) => outcome.result).join(' ');
       const verdict = played.refusal ? 'refused' : found.length > 0 ? 'FAILED' : 'ok';
       console.log(`${verdict.padEnd(8)}${script.name} (${script.expectation}), ${variant.name}: ${results}`);

@@ -1,9 +1,10 @@
 import { FORMAT_NAMES } from '../../src/core/change.js';
 import type { SourceEvent } from '../../src/sandbox/events.js';
+import { SeededRandom } from '../../src/sandbox/seeded-random.js';
 import type { Engine } from './engines.js';
 import { compare } from './judge/compare.js';
 import { idOf, readMirror } from './judge/read.js';
-import { type Layout, type Mirror, RelayUnderTest } from './relay.js';
+import { type Healing, type Layout, type Mirror, RelayUnderTest } from './relay.js';
 import type { Step } from './script.js';
 import type { Servers } from './servers.js';
 import type { Result, Source } from './source.js';
@@ -17,8 +18,16 @@ export interface PlayOptions extends Layout {
   readonly asTyped?: boolean;
   /** Leaves out the session's settings, which Alibaba sends as tags. */
   readonly withoutTags?: boolean;
+  /** The relay gets `backfill.url`. */
+  readonly withSource?: boolean;
+  /** After the first rows, statements reach the stream only at a `check`, so the source is ahead of the relay. */
+  readonly isAhead?: boolean;
+  /** This seed chooses calls to kill. */
+  readonly killSeed?: number;
 }
 
+/** A call that heals a table makes about this many requests to the state. */
+const MOST_REQUESTS = 24;
 const NO_TAGS = { sqlMode: undefined, skipsForeignKeys: undefined, foldsTableNames: undefined };
 
 /** Plays steps on a source, relays its binlog in both formats, and judges the mirrors. */
@@ -29,11 +38,14 @@ export class Player {
   private readonly filled = new Set<string>();
   private hidden: string[] = [];
   private last?: SourceEvent;
+  /** Each of these holds the events of one step. */
+  private readonly delayed: (readonly SourceEvent[])[] = [];
+  private hasHadRows = false;
 
   private constructor(
     readonly source: Source,
     private readonly relays: readonly RelayUnderTest[],
-    private readonly options: PlayOptions,
+    readonly options: PlayOptions,
   ) {
     if (options.foldsTableNames) this.steps.push({ directive: 'folds', text: '' });
   }
@@ -45,7 +57,13 @@ export class Player {
       // The pair goes with its engine, so that the formats can exchange their mirrors without more servers.
       ...mirrors.map((mirror, i) => servers.targets(mirrors[0] > mirrors[1] ? 1 - i : i, mirror)),
     ]);
-    const relays = FORMAT_NAMES.map((format, i) => RelayUnderTest.start(format, options, targets[i]));
+    const healingOf = (i: number): Healing => {
+      const dice = options.killSeed === undefined ? undefined : new SeededRandom(2 * options.killSeed + i);
+      return { url: source.url, killsAt: () => (dice?.below(3) === 0 ? 4 + dice.below(MOST_REQUESTS) : undefined) };
+    };
+    const relays = FORMAT_NAMES.map((format, i) =>
+      RelayUnderTest.start(format, options, targets[i], options.withSource ? healingOf(i) : undefined),
+    );
     const [, ...started] = await Promise.all([source.reset(), ...relays]);
     return new Player(source, started, options);
   }
@@ -69,7 +87,11 @@ export class Player {
     }
     if (directive === 'call' || directive === 'check' || directive === 'sink') {
       this.steps.push(step);
-      await this.call();
+      while (directive !== 'call' && this.delayed.length > 0) {
+        this.publish(this.delayed.shift());
+        if (this.delayed.length > 0) await this.call();
+      }
+      if (this.delayed.length === 0) await this.call();
       if (directive === 'check') await this.judge();
       if (directive === 'sink') await this.configure(JSON.parse(text));
       return undefined;
@@ -78,7 +100,13 @@ export class Player {
     if (!refusal) this.steps.push(step);
     else if (events.length > 0) this.steps.push({ directive: 'try', text });
     const isShown = (event: SourceEvent): boolean => event.kind !== 'rows' || !this.hidden.includes(event.table.name);
-    if (directive !== 'quiet') this.publish(events.filter(isShown));
+    const shown = directive === 'quiet' ? [] : events.filter(isShown);
+    if (!this.options.isAhead || !this.hasHadRows) this.publish(shown);
+    else if (shown.length > 0) this.delayed.push(shown);
+    if (this.options.isAhead && !this.hasHadRows && shown.some(({ kind }) => kind === 'rows')) {
+      this.hasHadRows = true;
+      await this.call();
+    }
     return refusal;
   }
 
@@ -114,7 +142,7 @@ export class Player {
       for (const relay of this.relays) relay.publish([{ kind: 'heartbeat', time, position, serverId, serverVersion }]);
       this.last = undefined;
     }
-    await Promise.all(this.relays.map((relay) => relay.catchUp()));
+    await Promise.all(this.relays.map((relay) => relay.catchUp(this.delayed.length === 0)));
   }
 
   private async configure(settings: object): Promise<void> {

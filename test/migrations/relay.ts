@@ -1,7 +1,10 @@
 import { planOf } from '../../src/config/load.js';
 import type { FormatName } from '../../src/core/change.js';
+import { systemClock } from '../../src/core/clock.js';
 import { configError } from '../../src/core/errors.js';
 import type { Plan } from '../../src/core/plan.js';
+import type { Store } from '../../src/core/store.js';
+import type { Report } from '../../src/relay/operations/report.js';
 import { runOnce } from '../../src/runtime/call.js';
 import type { Division } from '../../src/sandbox/division.js';
 import type { SourceEvent } from '../../src/sandbox/events.js';
@@ -9,6 +12,7 @@ import { Producer } from '../../src/sandbox/producer.js';
 import { type Sandbox, startSandbox } from '../../src/sandbox/server.js';
 import { Subscription } from '../../src/sandbox/subscription.js';
 import { MemoryStore } from '../../src/state/memory.js';
+import { dyingAt } from './dying-store.js';
 import { FOLLOWED, haltOf, type Outcome } from './outcome.js';
 import type { Target } from './targets.js';
 
@@ -26,9 +30,18 @@ export interface Layout {
   readonly division?: Division;
 }
 
+/** The relay may read the source, and so should end equal without a halt. */
+export interface Healing {
+  readonly url: string;
+  /** Returns the number of the request to the state at which the next call is killed, if it is. */
+  readonly killsAt?: () => number | undefined;
+}
+
 /** A sink that waits for another partition needs more than one call. One that needs more than these is stuck. */
 const MOST_CALLS = 4;
 const CALL_SECONDS = 20;
+/** This is longer than a lease, and than the wait of a table that has been reloaded often. */
+const BETWEEN_CALLS_MS = 3_700_000;
 const logger = { info() {}, warn() {} };
 
 /** One subscription, and the relay that reads it into mirrors. Only stored state lasts from one call to the next. */
@@ -38,12 +51,14 @@ export class RelayUnderTest {
   private readonly producer: Producer;
   private plan: Plan;
   private hasNews = false;
+  private clockAheadMs = 0;
 
   private constructor(
     private readonly subscription: Subscription,
     private readonly sandbox: Sandbox,
     targets: readonly Target[],
     division: Division | undefined,
+    private readonly healing: Healing | undefined,
   ) {
     this.producer = new Producer(subscription, division);
     this.mirrors = targets.map((target) => ({ format: subscription.format, target, outcome: FOLLOWED }));
@@ -53,11 +68,12 @@ export class RelayUnderTest {
     format: FormatName,
     { partitions = 1, division }: Layout,
     targets: readonly Target[],
+    healing?: Healing,
   ): Promise<RelayUnderTest> {
     await Promise.all(targets.map((target) => target.reset()));
     // An Alibaba subscription always has one partition.
     const subscription = new Subscription({ format, partitions: format === 'alibaba-avro' ? 1 : partitions });
-    const relay = new RelayUnderTest(subscription, await startSandbox(subscription), targets, division);
+    const relay = new RelayUnderTest(subscription, await startSandbox(subscription), targets, division, healing);
     await relay.configure({});
     return relay;
   }
@@ -70,13 +86,20 @@ export class RelayUnderTest {
   async configure(settings: object): Promise<void> {
     const sinks = this.mirrors.map((mirror) => [
       sinkName(mirror),
-      { type: sinkName(mirror), url: mirror.target.url, ...settings },
+      {
+        type: sinkName(mirror),
+        url: mirror.target.url,
+        ...(this.healing && { tables: ['yard.*', 'annex.*'] }),
+        ...settings,
+      },
     ]);
     const value = {
       name: 'migrations',
       source: { format: this.subscription.format, brokers: this.sandbox.address, topic: 'changes', start: 'earliest' },
       state: { type: 'memory' },
       sinks: Object.fromEntries(sinks),
+      // A check would mend what the healing had got wrong.
+      backfill: this.healing && { url: this.healing.url, check: 'false' },
     };
     this.plan = await planOf({ value, error: (_, message, nextStep) => configError(message, nextStep) }, '.');
     this.hasNews = this.subscription.range(0).end > 0;
@@ -88,11 +111,19 @@ export class RelayUnderTest {
     this.hasNews = true;
   }
 
-  /** Calls the relay until each mirror has caught up or halted. */
-  async catchUp(): Promise<void> {
+  /** Calls the relay until each mirror has caught up or halted. Unless the stream `isComplete`, loads may still wait. */
+  async catchUp(isComplete = true): Promise<void> {
     let behind = this.hasNews ? this.running : [];
-    this.hasNews = false;
-    for (let calls = 0; behind.length > 0 && calls < MOST_CALLS; calls++) behind = await this.call();
+    this.hasNews = !isComplete;
+    const killedAt = behind.length > 0 ? this.healing?.killsAt?.() : undefined;
+    if (killedAt !== undefined) {
+      await this.run(dyingAt(this.store, killedAt));
+      this.clockAheadMs += 2 * CALL_SECONDS * 1000;
+    }
+    for (let calls = 0; behind.length > 0 && calls < MOST_CALLS; calls++) {
+      if (calls > 0 && this.healing) this.clockAheadMs += BETWEEN_CALLS_MS;
+      behind = await this.call(isComplete);
+    }
     for (const mirror of behind) {
       mirror.outcome = { result: 'halted', kind: 'bug', code: 'TIMEOUT', message: 'It neither caught up nor halted.' };
     }
@@ -102,19 +133,30 @@ export class RelayUnderTest {
     return this.sandbox.close();
   }
 
-  /** Answers with the mirrors that have more to do. */
-  private async call(): Promise<Mirror[]> {
-    const { running, store } = this;
+  private run(options: { store: Store; stop?: AbortSignal }): Promise<Report> {
+    const { running, clockAheadMs } = this;
     const sinks = this.plan.sinks.filter(({ name }) => running.some((mirror) => sinkName(mirror) === name));
     const plan = { ...this.plan, sinks, limits: { seconds: String(CALL_SECONDS) } };
-    const report = await runOnce(plan, { store, logger, environment: {} });
+    const clock = { ...systemClock, now: () => Date.now() + clockAheadMs };
+    return runOnce(plan, { ...options, logger, clock, environment: {} });
+  }
+
+  /** Answers with the mirrors that have more to do. */
+  private async call(isComplete: boolean): Promise<Mirror[]> {
+    const { running, store } = this;
+    const report = await this.run({ store });
     const all = report.partitions.flatMap((partition) => partition.sinks);
     const general = report.problems.find(({ message }) => !all.some(({ problem }) => problem?.message === message));
     return running.filter((mirror) => {
       const own = all.filter(({ sink }) => sink === sinkName(mirror));
       const problem = own.find((sink) => sink.problem)?.problem ?? general;
+      const isOwn = ({ sink }: { sink: string }): boolean => sink === sinkName(mirror);
+      const warning = this.healing && isComplete && (report.warnings?.find(isOwn)?.message ?? own[0]?.warnings?.[0]);
       if (problem) mirror.outcome = haltOf(problem);
-      return !problem && (own.length === 0 || own.some(({ status }) => status !== 'caught-up' && status !== 'silent'));
+      else if (warning) mirror.outcome = haltOf({ code: 'MIRROR_HALTED', message: warning, nextStep: '' });
+      if (problem || warning) return false;
+      const isLoading = isComplete && report.backfills?.some((load) => isOwn(load) && load.status !== 'done');
+      return isLoading || own.length === 0 || own.some(({ status }) => status !== 'caught-up' && status !== 'silent');
     });
   }
 }

@@ -8,10 +8,13 @@ export interface SeedOptions {
   readonly source?: Engine;
   readonly mirror?: Engine;
   readonly partitions?: number;
+  readonly withSource?: boolean;
 }
 
 /** One seed in this many has a source with `lower_case_table_names`. */
 const FOLDING_ODDS = 11;
+/** One seed in this many has a source that is several migrations ahead of the stream. */
+const AHEAD_ODDS = 5;
 
 export function mirrorsFor(turn: number, mirror?: Engine): Engine[] {
   if (mirror) return [mirror, mirror];
@@ -28,13 +31,14 @@ function divisionOf(seed: number): Division {
 }
 
 /** The seed alone decides what the options leave open, so it plays the same way whatever ran before it. */
-export function optionsOfSeed(seed: number, { source, mirror, partitions }: SeedOptions): PlayOptions {
+export function optionsOfSeed(seed: number, { source, mirror, partitions, withSource }: SeedOptions): PlayOptions {
   return {
     source: source ?? ENGINES[seed % ENGINES.length],
     foldsTableNames: seed % FOLDING_ODDS === 0,
     mirrors: mirrorsFor(seed, mirror),
     partitions,
     division: divisionOf(seed),
+    ...(withSource && { withSource, isAhead: seed % AHEAD_ODDS === 0, killSeed: seed }),
   };
 }
 

@@ -50,6 +50,10 @@ export class Source {
     }
   }
 
+  get url(): string {
+    return this.server.url();
+  }
+
   /** Leaves one empty database, and a new session in it. */
   async reset(): Promise<void> {
     await this.session?.end();

@@ -2,7 +2,7 @@
 import { describe, expect, it } from 'vitest';
 import { RelayError } from '../../src/core/errors.js';
 import { LedgerMoved } from '../../src/core/sink.js';
-import { readJobs, requestLoads } from '../../src/relay/backfill/jobs.js';
+import { readBackfills, requestLoads } from '../../src/relay/backfill/jobs.js';
 import { readPartitions } from '../../src/relay/operations/operator.js';
 import { callOnce } from '../../src/relay/run-call.js';
 import { wireRelay } from '../../src/runtime/wire.js';
@@ -166,7 +166,7 @@ describe('a backfill', () => {
     await call(rig, { commits: true, broker: Object.assign(broker, { commit }) });
     expect(hasAsked).toBe(true);
     expect(pendingMove).toBeUndefined();
-    expect((await readJobs(homeOf(rig))).get('hook').tasks).toEqual([]);
+    expect((await readBackfills(homeOf(rig))).jobs.hook.tasks).toEqual([]);
   });
 });
 

@@ -172,48 +172,44 @@ describe('a backfill', () => {
   });
 
   it('makes no cascade for Tencent where the source still has the children', async () => {
-    const { publish, command, load } = await start(mirrorIn(postgres), { format: 'tencent-protobuf' });
+    const { publish, succeed, load } = await start(mirrorIn(postgres), { format: 'tencent-protobuf' });
     await run(...FAMILY, 'INSERT INTO live.parent VALUES (1)', 'INSERT INTO live.child VALUES (1)');
     await load();
     await run('SET STATEMENT foreign_key_checks = 0 FOR DELETE FROM live.parent');
     publish([change('delete', 'parent', 1)]);
-    expect(await command('run', '--once')).toMatchObject({
-      status: 1,
-      stderr: expect.stringContaining('live.child is unproven'),
-    });
+    expect((await succeed('run', '--once')).stderr).toContain('live.child is not proven');
     expect(await postgres.sql('SELECT id FROM copy_live.child')).toEqual([['1']]);
   });
 
-  it("halts at a child whose parent's changes it does not get, until the drift is accepted", async () => {
+  it("leaves a child stale whose parent's changes it does not get, until the drift is accepted", async () => {
     const sink = mirrorIn(postgres, { tables: ['live.child'] });
-    const { config, publish, command, succeed } = await start(sink, { backfill: { cascades: 'refuse' } });
-    await run(...FAMILY);
+    const { config, publish, succeed } = await start(sink, { backfill: { cascades: 'refuse' } });
+    await run(...FAMILY, 'INSERT INTO live.parent VALUES (1)', 'INSERT INTO live.child VALUES (1)');
     publish([change('insert', 'child', 1)]);
-    expect(await command('run', '--once')).toMatchObject({
-      status: 1,
-      stderr: expect.stringContaining('when live.parent changes'),
-    });
+    expect((await succeed('run', '--once')).stderr).toMatch(/live.child is stale.*when live.parent changes/);
     writeFileSync(config, readFileSync(config, 'utf8').replace('refuse', 'accept'));
     await succeed('run', '--once');
     expect(await postgres.sql('SELECT id FROM copy_live.child')).toEqual([['1']]);
   });
 
-  it('makes an accepted table follow again, by the commands that are printed', async () => {
+  it('makes an accepted table follow again, by the command that is printed', async () => {
     const { publish, command, succeed } = await start(mirrorIn(postgres));
     const tables = async () => JSON.parse((await command('status', '--json')).stdout).tables;
     const runPrinted = async (line) =>
       expect(await cli([...line.split(' ').slice(1), '--yes'])).toMatchObject({ status: 0 });
     await run('CREATE TABLE live.t (id int PRIMARY KEY, n int)', 'INSERT INTO live.t VALUES (2, 5)');
-    const sql = 'ALTER TABLE t DROP PARTITION p0';
-    publish([change('insert', 't', 1), change('insert', 't', 2), { kind: 'ddl', database: 'live', sql }]);
-    await runPrinted(/"(dts-relay skip[^"]*)"/.exec((await command('run', '--once')).stderr)[1]);
+    publish([change('insert', 't', 2)]);
+    await succeed('run', '--once');
+    await run('UPDATE live.t SET n = 6');
+    publish([change('insert', 't', 1)]);
+    await succeed('seek', '--to', 'latest', '--yes');
     await succeed('run', '--once');
     expect(await tables()).toMatchObject([{ sink: 'copy', table: 'live.t', state: 'accepted' }]);
 
     await runPrinted((await tables())[0].command);
     expect(await tables()).toMatchObject([{ state: 'loading' }]);
     while (!(await succeed('run', '--once')).stderr.includes('backfill → copy: done'));
-    expect([await tables(), await postgres.sql('SELECT * FROM copy_live.t')]).toEqual([[], [['2', '5']]]);
+    expect([await tables(), await postgres.sql('SELECT * FROM copy_live.t')]).toEqual([[], [['2', '6']]]);
   });
 
   it.each([
@@ -302,7 +298,7 @@ describe.each([
     ]);
   });
 
-  it('removes nothing from a merged table', async () => {
+  it("removes none of another table's rows from a merged table", async () => {
     const { load } = await start(mirrorIn(server, { into: 'copy_live.merged' }));
     await run(
       'CREATE TABLE live.a (id int PRIMARY KEY) SELECT 1 AS id',

@@ -3,15 +3,16 @@ import { keyCells, keyId, type TableSource } from '../../core/table-source.js';
 import type { TableSelection } from '../../transform/table-selection.js';
 import { MARGIN_SECONDS } from '../position/watermarks.js';
 import type { Chunk } from '../reading/reader.js';
-import type { Job } from './jobs.js';
+import { idOf, type Job } from './jobs.js';
 
 /**
  * An update that carries only some columns is correct only if it is applied to the row as it was before. During a load,
  * the mirror may lack that row or hold a newer one. So such an update gets the source's current row as its image.
  */
-function needsCompleting(change: Change, job: Job): change is RowChange {
+function needsCompleting(change: Change, job: Job, loading: ReadonlySet<string>): change is RowChange {
   if (change.op !== 'update' || !change.table.key || !change.after?.includes(undefined)) return false;
-  return job.endedAt === undefined || change.origin.time <= job.endedAt / 1000 + MARGIN_SECONDS;
+  const readAt = job.readAt ?? job.endedAt ?? 0;
+  return loading.has(idOf(change.table)) || change.origin.time <= readAt / 1000 + MARGIN_SECONDS;
 }
 
 /** Returns the changes that replace a chunk's partial updates. */
@@ -20,9 +21,10 @@ export function completePartialUpdates(
   { records }: Chunk,
   { job, tables, signal }: { readonly job: Job; readonly tables: TableSelection; readonly signal: AbortSignal },
 ): Promise<Map<Change, Change | null>> {
+  const loading = new Set(job.tasks.map(idOf));
   const partial = records
     .flatMap(({ message }) => message?.changes ?? [])
-    .filter((change) => needsCompleting(change, job))
+    .filter((change) => needsCompleting(change, job, loading))
     .filter((change) => tables.selects(change));
   return complete(source, partial, signal);
 }

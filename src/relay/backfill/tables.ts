@@ -1,4 +1,4 @@
-import type { Cell, Origin, RowChange, Table, TableName } from '../../core/change.js';
+import type { Cell, Column, Origin, RowChange, Table, TableName } from '../../core/change.js';
 import { crc32c } from '../../core/checksum.js';
 import { RelayError } from '../../core/errors.js';
 import { keyCells, keyId, type SourceTable } from '../../core/table-source.js';
@@ -34,6 +34,15 @@ export function refusalOf(
 
 export type LoadOrigin = Pick<Origin, 'format' | 'partition' | 'offset' | 'timestamp'> & { readonly serial: number };
 
+const withoutKeys = new WeakMap<Table, Table>();
+
+/** The stream knows no key for a table that is read by a unique index. */
+export function asInStream(table: Table & Pick<SourceTable, 'isKeyedByIndex'>): Table {
+  if (!table.isKeyedByIndex) return table;
+  if (!withoutKeys.has(table)) withoutKeys.set(table, { ...table, key: null });
+  return withoutKeys.get(table) as Table;
+}
+
 /** Returns each row as the sink would get it, or undefined if the sink's filter leaves the row out. */
 export function loadedChanges(
   route: Route,
@@ -52,10 +61,11 @@ export function loadedChanges(
     shard: '',
     snapshot: true,
   };
+  const streamed = asInStream(table);
   return rows.map((after, i) => {
     const change: RowChange = {
       op: 'insert',
-      table,
+      table: streamed,
       before: null,
       after,
       origin,
@@ -75,9 +85,12 @@ export async function findExtraKeys(
   loadOrigin: LoadOrigin,
   signal: AbortSignal,
 ): Promise<number[]> {
-  const rows = await source.rows(table, keys, signal);
-  const changes = loadedChanges(route, table, rows, loadOrigin);
-  const wanted = new Set(rows.flatMap((row, i) => (changes[i] ? [keyId(table, keyCells(table, row))] : [])));
+  // Only a filter needs more of a row than its key.
+  const columns = table.key?.map((index) => table.columns[index] as Column) ?? [];
+  const read = route.transform ? table : { ...table, columns, key: [...columns.keys()] };
+  const rows = await source.rows(read, keys, signal);
+  const passed = route.transform ? loadedChanges(route, table, rows, loadOrigin) : rows;
+  const wanted = new Set(rows.flatMap((row, i) => (passed[i] ? [keyId(table, keyCells(read, row))] : [])));
   return keys.flatMap((key, i) => (wanted.has(keyId(table, key)) ? [] : [i]));
 }
 

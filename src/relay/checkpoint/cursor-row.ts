@@ -129,7 +129,8 @@ export class CursorRow {
     const { route, partition, state } = this.checkpoint;
     const { proofs } = route.sink;
     if (!this.isInDoubt && !this.isOverdue) return;
-    await proofs?.review(partition, this.isEdited && state.settings !== undefined, this.signal);
+    const since = { isEdited: this.isEdited && state.settings !== undefined, isNew: state.token === undefined };
+    await proofs?.review(partition, since, this.signal);
     this.checkpoint.update({ settings: proofs?.settings });
   }
 }

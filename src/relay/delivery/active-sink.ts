@@ -1,4 +1,3 @@
-import type { TableName } from '../../core/change.js';
 import type { Call } from '../call.js';
 import type { OpenPartition } from '../open-partition.js';
 import type { Chunk, Connection } from '../reading/reader.js';
@@ -13,8 +12,8 @@ import { SinkPartition } from './sink-partition.js';
 export interface SinkHooks {
   /** Runs before the sink gets anything of a chunk. It may throw a `Stop`. */
   selectorFor(sinkPartition: SinkPartition, connection: Connection, chunk: Chunk, retries: Retries): Promise<Selector>;
-  /** Stores a request to load the table afresh. It is missing without `backfill.url`. */
-  readonly requestReload?: (table: TableName) => Promise<void>;
+  /** Stores the loads that the sink has come to need. It runs after the sink has been written to or looked at. */
+  noteNeeds(): Promise<void>;
 }
 
 export interface ActiveSinkSettings {

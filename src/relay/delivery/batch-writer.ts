@@ -1,5 +1,4 @@
-import { isDeepStrictEqual } from 'node:util';
-import { type Change, describeChange, type TableName } from '../../core/change.js';
+import { type Change, describeChange } from '../../core/change.js';
 import { RelayError, toRelayError } from '../../core/errors.js';
 import { type Batch, LedgerMoved, type WriteResult } from '../../core/sink.js';
 import type { Call } from '../call.js';
@@ -32,7 +31,7 @@ export type Outcome =
   /** The call has no time or allowance left for a write. */
   | { readonly kind: 'limit' }
   /** The sink will not take the first item. A transaction that was open has been rolled back. */
-  | ({ readonly kind: 'halt'; readonly error: RelayError } & Pick<WriteResult, 'awaitsOthers' | 'staleTable'>);
+  | ({ readonly kind: 'halt'; readonly error: RelayError } & Pick<WriteResult, 'awaitsOthers'>);
 
 /** One attempt ends with an outcome for the caller, or with the decision to write again. */
 type Attempt = Outcome | { readonly kind: 'retry' };
@@ -49,8 +48,6 @@ interface Failure extends WriteResult {
 
 /** Cuts batches, writes them to one sink, and shrinks and retries them. It serves both the stream and loads. */
 export class BatchWriter {
-  /** These tables will be loaded afresh, so the sink may take whatever columns their rows have. */
-  private readonly reloading: TableName[] = [];
   private readonly size: BatchSize;
   /** The sink has taken changes that it would lose in a crash. */
   private uncommitted: 'transaction' | 'buffer' | undefined;
@@ -68,6 +65,8 @@ export class BatchWriter {
       readonly retries: Retries;
       readonly signal: AbortSignal;
       readonly batchLimit: BatchLimit | undefined;
+      /** It runs before the checkpoint learns of a write. */
+      readonly afterWrite?: () => Promise<void>;
     },
   ) {
     this.size = new BatchSize(route.sink.batchSize, parts.batchLimit);
@@ -97,14 +96,6 @@ export class BatchWriter {
     if (this.hasOpenTransaction) return call.now + 2 * this.lastWriteMs + COMMIT_MS < call.deadlines.io;
     // A write that is cut off may still arrive, and would then be repeated.
     return !this.hasProgressed || (!call.isPastWorkDeadline && call.now + 1.5 * this.lastWriteMs < call.deadlines.io);
-  }
-
-  isReloading(table: TableName): boolean {
-    return this.reloading.some((other) => isDeepStrictEqual(other, table));
-  }
-
-  noteReloading(table: TableName): void {
-    this.reloading.push(table);
   }
 
   /** Tries until the sink has taken something, or will not. An offer with no items commits the open transaction. */
@@ -172,7 +163,7 @@ export class BatchWriter {
   }
 
   private async send(offer: Offer, count: number): Promise<WriteResult | 'cursorMoved'> {
-    const { call, route, reloading } = this;
+    const { call, route } = this;
     const { items, cursors, ...details } = offer;
     const boundaries = offer.boundaries?.filter((boundary) => boundary <= count);
     const prefix = cursors.length > 0 ? call.newToken() : '';
@@ -189,7 +180,6 @@ export class BatchWriter {
       changes,
       boundaries,
       continues,
-      reloading,
       cursors: updates.length > 0 ? updates : undefined,
     };
 
@@ -207,6 +197,7 @@ export class BatchWriter {
       this.lastWriteMs = call.now - startedAt;
     }
 
+    await this.parts.afterWrite?.();
     const { durable, error } = result;
     if (error && this.hasTimedOut(error)) this.size.noteTimeout(count - durable, this.lastWriteMs);
     if (durable === 0 && (count > 0 || error)) return result;
@@ -215,7 +206,6 @@ export class BatchWriter {
     const staysOpen = route.sink.transactions && boundaries && !boundaries.includes(durable);
     this.uncommitted = staysOpen ? 'transaction' : route.sink.holding && 'buffer';
     if (staysOpen) return result;
-    reloading.length = 0;
     for (const { row, after } of cursors) row.noteWrite(`${prefix}.${durable}`, after(durable));
     return result;
   }
@@ -229,12 +219,12 @@ export class BatchWriter {
 
   /** Decides what follows a failed write, and waits first if that is a retry after a transient error. */
   private async handle(failure: Failure, offer: Offer): Promise<Attempt> {
-    const { error, awaitsOthers, staleTable } = failure;
+    const { error, awaitsOthers } = failure;
     const { retries, signal } = this.parts;
     if (error.code === 'SINK_REFUSED' && !failure.isRolledBack) return this.handleRefusal(failure, offer);
     const wasOpen = this.hasOpenTransaction;
     await this.rollBack();
-    if (error.kind === 'halt') return { kind: 'halt', error, awaitsOthers, staleTable };
+    if (error.kind === 'halt') return { kind: 'halt', error, awaitsOthers };
     // Being cut off is a failure only for a sink that has taken nothing.
     if (signal.aborted && this.hasProgressed) return { kind: 'limit' };
     await retries.backOff(error);

@@ -1,5 +1,4 @@
 // Decides what is stored in each partition's checkpoint when a task ends. The report and `status` are made from that.
-import { withoutSourceCommands } from '../../core/commands.js';
 import { type Problem, RelayError } from '../../core/errors.js';
 import type { Call } from '../call.js';
 import type { SinkState } from '../checkpoint/documents.js';
@@ -42,8 +41,8 @@ export function conclusionOf(
 }
 
 export function problemOf({ relay }: Call, error: RelayError, partition: number): Problem {
-  const nextStep = error.nextStep.replaceAll('--partition N', `--partition ${partition}`);
-  return { ...error.toJSON(), nextStep: relay.backfill ? nextStep : withoutSourceCommands(nextStep) };
+  const nextStep = relay.backfill ? error.nextStepWithSource : error.nextStep;
+  return { ...error.toJSON(), nextStep: nextStep.replaceAll('--partition N', `--partition ${partition}`) };
 }
 
 /** Adds to a destination's error which sink has stopped, and where. */

@@ -45,7 +45,7 @@ export class CursorMover {
     try {
       if ('skip' in move) return await skip(this.call, connection, position, { sink: route.name, request: move });
       const wasUnproven = state.problem?.code === 'FAILOVER_UNPROVEN';
-      return await seek(this.call, connection, position, { start: move.seek, wasUnproven });
+      return await seek(this.call, connection, position, { start: move.seek, wasUnproven, reloads: move.reloads });
     } catch (caught) {
       const error = toRelayError(caught);
       if (error.kind !== 'halt') throw error;

@@ -1,7 +1,7 @@
 import type { Call } from '../call.js';
 import type { StreamEvent } from '../ordering/event.js';
 import type { ActiveSink } from './active-sink.js';
-import type { BatchWriter, Outcome } from './batch-writer.js';
+import type { Outcome } from './batch-writer.js';
 import { withPlace } from './conclusion.js';
 import { offsetOf } from './pending.js';
 import { POLL_MS } from './polling.js';
@@ -20,7 +20,6 @@ export class Halts {
   constructor(
     private readonly call: Call,
     private readonly activeSink: ActiveSink,
-    private readonly writer: BatchWriter,
   ) {}
 
   noteProgress(partition: number): void {
@@ -35,9 +34,9 @@ export class Halts {
     sinkPartition: SinkPartition,
     event: StreamEvent | undefined,
   ): Promise<void> {
-    const { call, activeSink, writer } = this;
-    const { error, awaitsOthers, staleTable } = halt;
-    const { isMerged, hooks } = activeSink.settings;
+    const { call, activeSink } = this;
+    const { error, awaitsOthers } = halt;
+    const { isMerged } = activeSink.settings;
     const at = event && offsetOf(event);
     if (awaitsOthers && !isMerged && this.outlook !== 'never') {
       this.awaitingSince ??= call.now;
@@ -49,12 +48,6 @@ export class Halts {
       await call.sleep(POLL_MS);
       // The outlook is read before the next write, since that write may not see what other partitions do while it runs.
       this.outlook = call.now - this.awaitingSince < GRACE_MS ? 'soon' : activeSink.siblings.outlook;
-      return;
-    }
-    if (staleTable && hooks.requestReload && !writer.isReloading(staleTable)) {
-      // The request is stored before the mirror takes the new columns, so no crash can leave its old rows wrong.
-      await hooks.requestReload(staleTable);
-      writer.noteReloading(staleTable);
       return;
     }
     throw new Stop({ error, isFromSink: true, partition: sinkPartition.number, at });

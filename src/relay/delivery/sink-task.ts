@@ -67,9 +67,10 @@ export class SinkTask {
       retries: this.retries,
       signal,
       batchLimit,
+      afterWrite: activeSink.settings.hooks.noteNeeds,
     });
     this.polling = new Polling(call);
-    this.halts = new Halts(call, activeSink, this.writer);
+    this.halts = new Halts(call, activeSink);
     this.longTransactions = new LongTransactions(call, this.first.checkpoint);
     this.endWork = call.beginWork();
     for (const sinkPartition of partitions) sinkPartition.noteRunning(true);
@@ -124,6 +125,7 @@ export class SinkTask {
     const { call, activeSink, partitions, writer } = this;
     await this.closeDelivery();
     const located = await new Locator(call, activeSink, partitions, this.retries).locateAll();
+    await activeSink.settings.hooks.noteNeeds();
     activeSink.siblings.hasContacted ||= partitions.some(({ cursorRow }) => cursorRow?.isKnown);
     const waiting = located.filter((found) => found.waiting !== undefined);
     const unstarted = new Map(waiting.map(({ sinkPartition, waiting: why }) => [sinkPartition.number, why as string]));
@@ -238,6 +240,7 @@ export class SinkTask {
       this.activeSink.siblings.hasContacted = true;
       if (await inPartition(number, () => this.retries.run(() => row.read()))) isReplaced = true;
     }
+    await this.activeSink.settings.hooks.noteNeeds();
     return isReplaced;
   }
 

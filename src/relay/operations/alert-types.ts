@@ -17,9 +17,10 @@ export interface AlertChannel {
 }
 
 export type Alert = {
-  readonly kind: 'halted' | 'failing' | 'lag' | 'headroom' | 'silent' | 'warning' | 'test';
+  readonly kind: 'halted' | 'failing' | 'lag' | 'headroom' | 'silent' | 'warning' | 'repair' | 'test';
   readonly partition?: number;
   readonly sink?: string;
+  readonly table?: string;
   readonly message: string;
   /** For a halt at a former destination, this holds that destination and the time when a call last used it. */
   readonly refused?: { readonly destination: string | undefined; readonly at: number };

@@ -3,7 +3,8 @@ import { faultKind, type Problem, reasonOf } from '../../core/errors.js';
 import type { Call } from '../call.js';
 import { FORMAT, type HealthDocument, healthDocument } from '../checkpoint/documents.js';
 import type { Alert, Alerts } from './alert-types.js';
-import type { Report, SinkReport } from './report.js';
+import { repairAlerts } from './load-alerts.js';
+import type { CallResults, Report, SinkReport } from './report.js';
 
 const SEND_MS = 3000;
 const SAVE_MS = 300;
@@ -15,13 +16,17 @@ const REFUSAL = { renewAfterMs: 600_000, lapseAfterMs: 3_600_000 };
 /** While the store is down, only this process can remember what it has sent. */
 const sentWithoutStore = new Map<string, HealthDocument>();
 
-function keyOf({ kind, partition, sink, message, refused }: Alert): string {
+function keyOf({ kind, partition, sink, table, message, refused }: Alert): string {
   // A sink can have several warnings, so their text is in the key. Other messages hold figures that keep changing.
-  return JSON.stringify([kind, partition, sink, kind === 'warning' && message, refused?.destination]);
+  return JSON.stringify([kind, partition, sink, kind === 'warning' && message, refused?.destination, table]);
 }
 
 /** Stores the call's failure for `status`. Sends each alert once when it begins and once when it ends. */
-export async function publishHealth(call: Call, report: Report, failure: Problem | undefined): Promise<void> {
+export async function publishHealth(
+  call: Call,
+  report: Report,
+  { failure, loads }: Pick<CallResults, 'failure' | 'loads'>,
+): Promise<void> {
   const { relay } = call;
   const { name, alerts, clock, logger } = relay;
   const key = healthDocument(relay);
@@ -40,7 +45,11 @@ export async function publishHealth(call: Call, report: Report, failure: Problem
   let sent = known.alerts;
   if (alerts?.channel) {
     const { channel } = alerts;
-    const current = alertsOf(report, failure, alerts).map((alert) => withRefusal(alert, report, call));
+    const repairs = loads && repairAlerts(loads, sent);
+    // A call that has not read the jobs knows nothing new of them.
+    const ofLoads =
+      repairs?.open ?? sent.filter(({ sink, partition }) => sink !== undefined && partition === undefined);
+    const current = [...alertsOf(report, failure, alerts).map((alert) => withRefusal(alert, report, call)), ...ofLoads];
     sent = sent.map((alert) => {
       const isDue = alert.refused && call.now - alert.refused.at > REFUSAL.renewAfterMs;
       return (isDue && current.find((other) => keyOf(other) === keyOf(alert))) || alert;
@@ -49,7 +58,15 @@ export async function publishHealth(call: Call, report: Report, failure: Problem
     const resolved = sent.filter(
       (alert) => mayResolve(alert, report, call) && !current.some((other) => keyOf(other) === keyOf(alert)),
     );
-    const parts = firing.length + resolved.length > 0 ? channel.split({ firing, resolved }) : [];
+    // A repair that began and ended within this call gets both of its messages now.
+    const brief = repairs?.ended.filter((alert) => !sent.some((other) => keyOf(other) === keyOf(alert))) ?? [];
+    const updates = [
+      { firing: [...firing, ...brief], resolved },
+      { firing: [], resolved: brief },
+    ];
+    const parts = updates.flatMap((update) =>
+      update.firing.length + update.resolved.length > 0 ? channel.split(update) : [],
+    );
     try {
       await withTimeout(clock, Math.min(SEND_MS, timeLeft()), async (signal) => {
         for (const part of parts.slice(0, MAX_MESSAGES)) {
@@ -102,7 +119,11 @@ function mayResolve(alert: Alert, report: Report, { relay, now }: Call): boolean
   );
 }
 
-function alertsOf({ partitions, backfills = [] }: Report, failure: Problem | undefined, limits: Alerts): Alert[] {
+function alertsOf(
+  { partitions, backfills = [], warnings: general = [] }: Report,
+  failure: Problem | undefined,
+  limits: Alerts,
+): Alert[] {
   const ofProblem = (problem: Problem | undefined, subject: object): Alert[] =>
     problem
       ? [
@@ -143,6 +164,7 @@ function alertsOf({ partitions, backfills = [] }: Report, failure: Problem | und
   return [
     ...ofProblem(failure, {}),
     ...backfills.flatMap(({ sink, problem }) => ofProblem(problem, { sink })),
+    ...general.map(({ sink, message }): Alert => ({ kind: 'warning', sink, message: `Sink "${sink}": ${message}` })),
     ...partitions.flatMap(({ partition, problem, sinks }) => {
       const silent = sinks.find(({ status }) => status === 'silent');
       const message = `Partition ${partition} has had nothing, not even a heartbeat, since ${silent?.time}. Check the DTS task.`;

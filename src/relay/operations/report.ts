@@ -1,8 +1,7 @@
 import { completeCommands } from '../../core/commands.js';
 import type { Problem } from '../../core/errors.js';
 import { RelayError } from '../../core/errors.js';
-import type { BackfillReport } from '../backfill/jobs.js';
-import { reportJob } from '../backfill/jobs.js';
+import { type BackfillReport, loadWarnings, reportJob } from '../backfill/job-report.js';
 import type { Loads } from '../backfill/loads.js';
 import type { Call } from '../call.js';
 import type { SinkPartition } from '../delivery/sink-partition.js';
@@ -36,6 +35,8 @@ export interface Report {
   readonly delivered: number;
   readonly partitions: readonly PartitionReport[];
   readonly backfills?: readonly BackfillReport[];
+  /** These tell of loads and checks that need a person, but stop no sink. */
+  readonly warnings?: readonly { readonly sink: string; readonly message: string }[];
   /** No change has ever matched these table patterns. The cause is often a misspelling. */
   readonly unmatched: readonly { readonly sink: string; readonly pattern: string }[];
   /** This lists each distinct problem once. If there is any, the call has failed. */
@@ -101,9 +102,10 @@ export function buildReport({ relay, now, startedAt }: Call, results: CallResult
   const partitions = results.partitions.toSorted((a, b) => a.partition - b.partition);
   const backfills = [...(loads?.jobs ?? [])]
     .filter(([sink, job]) => routes.some((route) => route.name === sink) && (job.endedAt ?? now) >= startedAt)
-    .map(([sink, job]) =>
-      reportJob(sink, { ...job, problem: job.problem && withCompleteCommands(job.problem, file, [sink]) }, now),
-    );
+    .map(([sink, job]) => reportJob({ sink, file }, job, now));
+  const warnings = routes.flatMap(({ name: sink }) =>
+    loadWarnings({ sink, file }, loads?.jobOf(sink), loads?.upkeepOf(sink)).map((message) => ({ sink, message })),
+  );
   // Only a call that has looked at a sink in every partition knows that a pattern has never matched.
   const isKnown = (route: Route): boolean => {
     const checked = partitions.filter(
@@ -118,6 +120,7 @@ export function buildReport({ relay, now, startedAt }: Call, results: CallResult
       .flatMap(({ sinks }) => sinks)
       .reduce((sum, { delivered }) => sum + delivered, loads?.delivered ?? 0),
     backfills: backfills.length > 0 ? backfills : undefined,
+    warnings: warnings.length > 0 ? warnings : undefined,
     partitions: partitions.map((partition) => completeSinkCommands(partition, file)),
     unmatched: routes
       .filter(isKnown)

@@ -102,15 +102,16 @@ function describeSwitch({ log }: Connection, cursor: Cursor): string {
     : `Cluster changed from ${cursor.cluster} to ${log.cluster} for partition ${log.partition}.`;
 }
 
-function seekAdvice({ log }: Connection): string {
-  return `To accept that, run "dts-relay seek --to earliest --partition ${log.partition}", and then "dts-relay backfill --tables '*'" to reload the tables.`;
+function seekToEarliest({ log }: Connection): string {
+  return `earliest --partition ${log.partition}`;
 }
 
 export function expired(connection: Connection, cursor: Cursor, { earliest }: OffsetRange): RelayError {
   const offset = readFrom(cursor);
   return new RelayError('POSITION_EXPIRED', {
     message: `Retention has passed the cursor at offset ${offset} of partition ${connection.log.partition}, which now begins at offset ${earliest}.`,
-    nextStep: `The changes in between are gone from the broker. ${seekAdvice(connection)}`,
+    nextStep: `The changes in between are gone from the broker.`,
+    seekTo: seekToEarliest(connection),
     offset,
   });
 }
@@ -121,7 +122,8 @@ async function unproven(connection: Connection, cursor: Cursor, time: number, ra
   const lacks = cursor.marks.some(({ last }) => last) ? 'neither the last change read nor a' : 'no';
   return new RelayError('FAILOVER_UNPROVEN', {
     message: `${describeSwitch(connection, cursor)} The new log holds ${lacks} heartbeat from before ${isoSeconds(time)}, so the overlap is unproven.`,
-    nextStep: `Changes from after that time${until} may be missing. ${seekAdvice(connection)}`,
+    nextStep: `Changes from after that time${until} may be missing.`,
+    seekTo: seekToEarliest(connection),
     offset: cursor.offset,
   });
 }

@@ -26,7 +26,7 @@ export type Skip = {
 };
 
 /** Describes a seek or skip that an operator has asked for. This is a stored format. */
-export type Move = { readonly seek: Start } | Skip;
+export type Move = { readonly seek: Start; readonly reloads?: true } | Skip;
 
 export interface Moved extends Located {
   /** These are the records of the skipped message. They must be stored before the position is. */
@@ -38,7 +38,7 @@ export async function seek(
   call: Call,
   connection: Connection,
   { cursor, search, epoch }: Position,
-  { start, wasUnproven }: { readonly start: Start; readonly wasUnproven: boolean },
+  { start, wasUnproven, reloads }: { readonly start: Start; readonly wasUnproven: boolean; readonly reloads?: true },
 ): Promise<Moved> {
   const { log } = connection;
   const wasSwitchKnown = search !== undefined || wasUnproven;
@@ -57,7 +57,7 @@ export async function seek(
   const located = await locate(call, connection, { epoch: epoch + 1, start });
   const to = located.waiting === undefined ? located.position.cursor : undefined;
   const isBack = cursor && to && !wasSwitchKnown && to.offset <= cursor.offset && !(await isReplaced());
-  return { ...located, acceptance: { by: 'seek', losesChanges: !isBack } };
+  return { ...located, acceptance: { by: 'seek', losesChanges: !isBack, reloads } };
 }
 
 export async function skip(

@@ -34,6 +34,18 @@ export function refusal(message: string, nextStep: string): RelayError {
   return new RelayError('SINK_REFUSED', { message, nextStep });
 }
 
+export function loadRefusal(why: string, nextStep: string): RelayError {
+  return new RelayError('BACKFILL_REFUSED', { message: `It cannot be loaded: ${why}.`, nextStep });
+}
+
+/** Waits for DDL that the mirror can do without. Returns the server's reason if it refuses. */
+export function isRefused(ddl: Promise<void>): Promise<string | undefined> {
+  return ddl.then(
+    () => undefined,
+    (error) => (error instanceof DatabaseError && error.kind !== 'transient' ? error.message : Promise.reject(error)),
+  );
+}
+
 /** Makes the error for a target that must not be written to as it is. `skip` does not get past this. */
 export function denial(message: string, nextStep: string): RelayError {
   return new RelayError('SINK_DENIED', { message, nextStep });

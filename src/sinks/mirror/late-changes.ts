@@ -14,7 +14,7 @@ export async function followLate<T>(catalog: Catalog, change: Change, apply: () 
   // The row would make the table anew, under a name that the source has given up.
   if (change.op !== 'ddl' && tables.length === 0)
     throw new Unproven([change.table], `${REASON}, and the table has been dropped or renamed since`);
-  const unproven = tables.filter((table) => !states.isAccepted(table));
+  const unproven = tables.filter((table) => !states.isUnproven(table));
   if (unproven.length > 0) throw new Unproven(unproven, REASON, { keepsChange: true });
 
   const result = await apply();

@@ -16,6 +16,7 @@ export function mirrorFields(engine: Engine) {
     deletes: choice(['hard', 'soft', 'ignore']).optional(),
     key: z.union([list(text), keysByTable]).optional(),
     drift: choice(['halt', 'accept']).optional(),
+    drops: choice(['follow', 'keep']).optional(),
     partialRows: choice(['halt', 'skip']).optional(),
     triggers: choice(['refuse', 'accept']).optional(),
     cascades: choice(['prove', 'follow']).optional(),

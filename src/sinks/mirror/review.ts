@@ -2,15 +2,18 @@
 
 import type { Change, TableName } from '../../core/change.js';
 import type { Acceptance } from '../../core/sink.js';
-import { Cascades, hiddenParentOf } from '../../schema/cascades.js';
-import { selectsOrStages } from '../../schema/effects.js';
+import { Cascades } from '../../schema/cascades.js';
+import { selectsOrStages, tablesOf } from '../../schema/effects.js';
 import { factsOf, forgetDefinition, NOT_SELECTED, noteGap, updateFacts } from '../../schema/facts.js';
 import { label } from '../../schema/names.js';
-import { shapedBy, shapingFault, sourceColumnsOf, sourceNamesOf } from '../../schema/shape.js';
+import { shapingFault, sourceColumnsOf } from '../../schema/shape.js';
 import { Unproven } from '../../schema/states.js';
+import { abandon, acceptTable, withBaseline } from './acceptance.js';
 import { statementId } from './ddl/journal.js';
-import { withoutUnchecked } from './ddl/pending.js';
-import { effectsOf, tablesOf } from './ddl/statement.js';
+import { effectsOf } from './ddl/statement.js';
+import { refuseOwnServer } from './guards.js';
+import { restoreForeignKeys } from './loads/foreign-keys.js';
+import { markStale } from './loads/stale-tables.js';
 import { cascadeSinkOf, hiddenParentFault, MIRROR_PARENT } from './rows/child-rows.js';
 import type { Settings } from './settings.js';
 import { type Catalog, isPrivate, keyOf } from './stored/catalog.js';
@@ -29,6 +32,7 @@ export async function reviewSettings(catalog: Catalog): Promise<void> {
     noteGap(registry, table, NOT_SELECTED);
   }
   for (const { table } of states.staleIn(undefined)) states.clearStale(table);
+  if (!settings.reloads) await endLoads(catalog);
 
   for (const { table, record } of entries.all()) {
     if (isPrivate(record.target)) {
@@ -36,6 +40,7 @@ export async function reviewSettings(catalog: Catalog): Promise<void> {
       if (!catalog.entry(table) || faultOf(catalog, record)) await abandon(catalog, record);
       continue;
     }
+    if (record.droppedAt !== undefined) continue;
     if (!catalog.selects(table)) {
       noteGap(registry, table, NOT_SELECTED);
       entries.set(table, { ...record, wasLeftOut: true, warnings: undefined });
@@ -46,14 +51,47 @@ export async function reviewSettings(catalog: Catalog): Promise<void> {
     if (fault && !(await catalog.holds(table))) {
       // The operator has dropped it, so it begins afresh.
       entries.set(table, undefined);
-      if (entry.origin !== 'expected') await acceptTable(catalog, table, fault.reason);
+      if (entry.origin !== 'expected') await beginAfresh(catalog, table, fault.reason);
     } else {
-      if (fault) states.markStale(table, fault.reason, undefined, fault.remedy);
       entries.set(table, fault ? entry : withBaseline(catalog, entry));
       const hidden = fault ? undefined : await hiddenParentFault(catalog, table);
-      if (hidden) states.markStale(table, hidden, undefined, MIRROR_PARENT);
+      if (fault) await noteFault(catalog, table, fault.reason, fault.remedy);
+      if (hidden) await noteFault(catalog, table, hidden, MIRROR_PARENT);
     }
   }
+}
+
+async function noteFault(
+  catalog: Catalog,
+  table: TableName,
+  reason: string,
+  remedy: string | undefined,
+): Promise<void> {
+  if (!catalog.settings.reloads) catalog.states.markStale(table, reason, undefined, remedy);
+  else if (!catalog.states.isPassedOver(table)) await markStale(catalog, [table], { reason, comesOnce: true });
+}
+
+/** The table's new target lacks its earlier changes. */
+function beginAfresh(catalog: Catalog, table: TableName, reason: string): Promise<void> {
+  const cause = { reason, comesOnce: true, rowOf: table };
+  return catalog.settings.reloads ? markStale(catalog, [table], cause) : acceptTable(catalog, table, reason);
+}
+
+/** Without `backfill.url`, no load will come for the tables that were waiting for one. */
+async function endLoads(catalog: Catalog): Promise<void> {
+  const { states } = catalog;
+  for (const { table, reason, isFirst } of states.loads()) {
+    if (isFirst || !catalog.selects(table)) states.endLoad(table);
+    else states.markStale(table, reason, undefined, 'Set backfill.url again, and the table is reloaded.');
+  }
+  await restoreForeignKeys(catalog, () => true);
+}
+
+/** A mirror with no cursor row has never taken a change, so loading its tables surprises no one. */
+export async function noteIfNew(catalog: Catalog, cursors: CursorRows): Promise<void> {
+  if (!catalog.settings.reloads || cursors.all().some(([, { row }]) => row)) return;
+  await refuseOwnServer(catalog, []);
+  catalog.note({ isNew: true });
 }
 
 /** Notes that the mirror has run under other settings. */
@@ -95,6 +133,8 @@ export async function accept(
   const isForward = acceptance.by === 'skip' || acceptance.losesChanges;
   const stale = [...states.staleIn(undefined), ...states.staleIn(partition)];
   const standing = states.staleIn(undefined).length;
+  const reloads = acceptance.by === 'seek' && acceptance.reloads === true && catalog.settings.reloads;
+  for (const { table } of catalog.settings.reloads ? [] : states.loads()) states.endLoad(table);
 
   if (acceptance.by === 'skip' && acceptance.changes) {
     for (const change of acceptance.changes) await acceptLoss(catalog, change, 'a change of it was skipped', cursors);
@@ -124,6 +164,18 @@ export async function accept(
   }
   for (const { table } of states.list())
     if (registry.get(table)?.gone && !(await catalog.holds(table))) states.markProven(table);
+  if (reloads) await reloadAll(catalog);
+}
+
+async function reloadAll(catalog: Catalog): Promise<void> {
+  const held = [...catalog.entries.all().map(({ table }) => table), ...(await catalog.unseen())];
+  const tables = [];
+  for (const table of held) if (catalog.selects(table) && (await catalog.holds(table))) tables.push(table);
+  await markStale(catalog, tables, { reason: 'changes were given up by a seek', comesOnce: true, isAsked: true });
+  // A table that the mirror does not hold may have been made, or filled, by the changes that are lost.
+  for (const { table, record } of catalog.registry.all())
+    if (record.gap !== undefined && !catalog.entry(table)) updateFacts(catalog.registry, table, { doubt: record.gap });
+  catalog.note({ listedUnder: undefined });
 }
 
 /** Accepts the tables that are affected by a change which the mirror will never apply. */
@@ -138,44 +190,6 @@ export async function acceptLoss(catalog: Catalog, change: Change, reason: strin
   if (partition !== undefined) cursors.note(partition, { journal: undefined });
   for (const effect of begun ?? (await effectsOf(catalog, change)))
     for (const table of tablesOf(effect)) await acceptTable(catalog, table, reason);
-}
-
-/**
- * Notes the end of a whole load that began at `since`. `isPruned` means that it removed the rows which the source no
- * longer has.
- */
-export async function markLoaded(catalog: Catalog, table: TableName, since: number, isPruned: boolean): Promise<void> {
-  const { registry, states, settings } = catalog;
-  const loadedAt = Math.ceil(settings.context.clock.now() / 1000);
-  updateFacts(registry, table, { loadedAt, doubt: undefined, gap: undefined });
-  if (!isPruned || (await hiddenParentOf(cascadeSinkOf(catalog), table))) return;
-  if (!states.markProven(table, since)) return;
-  updateFacts(registry, table, { hasAllRows: true });
-}
-
-async function acceptTable(catalog: Catalog, table: TableName, reason: string, isShown = true): Promise<void> {
-  const { entries, registry, states, settings } = catalog;
-  if (factsOf(registry, table)) updateFacts(registry, table, { hasAllRows: undefined });
-  const entry = catalog.entry(table);
-  if (entry && isPrivate(entry.target)) return abandon(catalog, entry);
-  if (!catalog.selects(table) || !isShown) return;
-  states.accept(table, { reason, at: settings.context.clock.now(), mayReshape: true });
-  if (entry)
-    entries.set(
-      table,
-      withBaseline(catalog, {
-        ...withoutUnchecked(entry),
-        shapedBy: undefined,
-        madeWith: undefined,
-        keptDeleted: undefined,
-      }),
-    );
-}
-
-async function abandon(catalog: Catalog, { source, target }: Entry): Promise<void> {
-  if (factsOf(catalog.registry, source)) updateFacts(catalog.registry, source, { hasAllRows: undefined });
-  catalog.entries.set(source, undefined);
-  await catalog.drop(target);
 }
 
 function faultOf({ settings }: Catalog, entry: Entry): { reason: string; remedy?: string } | undefined {
@@ -200,19 +214,6 @@ function editedOption(settings: Settings, { source, madeWith = {} }: Entry): str
   return name && `its rows were made under ${name}: ${madeWith[name]}`;
 }
 
-/** The present settings become those of the table's rows. */
-function withBaseline(catalog: Catalog, entry: Entry): Entry {
-  const { context, deletes } = catalog.settings;
-  return {
-    ...entry,
-    shapedBy: entry.isComplete
-      ? shapedBy(context.shaping, entry.source, sourceNamesOf(catalog.registry, entry.source, entry))
-      : undefined,
-    keptDeleted: deletes === 'hard' ? undefined : deletes,
-    wasLeftOut: undefined,
-  };
-}
-
 /** After a change of `into`, the table begins again in its new target, which lacks the changes so far. */
 async function retargeted(catalog: Catalog, old: Entry): Promise<Entry> {
   const { source, formerTargets = [] } = old;
@@ -224,7 +225,8 @@ async function retargeted(catalog: Catalog, old: Entry): Promise<Entry> {
   if (factsOf(catalog.registry, source)) updateFacts(catalog.registry, source, { hasAllRows: undefined });
   if (!isBack && old.origin !== 'expected') {
     const reason = `the sink's into was changed, so ${label(target)} lacks its earlier changes`;
-    catalog.states.accept(source, { reason, at: catalog.settings.context.clock.now() });
+    if (catalog.settings.reloads) await beginAfresh(catalog, source, reason);
+    else catalog.states.accept(source, { reason, at: catalog.settings.context.clock.now() });
   }
   return {
     ...blankEntry(source, target, isBack ? former.origin : 'expected'),

@@ -16,6 +16,11 @@ export class Settings {
   readonly hints: SourceHints;
   /** It keeps copies of tables, each with a state. A history and a jdbc sink do not. */
   readonly provesTables: boolean;
+  /** An unproven table is loaded afresh from the source, and does not halt the sink. */
+  readonly reloads: boolean;
+  readonly keepsDropped: boolean;
+  /** `tables` says what it wants, and not only what it leaves out. */
+  readonly namesTables: boolean;
   /** This changes with every setting that can change what a table's rows would be. */
   readonly id: string;
   /** Tables that have not been seen yet may go to the same target. */
@@ -41,12 +46,15 @@ export class Settings {
     const zoneSeconds = zone === undefined ? undefined : parseZone(zone, `${key}.sourceTimeZone`);
     this.hints = { zoneSeconds, foldsTableNames: options.lowerCaseTableNames };
     this.provesTables = !this.isHistory && !isJdbc;
+    this.reloads = this.provesTables && context.loads !== undefined;
+    this.keepsDropped = options.drops === 'keep';
     const { triggers, sameServerId, cursorSchema, zeroDates, nulCharacters } = options;
     const forRows = [into, this.deletes, patterns, context.shaping?.id, options.key, zeroDates, nulCharacters];
-    this.id = digest(JSON.stringify([...forRows, triggers, sameServerId, cursorSchema])).slice(0, 12);
+    this.id = digest(JSON.stringify([...forRows, triggers, sameServerId, cursorSchema, context.loads])).slice(0, 12);
 
     const included = patterns.map((text) => parseTablePattern(text, key)).filter(({ excludes }) => !excludes);
     this.included = included;
+    this.namesTables = included.length > 0;
     const isFixed = (part: 'database' | 'table'): boolean =>
       into.includes(`{${part}}`) ||
       (new Set(included.map((pattern) => pattern[part].source)).size === 1 &&

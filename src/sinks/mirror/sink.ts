@@ -1,11 +1,11 @@
 import type { Change, Table } from '../../core/change.js';
 import { reasonOf } from '../../core/errors.js';
+import type { Mirror, TableLoads } from '../../core/mirror.js';
 import type {
   Acceptance,
   Batch,
   Ledger,
   LedgerRow,
-  Mirror,
   Proofs,
   Sink,
   Transactional,
@@ -17,15 +17,17 @@ import type { SinkContext } from '../context.js';
 import { Halt, sinkFault } from './faults.js';
 import { refuseAnyTriggers, refuseOwnServer } from './guards.js';
 import { History } from './history.js';
+import { mirrorOf, type TargetAccess, tableLoadsOf } from './loads/mirror.js';
+import { noteUnproven } from './loads/stale-tables.js';
 import type { MirrorOptions } from './options.js';
-import { accept, acceptLoss, markLoaded, noteEdit, requireReviewed, reviewSettings } from './review.js';
+import { accept, acceptLoss, noteEdit, noteIfNew, requireReviewed, reviewSettings } from './review.js';
 import { Settings } from './settings.js';
 import type { Catalog } from './stored/catalog.js';
 import type { CursorRows } from './stored/cursor-rows.js';
 import { TargetStore } from './stored/store.js';
 import { noteSeek } from './stream-order.js';
 import type { Dialect } from './target/dialect.js';
-import { TargetRows } from './target-rows.js';
+import { warningsOf } from './warnings.js';
 import { MirrorWriter } from './writer.js';
 
 /** Keeps tables in PostgreSQL or MySQL equal to the source's. Rows are committed together with the cursor rows. */
@@ -37,6 +39,7 @@ export class MirrorSink implements Sink {
   };
   readonly transactions: Transactional = { rollBack: (partition) => this.writer.rollBack(partition) };
   readonly mirror: Mirror | undefined;
+  readonly tableLoads: TableLoads | undefined;
   readonly proofs: Proofs | undefined;
   private tableWarnings: readonly string[] | undefined;
   private readonly settings: Settings;
@@ -59,28 +62,21 @@ export class MirrorSink implements Sink {
     this.writer = new MirrorWriter(database, this.store, this.settings);
     this.history = this.settings.isHistory ? new History(this.settings.into) : undefined;
     if (!this.settings.provesTables) return;
-    this.mirror = {
-      keys: (table, after, limit, signal) =>
-        this.look(signal, (catalog) => new TargetRows(catalog).keys(table, after, limit)),
-      has: (table, keys, signal) => this.look(signal, (catalog) => new TargetRows(catalog).has(table, keys)),
-      compare: (loaded, signal) => this.look(signal, (catalog) => new TargetRows(catalog).compare(loaded)),
-      remove: (table, keys, fence, signal) =>
-        this.use(signal, (session) =>
-          this.store.write(session, { partition: fence.partition, tokens: [fence] }, (catalog) =>
-            new TargetRows(catalog).remove(table, keys),
-          ),
-        ),
+    const access: TargetAccess = {
+      committed: () => (this.writer.isAnyOpen ? undefined : this.store.catalog),
+      look: (signal, work) => this.look(signal, async (catalog) => work(catalog)),
+      amend: (signal, work) => this.amend(0, signal, async (catalog) => work(catalog)),
+      write: (fence, signal, work) =>
+        this.use(signal, (session) => this.store.write(session, fence, async (catalog) => work(catalog))),
     };
+    this.mirror = mirrorOf(access);
+    this.tableLoads = this.settings.reloads ? tableLoadsOf(access) : undefined;
     this.proofs = {
       settings: this.settings.id,
-      review: (partition, isEdited, signal) => this.review(partition, isEdited, signal),
+      review: (partition, since, signal) => this.review(partition, since, signal),
       noteLoss: (change, signal) =>
         this.amend(change.origin.partition, signal, (catalog, cursors) =>
           acceptLoss(catalog, change, 'a change of it became a dead letter', cursors),
-        ),
-      noteLoad: (table, since, signal) =>
-        this.amend(0, signal, async (catalog) =>
-          markLoaded(catalog, table, since, await new TargetRows(catalog).isPrunable(table)),
         ),
     };
   }
@@ -95,9 +91,26 @@ export class MirrorSink implements Sink {
       history ? history.insertOf(change, batch.epoch) : this.withSchemaInName(change),
     );
     const result = await writer.write({ ...batch, changes }, signal);
-    if (result.error instanceof Unproven) return this.haltAt(changes[0], result.error, result, signal);
+    if (result.error instanceof Unproven) {
+      const isStale = await this.leaveToLoad(batch.partition, changes[0], result.error, signal);
+      if (!isStale) return this.haltAt(changes[0], result.error, result, signal);
+      return { durable: 0, isRolledBack: result.isRolledBack, isUnfinished: !result.isRolledBack };
+    }
     if (!result.error && !writer.isOpen(batch.partition)) await this.report();
     return result;
+  }
+
+  /** Answers whether the change can now be offered again, with a better result. */
+  private async leaveToLoad(
+    partition: number,
+    change: Change | undefined,
+    error: Unproven,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    if (!this.settings.reloads || !change || change.origin.snapshot || error.details.needsPerson) return false;
+    return this.amend(partition, signal, (catalog, cursors) =>
+      noteUnproven(catalog, cursors, { partition, change, error }),
+    );
   }
 
   /** Marks the tables as stale. The writer has rolled back by now, so the marks are committed by themselves. */
@@ -107,7 +120,7 @@ export class MirrorSink implements Sink {
     result: WriteResult,
     signal: AbortSignal,
   ): Promise<WriteResult> {
-    const { awaitsOthers, isRepairedByLoad, isFromSettings, keepsChange, remedy } = error.details;
+    const { awaitsOthers, isFromSettings, keepsChange, remedy } = error.details;
     if (!this.proofs && keepsChange) {
       // Without table states there is nothing to accept, so a skip must give up the change.
       const halt = new Halt(`It cannot write the change: ${error.reason}.`, remedy ?? 'Mend the target.');
@@ -121,7 +134,7 @@ export class MirrorSink implements Sink {
           if (this.settings.selects(table)) states.markStale(table, error.reason, partition);
       });
     }
-    return { ...result, awaitsOthers, staleTable: isRepairedByLoad ? error.tables[0] : undefined };
+    return { ...result, awaitsOthers };
   }
 
   check(signal: AbortSignal, serverIds: readonly number[] = []): Promise<void> {
@@ -149,17 +162,23 @@ export class MirrorSink implements Sink {
   }
 
   /** Changes what is known of the tables, and leaves the cursor where it is. */
-  private async amend(
+  private async amend<T>(
     partition: number,
     signal: AbortSignal,
-    work: (catalog: Catalog, cursors: CursorRows) => Promise<void>,
-  ): Promise<void> {
-    await this.writer.amend(partition, signal, work);
+    work: (catalog: Catalog, cursors: CursorRows) => Promise<T>,
+  ): Promise<T> {
+    const result = await this.writer.amend(partition, signal, work);
     if (!this.writer.isOpen(partition)) await this.report(true);
+    return result;
   }
 
-  private async review(partition: number, isEdited: boolean, signal: AbortSignal): Promise<void> {
-    await this.amend(partition, signal, async (catalog) => {
+  private async review(
+    partition: number,
+    { isEdited, isNew }: { isEdited: boolean; isNew: boolean },
+    signal: AbortSignal,
+  ): Promise<void> {
+    await this.amend(partition, signal, async (catalog, cursors) => {
+      if (isNew) await noteIfNew(catalog, cursors);
       // The guards warn again if they still find a fault under the new settings.
       for (const { table, record } of isEdited ? catalog.entries.all() : [])
         catalog.entries.set(table, { ...record, warnings: undefined });
@@ -178,6 +197,7 @@ export class MirrorSink implements Sink {
   ): Promise<void> {
     await this.use(signal, (session) =>
       this.store.write(session, { partition, tokens: [{ partition, token }] }, async (catalog, cursors) => {
+        if (acceptance?.by === 'seek') await noteIfNew(catalog, cursors);
         if (this.proofs) await reviewSettings(catalog);
         if (acceptance) await accept(catalog, partition, acceptance, cursors);
         cursors.move(partition, row);
@@ -199,7 +219,7 @@ export class MirrorSink implements Sink {
     const { catalog } = this.store;
     const { reportTables, logger, name } = this.settings.context;
     if (!catalog) return;
-    this.tableWarnings = this.proofs ? catalog.entries.all().flatMap(({ record }) => record.warnings ?? []) : [];
+    this.tableWarnings = this.proofs ? warningsOf(catalog) : [];
     if (!this.proofs) return;
     const tables = catalog.statuses().filter(({ table }) => catalog.selects(table));
     const text = JSON.stringify(tables);

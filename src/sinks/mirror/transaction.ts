@@ -2,14 +2,18 @@ import type { Change, DdlChange, RowChange, Table } from '../../core/change.js';
 import { RelayError } from '../../core/errors.js';
 import type { Batch } from '../../core/sink.js';
 import { DatabaseError } from '../../database/database.js';
+import { Cascades } from '../../schema/cascades.js';
 import { factsOf, forgetColumnTypes, updateFacts } from '../../schema/facts.js';
+import { mayBeLoaded } from '../../schema/loads.js';
 import { isSameName, isSameTable } from '../../schema/names.js';
 import { Unproven } from '../../schema/states.js';
 import { Journal } from './ddl/journal.js';
 import { type Followed, follow } from './ddl/statement.js';
 import { followLate } from './late-changes.js';
+import { passOver, queueFirstLoad } from './loads/stale-tables.js';
 import { bind } from './rows/binding.js';
 import { CascadingApplier } from './rows/cascading-applier.js';
+import { cascadeSinkOf } from './rows/child-rows.js';
 import type { Binding } from './rows/images.js';
 import { noteKeyChanges } from './rows/key-changes.js';
 import { Owners } from './rows/owners.js';
@@ -53,6 +57,7 @@ export class Transaction {
   faultIndex: number | undefined;
   private isUnfinished = false;
   private order: StreamOrder;
+  private cascades: Cascades | undefined;
   private readonly rebuilt: Set<string>;
   private readonly bindings = new Map<Table, Binding>();
   /** This lists every binding with a key that this transaction has had. */
@@ -101,7 +106,7 @@ export class Transaction {
         if (change.op !== 'ddl' && (await this.prepare(change, this.order.standingOf(change))) === 'later') break;
       } catch (error) {
         this.faultIndex = count;
-        if (!(error instanceof RelayError)) throw asFaultOfStatement(error);
+        if (!(error instanceof RelayError)) throw this.faultOf(change, error);
         // A refused row may become a dead letter, and the rows after it then need their tables.
         if (error.code !== 'SINK_REFUSED') break;
       }
@@ -135,7 +140,7 @@ export class Transaction {
         // What comes before it is delivered. The next write meets it again, as its first change.
         if (error instanceof RelayError && count > 0) break;
         this.faultIndex = count;
-        throw asFaultOfStatement(error);
+        throw this.faultOf(change, error);
       }
       if (row === 'later') break;
       this.order.pass(change, standing);
@@ -201,6 +206,11 @@ export class Transaction {
   private async prepare(change: RowChange, standing: Standing): Promise<Row | 'later' | undefined> {
     const { registry, settings } = this.catalog;
     const { table } = change;
+    if (settings.reloads && this.catalog.states.isPassedOver(table) && this.catalog.selects(table)) {
+      if (change.origin.snapshot) throw new Unproven([table], 'it has gone stale again');
+      this.cascades ??= new Cascades(cascadeSinkOf(this.catalog));
+      return void (await passOver(this.catalog, this.cascades, change));
+    }
     if (this.bindings.has(table) ? !this.staged.has(table) : !settings.isPrivate(table)) {
       if (!standing.isLate) return this.prepareRow(change, standing);
       return followLate(this.catalog, change, () => this.prepareRow(change, standing));
@@ -258,6 +268,7 @@ export class Transaction {
     if (catalog.settings.provesTables && this.shapes.has(target) && this.bound.some(isAlone)) return undefined;
     const isUntouched = !this.shapes.has(target);
     this.shapes.set(target, shape);
+    if (!origin.snapshot) queueFirstLoad(catalog, table, true);
     const binding = await bind(catalog, change, {
       partitionCount: batch.partitionCount,
       shard: origin.shard,
@@ -265,7 +276,7 @@ export class Transaction {
       isReplay,
       isRebuilt: this.rebuilt.has(target),
       isLoaded: origin.snapshot,
-      isReloading: batch.reloading?.some((name) => isSameTable(name, table)) === true,
+      isInLoad: origin.snapshot === true || mayBeLoaded(catalog, table, origin.time),
     });
     if (isReplay && isUntouched && (binding.wasCreated || !(await catalog.hasRow(binding.target))))
       this.rebuilt.add(target);
@@ -305,20 +316,22 @@ export class Transaction {
       time: change.origin.time,
       unordered,
       isReplay,
+      skips: this.cursors.get(this.batch.partition).memo.skips ?? [],
       isReplayFor: (target: TargetName): boolean => isReplay && !this.rebuilt.has(keyOf(target)),
     };
     const run = (): Promise<Followed> => follow(catalog, journal, change, statementContext, this.timer());
     const { unfinished, emptied, hasRenamed } = await (isLate ? followLate(catalog, change, run) : run());
     journal.end(unfinished);
+    if (!unfinished) this.cursors.note(this.batch.partition, { skips: undefined });
     this.isUnfinished = unfinished !== undefined;
     if (hasRenamed && catalog.dialect.commitsDdl) this.cleanUp = () => journal.cleanUp();
     if (isReplay) for (const target of emptied) this.rebuilt.add(keyOf(target));
   }
-}
 
-/** No row has been sent yet, so the server has refused our DDL and not a change. */
-function asFaultOfStatement(error: unknown): unknown {
-  return error instanceof DatabaseError && error.kind === 'data'
-    ? new DatabaseError('statement', error.message)
-    : error;
+  /** No row has been sent yet, so the server has refused our DDL and not a change. A load alters the table in its own way. */
+  private faultOf(change: Change, error: unknown): unknown {
+    if (!(error instanceof DatabaseError) || (error.kind !== 'data' && error.kind !== 'statement')) return error;
+    if (change.op === 'ddl' || !this.catalog.settings.reloads) return new DatabaseError('statement', error.message);
+    return new Unproven([change.table], `the target refused to be altered for a row (${error.message})`);
+  }
 }

@@ -59,6 +59,10 @@ export class MirrorWriter {
     return this.openIn(partition) !== undefined;
   }
 
+  get isAnyOpen(): boolean {
+    return this.unfinished.size > 0;
+  }
+
   /** After an error other than a refusal, no transaction is open. */
   async write(offered: Batch, signal: AbortSignal): Promise<WriteResult> {
     const { partition, boundaries, continues, changes } = offered;
@@ -72,13 +76,13 @@ export class MirrorWriter {
   }
 
   /** Changes the catalog, in the partition's open transaction if it has one. */
-  async amend(
+  async amend<T>(
     partition: number,
     signal: AbortSignal,
-    work: (catalog: Catalog, cursors: CursorRows) => Promise<void>,
-  ): Promise<void> {
+    work: (catalog: Catalog, cursors: CursorRows) => Promise<T>,
+  ): Promise<T> {
     const open = this.openIn(partition);
-    await (open ?? this.database)
+    return (open ?? this.database)
       .use(signal, (session) => {
         const atomically: Fence['atomically'] = open && ((write) => open.writePart(session, write, () => false));
         return this.store.write(session, { partition, atomically }, work);

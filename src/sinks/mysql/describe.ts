@@ -93,10 +93,11 @@ export async function triggers(session: Session): Promise<Pick<Target, 'schema' 
   return rows.map((row) => ({ schema: row.db ?? '', name: row.name ?? '', triggers: row.triggers?.split('/') ?? [] }));
 }
 
-/** MySQL lists a table's triggers only for a user with the TRIGGER right. SHOW GRANTS includes the rights of active roles. */
-export async function hidesTriggers(session: Session): Promise<boolean> {
+/** SHOW GRANTS includes the rights of active roles. */
+export async function hasRight(session: Session, right: 'TRIGGER' | 'REFERENCES'): Promise<boolean> {
   const { rows } = await session.query('SHOW GRANTS');
-  return !rows.some((row) => /^GRANT [^`]*\b(?:TRIGGER|ALL PRIVILEGES)\b/.test(Object.values(row)[0] ?? ''));
+  const grant = new RegExp(`^GRANT [^\`]*\\b(?:${right}|ALL PRIVILEGES)\\b`);
+  return rows.some((row) => grant.test(Object.values(row)[0] ?? ''));
 }
 
 /** Returns each column's default as SQL, for a column that must be declared anew. */
@@ -117,7 +118,7 @@ export async function defaultsOf(session: Session, name: TargetName): Promise<Ma
   );
 }
 
-async function definitionOf(session: Session, name: TargetName): Promise<string> {
+export async function definitionOf(session: Session, name: TargetName): Promise<string> {
   return (await session.query(`SHOW CREATE TABLE ${qualified(quote, name)}`)).rows[0]?.['Create Table'] ?? '';
 }
 

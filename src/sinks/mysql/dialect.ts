@@ -14,7 +14,8 @@ import {
   withHash,
 } from '../mirror/target/dialect.js';
 import { isBytes, UnfitValue } from '../mirror/target/values.js';
-import { defaultsOf, describe, hidesTriggers, tables, triggers } from './describe.js';
+import { defaultsOf, describe, hasRight, tables, triggers } from './describe.js';
+import { addForeignKey, dropForeignKey, foreignKeys } from './foreign-keys.js';
 import { fitsRowLimit } from './row-size.js';
 import { defaultLiteral, deleteRows, insert, isIdentical, isSameValue, literal, update } from './statements.js';
 
@@ -74,7 +75,11 @@ export const mysqlDialect: Dialect = {
   describe,
   tables,
   triggers,
-  hidesTriggers,
+  // MySQL lists a table's triggers only for a user with this right.
+  hidesTriggers: async (session) => !(await hasRight(session, 'TRIGGER')),
+  foreignKeys,
+  dropForeignKey,
+  addForeignKey,
   fitsRowLimit,
   isSameValue,
   defaultLiteral,
@@ -161,6 +166,11 @@ export const mysqlDialect: Dialect = {
     await session.define(`ALTER TABLE ${table(name)} ADD INDEX (${parts.join(', ')})`);
   },
 
+  async dropIndex(session, name, index) {
+    const { count } = await session.query(`SHOW INDEX FROM ${table(name)} WHERE Key_name = ${quote.text(index)}`);
+    if (count > 0) await session.define(`ALTER TABLE ${table(name)} DROP INDEX ${quote.name(index)}`);
+  },
+
   async alterTable(session, name, { drop, rename, retype, add, setDefault, dropKey, addKey = [] }) {
     // MySQL refuses ALTER COLUMN … SET DEFAULT on a TEXT or BLOB, so the column is declared anew.
     const changed: Alterations['retype'] = [
@@ -213,5 +223,5 @@ export const mysqlDialect: Dialect = {
   matches: (expression, pattern) => `${expression} REGEXP ${quote.text(pattern)}`,
   isImpossibleDate: (day) =>
     `(${day} + 0 <> 0 AND (MONTH(${day}) = 0 OR DAYOFMONTH(${day}) NOT BETWEEN 1 AND DAYOFMONTH(LAST_DAY(CONCAT(LEFT(${day}, 8), '01')))))`,
-  whereOne: (_, condition) => `WHERE ${condition} LIMIT 1`,
+  whereSome: (_, condition, limit) => `WHERE ${condition} LIMIT ${limit}`,
 };

@@ -18,6 +18,7 @@ import {
 import { UnfitValue } from '../mirror/target/values.js';
 import { isOutside } from './charsets.js';
 import { describe, tables, triggers } from './describe.js';
+import { addForeignKey, dropForeignKey, foreignKeys } from './foreign-keys.js';
 
 /**
  * These are the widest types of each kind. Alibaba sends no lengths or signs, and a wide column never needs to be
@@ -155,6 +156,9 @@ export function postgresDialect({ zeroDates = 'halt', nulCharacters: nuls = 'hal
     fitsRowLimit: (types) => types.length <= 800,
     alterTable,
     isOutside,
+    foreignKeys,
+    dropForeignKey,
+    addForeignKey,
 
     fitName(name, kind) {
       const fits = (candidate: string): boolean => Buffer.byteLength(candidate) <= 63;
@@ -210,6 +214,8 @@ export function postgresDialect({ zeroDates = 'halt', nulCharacters: nuls = 'hal
       );
     },
 
+    dropIndex: (session, { schema }, name) => session.define(`DROP INDEX IF EXISTS ${table({ schema, name })}`),
+
     async renameTables(session, pairs) {
       for (const [from, to] of pairs) await rename(session, from, to);
     },
@@ -248,8 +254,8 @@ export function postgresDialect({ zeroDates = 'halt', nulCharacters: nuls = 'hal
     isImpossibleDate: () => 'false',
     microseconds: (expression) => `EXTRACT(MICROSECONDS FROM ${expression})::bigint`,
 
-    whereOne: (name, condition) =>
-      `WHERE (tableoid, ctid) = (SELECT tableoid, ctid FROM ${table(name)} WHERE ${condition} LIMIT 1)`,
+    whereSome: (name, condition, limit) =>
+      `WHERE (tableoid, ctid) ${limit === 1 ? '=' : 'IN'} (SELECT tableoid, ctid FROM ${table(name)} WHERE ${condition} LIMIT ${limit})`,
 
     async insert(session, rows, keyLength) {
       const { from, values, parameters } = relation(rows);

@@ -193,7 +193,8 @@ export class TencentDecoder implements Decoder {
     const shard = id && ` (shard ${id})`;
     return new RelayError('MESSAGE_LOST', {
       message: `Data is missing before offset ${record.offset} of partition ${this.partition}${shard}: ${evidence}.`,
-      nextStep: `Check the subscription in the Tencent console. To accept the loss, run "dts-relay seek --to ${this.partition}=${resumeAt}" and then "dts-relay backfill --tables '*'" to reload the tables.`,
+      nextStep: 'Check the subscription in the Tencent console. The changes may be lost.',
+      seekTo: `${this.partition}=${resumeAt}`,
       offset: record.offset,
     });
   }

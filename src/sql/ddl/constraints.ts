@@ -36,10 +36,15 @@ export function acceptConstraint(tokens: TokenCursor, table: TableName, parts: T
 
 /** Reads the foreign keys that SHOW CREATE TABLE prints, each on a line of its own. */
 export function shownForeignKeys(definition: string, table: TableName): ForeignKey[] {
-  const parts = noParts();
-  for (const [line] of definition.matchAll(/^ {2}CONSTRAINT `.+` FOREIGN KEY \(.*$/gm))
+  return shownForeignKeyLines(definition, table).map(({ key }) => key);
+}
+
+export function shownForeignKeyLines(definition: string, table: TableName): { key: ForeignKey; line: string }[] {
+  return [...definition.matchAll(/^ {2}CONSTRAINT `.+` FOREIGN KEY \(.*$/gm)].flatMap(([line]) => {
+    const parts = noParts();
     acceptConstraint(new TokenCursor([...mysqlTokens(line)]), table, parts);
-  return parts.foreignKeys;
+    return parts.foreignKeys.map((key) => ({ key, line }));
+  });
 }
 
 export function acceptCheck(tokens: TokenCursor): boolean {

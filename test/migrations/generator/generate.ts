@@ -17,11 +17,14 @@ export interface Observer {
 }
 
 const MOST_MIGRATIONS = 12;
+/** A source that is ahead makes this many migrations before the stream has the first. It divides `MOST_MIGRATIONS`. */
+const MIGRATIONS_AHEAD = 3;
 const MOST_TABLES = 4;
 
 export async function generate(player: Player, seed: number, observer: Observer): Promise<void> {
   const session = new Session(player, seed);
   const { dice } = session;
+  const { isAhead } = player.options;
   const check = () => player.play({ directive: 'check', text: '' });
 
   await session.run('CREATE DATABASE annex');
@@ -36,12 +39,12 @@ export async function generate(player: Player, seed: number, observer: Observer)
     if (dice.oneIn(8)) await session.changeSettings();
     const before = await session.tables();
     const { forms, subject } = await migrate(session, observer);
-    await check();
+    if (!isAhead) await check();
     const touched = (await session.tables()).filter(
       ({ name }) => name === subject?.table.name || !before.some((table) => table.name === name) || dice.oneIn(4),
     );
     await changeRows(session, touched);
-    await check();
+    if (!isAhead || (count + 1) % MIGRATIONS_AHEAD === 0) await check();
     observer.judged(forms, running);
   }
 }

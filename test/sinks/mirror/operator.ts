@@ -47,7 +47,9 @@ export async function startOperator(
   const operator = {
     source,
     file,
-    edit: (more) => writeFileSync(file, stringify(settingsWith(more))),
+    sandbox,
+    /** `moreAtTop` replaces settings outside the sink. */
+    edit: (more, moreAtTop) => writeFileSync(file, stringify({ ...settingsWith(more), ...moreAtTop })),
     insert: (table, after, more) =>
       rows(
         'insert',

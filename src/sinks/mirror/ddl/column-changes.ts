@@ -22,6 +22,7 @@ import {
 import { addedColumn, defaultOf, isSized, keyTypes, layoutFor, longestIn } from '../target/layout.js';
 import { failedCheck } from '../target/value-checks.js';
 import { FAMILIES } from '../target/values.js';
+import { asideName } from './kept.js';
 import {
   activeMergedWith,
   DROP,
@@ -39,6 +40,8 @@ export interface TableContext {
   /** It is set if this DDL is in order with the rows of its own table and shard. */
   readonly sender: Sender | undefined;
   readonly isReplay: boolean;
+  /** This is the statement's source time. */
+  readonly time: number;
 }
 
 /** Works out what the column effects of one statement mean for the target. It reads the target, and changes nothing. */
@@ -51,6 +54,7 @@ export class ColumnChanges {
   private columns: KnownColumn[];
   private pending: Entry['pending'];
   private layout: Entry['layout'];
+  private leftovers: Entry['leftovers'];
 
   constructor(
     private readonly catalog: Catalog,
@@ -61,16 +65,22 @@ export class ColumnChanges {
     this.columns = [...before.columns];
     this.layout = before.layout;
     this.pending = before.pending;
+    this.leftovers = before.leftovers;
   }
 
   /** Returns the entry as it will be after the statement. */
   get entry(): Entry {
-    return { ...this.before, columns: this.columns, layout: this.layout, pending: this.pending };
+    const { columns, layout, pending, leftovers } = this;
+    return { ...this.before, columns, layout, pending, leftovers };
   }
 
   /** In MySQL, drops and changes name the columns as they were before the statement. */
   async plan(effects: readonly ColumnEffect[]): Promise<void> {
     const changed: KnownColumn[] = [];
+    const taken = effects.flatMap((effect) =>
+      effect.kind === 'added' ? effect.name : effect.kind === 'changed' ? effect.to : [],
+    );
+    for (const name of taken) this.freeName(name, effects);
     for (const effect of effects) {
       if (effect.kind === 'dropped') await this.drop(effect.name);
       if (effect.kind === 'changed') changed.push(...(await this.change(effect, effects)));
@@ -137,6 +147,28 @@ export class ColumnChanges {
     if (unordered) throw this.cannot(what, unordered, sender ? undefined : remedy);
   }
 
+  /** With `drops: keep`, a dropped column whose name the statement uses again gets another name. */
+  private freeName(name: string, effects: readonly ColumnEffect[]): void {
+    const { catalog, tableContext } = this;
+    const old = catalog.settings.keepsDropped && !tableContext.isReplay ? this.find(name) : undefined;
+    const isDropped = effects.some((effect) => effect.kind === 'dropped' && isSameName(effect.name, name));
+    if (!old || tableContext.unordered || !(isDropped || this.leftovers?.includes(old.name))) return;
+    this.leftovers = this.leftovers?.filter((other) => other !== old.name);
+    this.alterations.rename.push([old.name, asideName(catalog, old.name, 'column', tableContext.time)]);
+  }
+
+  private isRenamed({ name }: TargetColumn): boolean {
+    return this.alterations.rename.some(([from]) => from === name);
+  }
+
+  /** Leaves a dropped column in the target, where it must take rows that have no value for it. */
+  private keep(old: TargetColumn): void {
+    const newName = this.alterations.rename.find(([from]) => from === old.name)?.[1];
+    if (!newName) this.leftovers = [...(this.leftovers ?? []), old.name];
+    if (!old.isNullable && !old.hasDefault && !old.isGenerated)
+      this.alterations.retype.push({ old, name: newName ?? old.name, type: old.type, allowsNull: true });
+  }
+
   private async drop(name: string): Promise<void> {
     const { catalog, before } = this;
     const { sender, unordered, isReplay } = this.tableContext;
@@ -154,7 +186,8 @@ export class ColumnChanges {
     if (sender && (catalog.settings.mayMerge || sender.shard !== ''))
       this.pending = withPending(this.pending, { column: name, id: DROP, isDone: true }, sender);
     if (!existing) return;
-    this.alterations.drop.push(existing.name);
+    if (catalog.settings.keepsDropped) this.keep(existing);
+    else this.alterations.drop.push(existing.name);
     // MySQL would shorten the key, or refuse. The next row shows the new one.
     const { primaryKey } = this.target;
     if (this.before.origin === 'created' && primaryKey?.columns.includes(existing.name))
@@ -195,7 +228,8 @@ export class ColumnChanges {
     if (isRenamed) {
       if (!isSameName(name, to)) this.requireOrder(`renamed column ${name}`);
       const isFreed = all.some((other) => other.kind !== 'added' && isSameName(other.name, to));
-      if (this.find(to) && !isFreed && this.find(to) !== existing)
+      const other = this.find(to);
+      if (other && !isFreed && other !== existing && !this.isRenamed(other))
         throw this.cannot(`renamed column ${name}`, `the target already has a column ${to}`);
       this.alterations.rename.push([existing.name, newName]);
     }
@@ -373,8 +407,7 @@ export class ColumnChanges {
     const { catalog, target, tableContext, alterations } = this;
     const { dialect } = catalog;
     const found = this.find(name);
-    const isFreed =
-      alterations.drop.includes(found?.name ?? '') || alterations.rename.some(([from]) => from === found?.name);
+    const isFreed = found !== undefined && (alterations.drop.includes(found.name) || this.isRenamed(found));
     const existing = isFreed ? undefined : found;
     const known = named(this.columns, name);
     if (existing && tableContext.isReplay) return;

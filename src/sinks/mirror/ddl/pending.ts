@@ -71,7 +71,7 @@ export async function knowsEveryRow(catalog: Catalog, entry: Entry): Promise<boo
 export async function finishDrops(catalog: Catalog, source: TableName): Promise<void> {
   const entry = catalog.entry(source);
   const drops = entry?.pending?.filter(({ id, isDone, awaitsShards }) => id === DROP && !isDone && !awaitsShards);
-  if (!entry || !drops?.length) return;
+  if (!entry || !drops?.length || catalog.settings.keepsDropped) return;
   const merged = await activeMergedWith(catalog, source);
   const isMerged = merged.length > 0 || catalog.settings.expectsMerge;
 

@@ -1,18 +1,22 @@
 // Follows one DDL statement: src/schema/ says what it means, and each effect is then made in the target.
 
-import type { DdlChange, TableName } from '../../../core/change.js';
+import type { DdlChange } from '../../../core/change.js';
+import { digest } from '../../../core/digest.js';
 import { DatabaseError } from '../../../database/database.js';
 import type { TableEffect } from '../../../schema/effects.js';
-import { selectsOrStages } from '../../../schema/effects.js';
+import { selectsOrStages, tablesOf } from '../../../schema/effects.js';
 import { factsOf, updateFacts } from '../../../schema/facts.js';
+import { idOf } from '../../../schema/names.js';
 import { followStatement } from '../../../schema/statements.js';
 import { Unproven } from '../../../schema/states.js';
 import { ddlTargets } from '../../../schema/targets.js';
+import { restoreForeignKeys } from '../loads/foreign-keys.js';
+import { leaveToLoad, loadedAheadOf, withoutReloaded } from '../loads/statements.js';
 import { hiddenParentFault, MIRROR_PARENT } from '../rows/child-rows.js';
-import type { Catalog } from '../stored/catalog.js';
+import { type Catalog, keyOf } from '../stored/catalog.js';
 import type { JournalNote, SwapProgress } from '../stored/metadata-tables.js';
 import type { TargetName } from '../target/dialect.js';
-import type { Journal } from './journal.js';
+import { type Journal, statementId } from './journal.js';
 import { Swap } from './swap.js';
 import { type Plan, type StatementContext, TableChanges } from './table-changes.js';
 
@@ -33,20 +37,34 @@ export async function follow(
 ): Promise<Followed> {
   const changes = new TableChanges(catalog, statementContext);
   const begun = await journal.recover();
-  const all = begun?.effects ?? (await effectsOf(catalog, change));
-  // Nothing is begun of a statement that cannot be finished.
-  const isUnproven = (effect: TableEffect): boolean => effect.kind === 'unproven' && catalog.selects(effect.table);
-  for (const effect of all) if (effect.kind === 'unproven' && isUnproven(effect)) await changes.plan(effect);
+  const all = begun?.effects ?? (await effectsToMake(catalog, changes, change));
 
   for (const { database, name = '' } of begun ? [] : (ddlTargets(change.sql, change.database) ?? [])) {
+    // The statement may drop a unique index, which has no effect of its own.
+    const entry = catalog.entry({ database, name });
+    if (entry?.sourceUniqueKeys) catalog.entries.set(entry.source, { ...entry, sourceUniqueKeys: undefined });
     const reason = await hiddenParentFault(catalog, { database, name });
     if (reason) throw new Unproven([{ database, name }], reason, { remedy: MIRROR_PARENT, keepsChange: true });
   }
 
   const effects = begun ? all : await withoutIdle(catalog, changes, all);
+  // A stored definition names the columns and tables as they were.
+  const reshaped = effects.filter(({ kind }) => kind === 'altered' || kind === 'renamed').flatMap(tablesOf);
+  await restoreForeignKeys(catalog, (end) =>
+    reshaped.some((table) => keyOf(catalog.targetNameOf(table)) === keyOf(end)),
+  );
   const emptied: TargetName[] = [];
   let progress = begun?.progress;
   for (const [i, effect] of effects.entries()) {
+    const id = digest(statementId(change), JSON.stringify(effect)).slice(0, 16);
+    const skip = statementContext.skips.find((other) => other.id === id);
+    if (skip) {
+      // No load will bring back the rows of a table that has left the sink's tables.
+      const leaves = effect.kind === 'renamed' && effect.moves.some(({ to }) => !catalog.selects(to));
+      await leaveToLoad(catalog, effects.slice(i), { reason: skip.reason, isLastCopy: leaves || undefined });
+      progress = undefined;
+      continue;
+    }
     const note = await journal.note(effects.slice(i), progress);
     try {
       if (effect.kind === 'replaced') {
@@ -58,12 +76,31 @@ export async function follow(
         emptied.push(...(plan.emptied ?? []));
       }
     } catch (error) {
+      if (error instanceof Unproven) throw new Unproven(error.tables, error.reason, { ...error.details, effect: id });
       if (!(error instanceof DatabaseError) || error.kind === 'transient' || error.kind === 'access') throw error;
       const reason = `the target refused to follow a schema change (${error.message})`;
-      throw new Unproven(tablesOf(effect), reason, { remedy: 'Mend the target, and the next call tries again.' });
+      throw new Unproven(tablesOf(effect), reason, {
+        remedy: 'Mend the target, and the next call tries again.',
+        effect: id,
+      });
     }
   }
   return { emptied, hasRenamed: begun !== undefined || effects.some(({ kind }) => kind === 'renamed') };
+}
+
+/** Nothing is begun of a statement that cannot be finished, unless a load will make up for it. */
+async function effectsToMake(catalog: Catalog, changes: TableChanges, change: DdlChange): Promise<TableEffect[]> {
+  const { reloads } = catalog.settings;
+  const ahead = reloads ? loadedAheadOf(catalog, change) : undefined;
+  const all = await effectsOf(catalog, change);
+  const left: TableEffect[] = [];
+  for (const effect of all) {
+    if (effect.kind !== 'unproven' || !catalog.selects(effect.table)) left.push(effect);
+    else if (!reloads) await changes.plan(effect);
+    else if (ahead?.has(idOf(effect.table)) || !(await changes.isHarmless(effect)))
+      await leaveToLoad(catalog, [effect], effect);
+  }
+  return ahead ? withoutReloaded(catalog, left, ahead) : left;
 }
 
 /**
@@ -95,7 +132,8 @@ async function withoutIdle(
 /** Updates the schema registry and the tables' states. A swap that is proven by rows also ends its staged table. */
 export async function effectsOf(catalog: Catalog, change: DdlChange): Promise<TableEffect[]> {
   const { registry, states, settings } = catalog;
-  const effects = await followStatement(registry, catalog, change, settings.hints);
+  const foldsTableNames = settings.hints.foldsTableNames ?? (await settings.context.sourceFoldsNames?.());
+  const effects = await followStatement(registry, catalog, change, { ...settings.hints, foldsTableNames });
   for (const effect of effects) {
     if (effect.kind === 'renamed') states.move(effect.moves);
     // Whatever was wrong with its old rows has gone with them.
@@ -108,10 +146,6 @@ export async function effectsOf(catalog: Catalog, change: DdlChange): Promise<Ta
   return effects.flatMap((effect): TableEffect[] =>
     effect.kind === 'replaced' ? [effect, { kind: 'dropped', table: effect.by }] : [effect],
   );
-}
-
-export function tablesOf(effect: TableEffect): TableName[] {
-  return effect.kind === 'renamed' ? effect.moves.flatMap(({ from, to }) => [from, to]) : [effect.table];
 }
 
 /** A staged table never halts the sink. It is given up, and the swap may still be proven in another way. */

@@ -66,8 +66,11 @@ export class Swap {
     const { columns, key, projection, shapedBy } = this.staged.entry;
     const { entry } = this.real;
     const hasKeyChanged = entry.hasKeyChanged || !this.isSameKey || undefined;
+    const kept = this.catalog.settings.keepsDropped ? entry.columns.map(({ name }) => name) : [];
+    const leftovers = [...(entry.leftovers ?? []), ...kept].filter((name) => !named(columns, name));
     this.catalog.entries.set(entry.source, {
       ...entry,
+      leftovers: leftovers.length > 0 ? leftovers : undefined,
       columns,
       key,
       projection,
@@ -112,7 +115,9 @@ export class Swap {
     const alterations = noAlterations();
     for (const { name } of entry.columns) {
       const old = named(staged.entry.columns, name) ? undefined : findColumn(dialect, target, name);
-      if (old) alterations.drop.push(old.name);
+      if (old && !settings.keepsDropped) alterations.drop.push(old.name);
+      else if (old && !old.isNullable)
+        alterations.retype.push({ old, name: old.name, type: old.type, allowsNull: true });
     }
     for (const { model, old, retype } of columns) {
       const { name, type } = model;

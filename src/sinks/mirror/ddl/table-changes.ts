@@ -7,10 +7,12 @@ import { type KnownColumn, shapedBy, shapingFault, sourceColumnsOf, sourceNamesO
 import { Unproven } from '../../../schema/states.js';
 import { type Catalog, isPrivate, keyOf } from '../stored/catalog.js';
 import { blankEntry, type Entry } from '../stored/entries.js';
+import type { CursorNotes } from '../stored/metadata-tables.js';
 import { EVERY_ROW, qualified, type Target, type TargetName } from '../target/dialect.js';
 import { deleteAlone } from '../target/own-cascades.js';
 import { deletedAtOf } from '../target/soft-deletes.js';
 import { ColumnChanges, type TableContext } from './column-changes.js';
+import { freeingRename } from './kept.js';
 import { finishDrops, type Sender, updateAll, withoutPending } from './pending.js';
 
 /** A plan is the work that one effect needs. The catalog's entries already describe the tables as they will be. */
@@ -31,6 +33,8 @@ export interface StatementContext {
   /** It is missing if the statement is not even in order with the rows of its own shard. */
   readonly sender: Sender | undefined;
   readonly isReplay: boolean;
+  /** These effects have failed before, and are left to a load. */
+  readonly skips: NonNullable<CursorNotes['skips']>;
   isReplayFor(target: TargetName): boolean;
 }
 
@@ -70,23 +74,29 @@ export class TableChanges {
     return {
       entry,
       target,
-      tableContext: { unordered, isMerged, sender, isReplay: statementContext.isReplayFor(name) },
+      tableContext: {
+        unordered,
+        isMerged,
+        sender,
+        time: statementContext.time,
+        isReplay: statementContext.isReplayFor(name),
+      },
     };
   }
 
-  private async requireProof({
-    table,
-    reason,
-    onlyRemoves,
-  }: Extract<TableEffect, { kind: 'unproven' }>): Promise<Plan> {
+  async isHarmless({ table, onlyRemoves }: Extract<TableEffect, { kind: 'unproven' }>): Promise<boolean> {
     const { catalog } = this;
-    if (!selectsOrStages(catalog, table)) return {};
+    if (!selectsOrStages(catalog, table)) return true;
     const held = onlyRemoves ? await this.held(table) : undefined;
-    const isHarmless =
-      held &&
-      (catalog.settings.deletes === 'ignore' || (!held.tableContext.unordered && !(await catalog.hasRow(held.target))));
-    if (isHarmless) return {};
-    throw new Unproven([table], reason);
+    if (!held) return false;
+    return (
+      catalog.settings.deletes === 'ignore' || (!held.tableContext.unordered && !(await catalog.hasRow(held.target)))
+    );
+  }
+
+  private async requireProof(effect: Extract<TableEffect, { kind: 'unproven' }>): Promise<Plan> {
+    if (await this.isHarmless(effect)) return {};
+    throw new Unproven([effect.table], effect.reason);
   }
 
   private async create(table: TableName): Promise<Plan> {
@@ -94,7 +104,7 @@ export class TableChanges {
     if (catalog.settings.isPrivate(table)) return this.empty('dropped', table);
     const held = await this.held(table);
     if (!held?.entry.isComplete || held.tableContext.unordered || held.tableContext.isReplay) return {};
-    const isKept = catalog.settings.deletes !== 'hard' || catalog.states.isAccepted(table);
+    const isKept = catalog.settings.deletes !== 'hard' || catalog.states.isUnproven(table);
     if (isKept || !(await catalog.hasRow(held.target))) return {};
     throw new Unproven([table], 'the source created it anew, and the stream has not shown the end of the old one');
   }
@@ -197,9 +207,15 @@ export class TableChanges {
 
     const renames = carried.filter(({ entry, target }) => keyOf(entry.target) !== keyOf(target));
     const blocking: TargetName[] = [];
+    const freeing: (readonly [TargetName, TargetName])[] = [];
     for (const { entry: moved, source, target } of renames) {
       if (!(await catalog.target(target)) || renames.some(({ entry }) => keyOf(entry.target) === keyOf(target)))
         continue;
+      const aside = freeingRename(catalog, source);
+      if (aside) {
+        freeing.push(aside);
+        continue;
+      }
       // An earlier rename put it there, and the source has dropped it since, or it could not use the name again.
       const isOutworn = !catalog.selects(source) && catalog.entry(source)?.renamedAt !== undefined;
       if (isPrivate(target) || (isOutworn && settings.deletes === 'hard' && !statementContext.isReplay)) {
@@ -210,7 +226,10 @@ export class TableChanges {
         ? `This statement is being repeated. Drop ${label(moved.target)} in the target if it holds only repeated rows, and then skip it.`
         : 'Drop or rename that table in the target, and the mirror goes on.';
       const reason = `the source renamed ${label(moved.source)} to ${label(source)}, but the target already has ${label(target)}`;
-      throw new Unproven([catalog.selects(source) ? source : moved.source], reason, { remedy });
+      throw new Unproven([catalog.selects(source) ? source : moved.source], reason, {
+        remedy,
+        needsPerson: !catalog.entry(source),
+      });
     }
     for (const { entry } of carried) catalog.entries.set(entry.source, undefined);
     for (const { entry, source, target } of carried) {
@@ -226,7 +245,15 @@ export class TableChanges {
       });
     }
     for (const target of blocking) await catalog.drop(target);
-    return { renames: renames.map(({ entry, target }) => [entry.target, target]) };
+    return { renames: [...freeing, ...renames.map(({ entry, target }) => [entry.target, target] as const)] };
+  }
+
+  private async keep(table: TableName, isShard: boolean | undefined): Promise<Plan> {
+    const { entry, tableContext } = (await this.held(table, isShard)) ?? {};
+    // A target that is shared goes on being used.
+    const isShared = tableContext?.unordered !== undefined || this.catalog.settings.expectsMerge;
+    if (entry && !isShared) this.catalog.entries.set(table, { ...entry, droppedAt: this.statementContext.time });
+    return {};
   }
 
   private async empty(kind: 'dropped' | 'truncated', table: TableName, isShard?: boolean): Promise<Plan> {
@@ -238,6 +265,7 @@ export class TableChanges {
       return { emptied: [name], run: () => catalog.drop(name) };
     }
     if (settings.deletes === 'ignore' || !selectsOrStages(catalog, table)) return {};
+    if (kind === 'dropped' && settings.keepsDropped) return this.keep(table, isShard);
 
     const { entry, target, tableContext } = (await this.held(table, isShard)) ?? {};
     // Even with no table yet, rows from before the statement could still arrive from elsewhere.

@@ -3,6 +3,7 @@ import { refusal } from '../faults.js';
 import { type Catalog, keyOf } from '../stored/catalog.js';
 import { qualified, type Rows, type Value } from '../target/dialect.js';
 import { type Binding, cellsOf, grouped, type Image, imageOfKey, keyIn, overlaid, shapeOf } from './images.js';
+import { removeRivals } from './rivals.js';
 import type { Row } from './rows.js';
 
 /** This is all that a batch does to one key. */
@@ -77,7 +78,7 @@ export class Applier {
 
     const outcome = this.outcomeOf(binding, movesKey ? keyIn(binding, to) : from);
     outcome.values = isWhole && op !== 'delete' ? to : overlaid(outcome.values ?? imageOfKey(binding, outcome.key), to);
-    outcome.mustExist ||= op === 'update' && !isWhole && !outcome.isWhole && !row.isReplay;
+    outcome.mustExist ||= op === 'update' && !isWhole && !outcome.isWhole && !row.isReplay && !binding.awaitsRows;
     outcome.isWhole ||= isWhole && op !== 'delete';
 
     if (!binding.isIndexed) this.unindexedRows++;
@@ -158,6 +159,11 @@ export class Applier {
         kept.filter(wanted).map(({ values }) => values as Image),
       );
 
+    await removeRivals(
+      this.catalog,
+      binding,
+      kept.flatMap(({ values, isWhole }) => (isWhole ? [values as Image] : [])),
+    );
     for (const rows of grouped(binding, inserts)) await dialect.insert(session, rows, 0);
     for (const mustExist of [true, false]) {
       for (const rows of rowsOf((outcome) => !outcome.isWhole && outcome.mustExist === mustExist)) {
@@ -203,10 +209,8 @@ export class Applier {
     const { dialect, session } = this.catalog;
     const { target, deletedAt } = binding;
     const conditions = cellsOf(binding, from).map(([column, value]) => dialect.isIdentical(column, value));
-    const where = dialect.whereOne(
-      target,
-      [...conditions, ...(deletedAt ? [dialect.isIdentical(deletedAt, null)] : [])].join(' AND '),
-    );
+    const alive = deletedAt ? [dialect.isIdentical(deletedAt, null)] : [];
+    const where = dialect.whereSome(target, [...conditions, ...alive].join(' AND '), 1);
     const table = qualified(dialect.quote, target);
     const pairs = this.pairs(binding, to);
     if (op === 'update' && pairs.length === 0) return;

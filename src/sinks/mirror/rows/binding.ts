@@ -17,19 +17,21 @@ import {
 import { Unproven } from '../../../schema/states.js';
 import { parseDataType } from '../../../sql/ddl/data-type.js';
 import type { DataType } from '../../../sql/ddl/tree.js';
+import { freeTarget } from '../ddl/kept.js';
 import { finishDrops } from '../ddl/pending.js';
 import { Halt } from '../faults.js';
 import { refuseTriggers } from '../guards.js';
+import { suspendForeignKeys } from '../loads/foreign-keys.js';
 import type { Settings } from '../settings.js';
 import type { Catalog } from '../stored/catalog.js';
 import { blankEntry, type Entry } from '../stored/entries.js';
-import { findColumn, type NewColumn, type Target } from '../target/dialect.js';
+import { findColumn, type NewColumn, type Target, type TargetColumn } from '../target/dialect.js';
 import { addedColumn, keyTypes, layoutFor, lengthOf, typeOf } from '../target/layout.js';
 import { DELETED_AT, deletedAtOf } from '../target/soft-deletes.js';
 import { hiddenParentFault, MIRROR_PARENT } from './child-rows.js';
 import { Drift, type RowContext } from './drift.js';
 import type { Binding } from './images.js';
-import { followKey } from './keys.js';
+import { followKey, indexOfCopy, keyIndexes, requireReadKey } from './keys.js';
 import { ownershipOf } from './owners.js';
 
 export async function bind(catalog: Catalog, change: RowChange, rowContext: RowContext): Promise<Binding> {
@@ -37,8 +39,11 @@ export async function bind(catalog: Catalog, change: RowChange, rowContext: RowC
   const { table } = change;
   const source = { database: table.database, name: table.name };
   const name = catalog.targetNameOf(source);
-  const key = keyIndexes(catalog, table);
-  if (settings.provesTables) await learn(catalog, source, rowContext.isLoaded);
+  await freeTarget(catalog, source);
+  const key = keyIndexes(catalog, table, catalog.entry(source)?.readKey);
+  if (settings.provesTables) await learn(catalog, source);
+  if (settings.reloads && !rowContext.isLoaded) await requireReadKey(catalog, source);
+  if (settings.reloads) await suspendForeignKeys(catalog, name, change.origin.time);
   // Another relay may have been the last to drop a column, at the same moment as this one.
   await finishDrops(catalog, source);
   const known = catalog.entry(source);
@@ -98,13 +103,38 @@ export async function bind(catalog: Catalog, change: RowChange, rowContext: RowC
     isOurs: origin === 'created' || merged.some((other) => other.origin === 'created'),
     wasCreated: !existing,
     claim: ownership?.claim,
+    awaitsRows: catalog.states.loadOf(source)?.phase === 'queued',
+    contestedKeys:
+      rowContext.isInLoad && merged.length === 0 ? contestedKeys(catalog, table, bound, target, rowContext) : [],
   };
 }
 
+/** Returns the unique keys that both the source and the target have, as indexes of the table's columns. */
+function contestedKeys(
+  catalog: Catalog,
+  table: Table,
+  bound: readonly (TargetColumn | undefined)[],
+  target: Target,
+  { isLoaded }: RowContext,
+): number[][] {
+  const { deletes, context } = catalog.settings;
+  // A foreign key that is still in place would carry the delete to its own table.
+  if (deletes !== 'hard' || target.referrers.length > 0 || (isLoaded && catalog.states.loadOf(table)?.isFirst))
+    return [];
+  const keys = (catalog.entry(table)?.sourceUniqueKeys ?? [])
+    .filter((names) => !names.some((name) => context.shaping?.maskOf(table, name)))
+    .map((names) => names.map((name) => indexOfCopy(table, name)));
+  const isIn = (names: readonly string[] | undefined, key: readonly number[]): boolean =>
+    names?.length === key.length && key.every((index) => names.includes(bound[index]?.name ?? ''));
+  return keys.filter(
+    (key) => target.uniqueKeys.some((names) => isIn(names, key)) && !isIn(target.primaryKey?.columns, key),
+  );
+}
+
 /** Takes in what the rows and the source say of the table. Its target follows a change in the spelling of its name. */
-async function learn(catalog: Catalog, table: TableName, isLoaded: boolean): Promise<void> {
+async function learn(catalog: Catalog, table: TableName): Promise<void> {
   const { dialect, session, registry, entries, states, settings } = catalog;
-  const typed = noteRows(registry, states, table, isLoaded);
+  const typed = noteRows(registry, states, table, settings.reloads);
   const present = catalog.selects(table) ? await settings.context.describeSource?.(table) : undefined;
   if (present) learnForeignKeys(registry, table, present.foreignKeys);
 
@@ -124,7 +154,7 @@ async function requireVisibleParents(catalog: Catalog, child: TableName, isLoade
   const reason = await hiddenParentFault(catalog, child);
   if (!reason) return;
   if (!isLoaded) throw new Unproven([child], reason, { remedy: MIRROR_PARENT, keepsChange: true });
-  catalog.states.accept(child, { reason, at: 0 });
+  catalog.states.accept(child, { reason, at: 0, by: 'load' });
 }
 
 function madeWith(settings: Settings, table: Table, entry: Entry): Entry['madeWith'] {
@@ -159,17 +189,6 @@ function requireOwnTarget(
     const reason = `the target ${label(target)} is gone, and with it the rows that were mirrored`;
     throw new Unproven([source], reason, { remedy: 'Restore it, and the mirror goes on.', keepsChange: true });
   }
-}
-
-function keyIndexes({ settings }: Catalog, table: Table): readonly number[] | null {
-  const names = settings.isHistory ? undefined : settings.keyOf(table, table.key !== null);
-  return (
-    names?.map((name) => {
-      const index = table.columns.findIndex((column) => isSameName(column.name, name));
-      if (index >= 0) return index;
-      throw new Halt(`The sink's key names column ${name}, which ${label(table)} does not have.`, 'Correct key.');
-    }) ?? table.key
-  );
 }
 
 /** Returns each column's declaration at the source, as the stream has told it or else as the source has it now. */

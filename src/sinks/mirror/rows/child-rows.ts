@@ -19,7 +19,7 @@ export const MIRROR_PARENT = "Add that table to the sink's tables, with no where
 /** Tells why a `following` table is not proven, if the sink does not get all of its parent. */
 export async function hiddenParentFault(catalog: Catalog, child: TableName): Promise<string | undefined> {
   const { registry, states } = catalog;
-  if (!factsOf(registry, child)?.foreignKeys || states.isAccepted(child) || !catalog.selects(child)) return undefined;
+  if (!factsOf(registry, child)?.foreignKeys || states.isUnproven(child) || !catalog.selects(child)) return undefined;
   const sink = cascadeSinkOf(catalog);
   const reason = (await catalog.holds(child)) ? await hiddenParentOf(sink, child) : undefined;
   return reason && !sink.excuses(child, reason) ? reason : undefined;
@@ -39,7 +39,7 @@ export function cascadeSinkOf(catalog: Catalog): CascadeSink {
     acceptsDrift: settings.context.acceptsCascades === true,
     sourceHas: async (table, columns, values) => settings.context.sourceHas?.(table, columns, values),
     excuses(table, reason) {
-      if (!catalog.entry(table)?.isExcused) return false;
+      if (!catalog.entry(table)?.isExcused || catalog.states.loadOf(table)) return false;
       catalog.warn(table, `${label(table)} may differ from the source: ${reason}.`);
       states.accept(table, { reason, at: settings.context.clock.now() });
       return true;

@@ -27,8 +27,8 @@ export interface RowContext {
   readonly isRebuilt: boolean;
   /** The row is from a load. */
   readonly isLoaded: boolean;
-  /** The table will be loaded afresh, which corrects whatever its old rows hold. */
-  readonly isReloading: boolean;
+  /** The table is being loaded, or was loaded after this row's time. */
+  readonly isInLoad: boolean;
 }
 
 export class Drift {
@@ -53,7 +53,7 @@ export class Drift {
   /** Alters the target where that is allowed, and returns what is known now. */
   async reconcile(): Promise<Pick<Entry, 'columns' | 'leftovers' | 'pending'>> {
     const { catalog, table, entry, target } = this;
-    const { isReplay, allowsOlderShapes, isLoaded } = this.rowContext;
+    const { isReplay, allowsOlderShapes } = this.rowContext;
     const columns: KnownColumn[] = [];
     for (const sent of table.columns) columns.push(await this.compare(knownOf(sent)));
     for (const known of entry.columns.filter(({ name }) => !named(table.columns, name))) {
@@ -61,9 +61,7 @@ export class Drift {
       if (isReplay || isBeingDropped || (known.added && allowsOlderShapes)) columns.push(known);
       else this.vanish(known.name);
     }
-    // A load makes the table equal to the source's again.
-    if ((isLoaded || entry.isUnsettled) && entry.origin === 'created')
-      for (const name of entry.leftovers ?? []) if (this.leftovers.has(name)) this.vanish(name, true);
+    if (this.isRenewed) for (const name of entry.leftovers ?? []) if (this.leftovers.has(name)) this.vanish(name, true);
 
     await catalog.alter(target, this.alterations);
     // The row that the operator accepted may be a later one of this transaction, which shows the type that this one hides.
@@ -84,7 +82,10 @@ export class Drift {
     const known = named(entry.columns, column.name);
     const existing = findColumn(catalog.dialect, target, column.name);
     if (!existing) return this.appear(column, known);
-    this.leftovers.delete(existing.name);
+    // The target has kept the values from before the column was dropped.
+    if (this.leftovers.has(existing.name) && catalog.settings.keepsDropped && !isReplay && !allowsOlderShapes)
+      this.permit(`column ${column.name} has appeared`, this.mayChange);
+    if (!isReplay || !catalog.settings.keepsDropped) this.leftovers.delete(existing.name);
     const dropped = isReplay ? undefined : findPending(this.pending, column.name, DROP);
     if (dropped?.shards.includes(this.rowContext.shard)) {
       // The target has kept the values from before the drop, unless it has dropped the column too.
@@ -101,11 +102,15 @@ export class Drift {
     const isJson = [known.type, column.type].sort().join() === 'json,text' && /text|json/.test(existing.family);
     const isOlder = allowsOlderShapes && known.type !== column.type && keepsValues(column.type, known.type);
     if (isOlder) return known;
-    const isMisfit =
-      (this.rowContext.isLoaded || entry.isUnsettled) && entry.origin === 'created' && !isOfKind(existing, column.type);
+    const isMisfit = this.isRenewed && !isOfKind(existing, column.type);
     if (!isJson && (isMisfit || !(await this.isHarmless(existing, known, column))))
       this.changeType(existing, known, column);
-    else if (entry.origin === 'created' && entry.layout !== 'tight' && !holds(existing, column))
+    else if (
+      entry.origin === 'created' &&
+      entry.layout !== 'tight' &&
+      isOfKind(existing, column.type) &&
+      !holds(existing, column)
+    )
       this.widen(existing, column);
     return {
       ...known,
@@ -154,7 +159,6 @@ export class Drift {
         remedy: 'Add the column, and fill it for the rows that are there.',
         keepsChange: true,
         awaitsOthers: partitionCount > 1,
-        isRepairedByLoad: entry.origin === 'created' && !isReplay,
       });
     }
     this.permit(`column ${column.name} has appeared`, this.mayChange);
@@ -168,7 +172,7 @@ export class Drift {
     const existing = findColumn(dialect, this.target, name);
     this.leftovers.delete(name);
     if (!existing) return;
-    const isDropped = (this.isRenewed || isLeftover) && !settings.mayMerge;
+    const isDropped = this.isRenewed && !settings.mayMerge && !settings.keepsDropped;
     if (!isLeftover) this.permit(`column ${name} has vanished`, this.mayChange);
     if (!isDropped) return void this.leftovers.add(existing.name);
     this.alterations.drop.push(existing.name);
@@ -179,12 +183,11 @@ export class Drift {
   private changeType(old: TargetColumn, known: KnownColumn, column: KnownColumn): void {
     const { catalog, entry, alterations } = this;
     const { dialect } = catalog;
-    const { isReloading } = this.rowContext;
     const isHeld = isOfKind(old, column.type);
     const isKept = keepsValues(known.type, column.type) && (isHeld || known.type !== column.type);
     const what =
       known.type === column.type ? 'has changed its declaration' : `has changed from ${known.type} to ${column.type}`;
-    this.permit(`column ${column.name} ${what}`, isReloading || (this.mayChange && (isKept || isHeld)));
+    this.permit(`column ${column.name} ${what}`, this.mayChange && (isKept || isHeld));
 
     const isKey = this.target.primaryKey?.columns.includes(old.name);
     if (isHeld || isKept) {
@@ -205,11 +208,11 @@ export class Drift {
 
   /** No value that the target has now will stay. */
   private get isRenewed(): boolean {
-    return this.rowContext.isReloading || (this.entry.isUnsettled === true && this.entry.origin === 'created');
+    return this.entry.isUnsettled === true && this.entry.origin === 'created';
   }
 
   private get mayChange(): boolean {
-    return this.rowContext.isReloading || this.catalog.settings.options.drift === 'accept';
+    return !this.rowContext.isInLoad && this.catalog.settings.options.drift === 'accept';
   }
 
   /** Throws unless the difference may be taken, and otherwise notes that the table is no longer proven. */
@@ -222,17 +225,10 @@ export class Drift {
         remedy: `Alter ${label(target)} to match the source and correct its old rows, and the mirror goes on; or set backfill.url, and the table is reloaded by itself; or set the sink's drift to accept.`,
         keepsChange: true,
         awaitsOthers: rowContext.partitionCount > 1,
-        isRepairedByLoad: true,
       });
     }
     forgetDefinition(catalog.registry, table);
-    if (!settings.provesTables || (this.isAccepted && !rowContext.isReloading)) return;
-    // A load that has been asked for begins after this, so its end proves the table.
-    const { isReloading } = rowContext;
-    catalog.states.accept(table, {
-      reason,
-      at: isReloading ? 0 : settings.context.clock.now(),
-      isLoading: isReloading || undefined,
-    });
+    if (settings.provesTables && !this.isAccepted)
+      catalog.states.accept(table, { reason, at: settings.context.clock.now() });
   }
 }

@@ -30,6 +30,10 @@ export interface Binding {
   readonly isOurs: boolean;
   readonly wasCreated: boolean;
   readonly claim: Claim | undefined;
+  /** Its load has not begun, so a row that it lacks will come whole. */
+  readonly awaitsRows: boolean;
+  /** Around a load, rows are from different moments, so another row may hold a row's values in these unique columns. */
+  readonly contestedKeys: readonly (readonly number[])[];
 }
 
 /** An image holds a row's values in the order of the source's columns. After them comes the mark of a soft delete. */

@@ -1,7 +1,8 @@
-import type { Column, Table } from '../../../core/change.js';
-import { isSameName } from '../../../schema/names.js';
+import type { Column, Table, TableName } from '../../../core/change.js';
+import { isSameName, label } from '../../../schema/names.js';
 import { knownOf } from '../../../schema/shape.js';
 import { Unproven } from '../../../schema/states.js';
+import { Halt } from '../faults.js';
 import type { Catalog } from '../stored/catalog.js';
 import type { Entry } from '../stored/entries.js';
 import { findColumn, noAlterations, type Target, type TargetColumn } from '../target/dialect.js';
@@ -12,13 +13,40 @@ function isSameSet(a: readonly string[], b: readonly string[]): boolean {
   return a.length === b.length && a.every((name) => b.some((other) => isSameName(other, name)));
 }
 
+/** Returns the index of the column that copies the source's column of this name, or -1. */
+export function indexOfCopy({ columns, projection }: Table, name: string): number {
+  return columns.findIndex((column, i) => isSameName(projection ? projection.sources[i] : column.name, name));
+}
+
+/** Returns the key by which the mirror tells the table's rows apart. `readKey` is as in an `Entry`. */
+export function keyIndexes({ settings }: Catalog, table: Table, readKey: Entry['readKey']): readonly number[] | null {
+  const names = settings.isHistory ? undefined : settings.keyOf(table, table.key !== null);
+  const given = names?.map((name) => {
+    const index = table.columns.findIndex((column) => isSameName(column.name, name));
+    if (index >= 0) return index;
+    throw new Halt(`The sink's key names column ${name}, which ${label(table)} does not have.`, 'Correct key.');
+  });
+  // A key that `select` gives stays.
+  const read = table.projection && table.key ? undefined : readKey?.map((name) => indexOfCopy(table, name));
+  return given ?? (read?.includes(-1) ? undefined : read) ?? table.key;
+}
+
+/** The stream does not tell when a unique index is dropped, so the source is asked. */
+export async function requireReadKey(catalog: Catalog, table: TableName): Promise<void> {
+  const { readKey } = catalog.entry(table) ?? {};
+  const present = readKey && (await catalog.settings.context.describeSource?.(table));
+  if (!readKey || !present || catalog.states.isAccepted(table)) return;
+  if (!present.isKeyedByIndex || !present.uniqueKeys.some((names) => isSameSet(names, readKey)))
+    throw new Unproven([table], 'the unique index by which it was loaded is no longer its key', { keepsChange: true });
+}
+
 /** Rows show the source's key. When it changes, a table that we made gets the new one. Returns its column names. */
 export async function followKey(
   catalog: Catalog,
   table: Table,
   key: readonly number[],
   entry: Entry,
-  { isReplay, isRebuilt, allowsOlderShapes }: RowContext,
+  { isReplay, isRebuilt, allowsOlderShapes, isInLoad }: RowContext,
 ): Promise<readonly string[]> {
   const { dialect, settings } = catalog;
   const sources = key.map((index) => table.columns[index] as Column);
@@ -26,8 +54,10 @@ export async function followKey(
   const target = (await catalog.target(entry.target)) as Target;
   const { primaryKey } = target;
   // DDL that drops a key column takes our key along, even if it adds a column of the same name.
-  const hasLostKey = entry.origin === 'created' && !primaryKey && names.length > 0;
+  const hasLostKey = entry.origin === 'created' && !primaryKey && names.length > 0 && !entry.awaitsKey;
   if (!entry.key || (isSameSet(entry.key, names) && !hasLostKey)) return names;
+  if (isInLoad)
+    throw new Unproven([entry.source], 'its key is not the one by which it was loaded', { keepsChange: true });
   const columns = sources.map(({ name }) => findColumn(dialect, target, name) as TargetColumn);
   const addKey = columns.map(({ name }) => name);
   if (isSameSet(primaryKey?.columns ?? [], addKey)) return names;

@@ -34,6 +34,22 @@ export async function ownershipOf(
   return { notes, claim: { owner, founder: isFounder ? owner : merged.find((other) => other.isFounder)?.owner } };
 }
 
+/** Tells which of the rows with these keys belong to the table that has the claim. */
+export async function ownedAmong(
+  catalog: Catalog,
+  target: Target,
+  claim: Claim,
+  keys: readonly Image[],
+): Promise<boolean[]> {
+  const ids = keys.map((key) => rowId(catalog, target, key));
+  const listed = await catalog.metadata.owners(ids);
+  return ids.map((id) => (listed.get(id) ?? claim.founder) === claim.owner);
+}
+
+function rowId({ metadata }: Catalog, target: Target, key: Image): string {
+  return digest(metadata.targetId(target), JSON.stringify(key));
+}
+
 /** Checks and records who owns the rows of one transaction. */
 export class Owners {
   /** This says who owns each row that the transaction touches, before its first change. */
@@ -109,9 +125,8 @@ export class Owners {
     const claim = row?.binding.claim;
     if (!row || !claim) return [];
     const { op, binding, from, to, movesKey } = row;
-    const target = this.catalog.metadata.targetId(binding.target);
     const use = (key: Image, isLeft: boolean): KeyUse => ({
-      id: digest(target, JSON.stringify(key)),
+      id: rowId(this.catalog, binding.target, key),
       key,
       binding,
       claim,

@@ -14,12 +14,14 @@ import {
   EVERY_ROW,
   type NewColumn,
   qualified,
+  type StoredForeignKey,
   type Target,
   type TargetName,
 } from '../target/dialect.js';
 import type { Entry } from './entries.js';
-import type { ForeignEntry, MetadataTables, TableDocument } from './metadata-tables.js';
+import type { ForeignEntry, MetadataTables, MirrorNotes, TableDocument } from './metadata-tables.js';
 
+const NO_TABLE: TableName = { database: '', name: '' };
 const OWN_PREFIX = '_dts_relay_';
 const PRIVATE_PREFIX = `${OWN_PREFIX}copy_`;
 
@@ -38,6 +40,7 @@ function foldedKeyOf(name: TargetName): string {
 
 const byTarget: Index<Entry> = ({ target }) => foldedKeyOf(target);
 const withPending = indexWhere<Entry>(({ pending }) => pending);
+const withFinding = indexWhere<Entry>(({ finding }) => finding);
 
 /** Tells whether this is a staged table, which the user is not meant to read. */
 export function isPrivate({ name }: TargetName): boolean {
@@ -53,6 +56,9 @@ export class Catalog implements SinkTables {
   readonly states = new TableStates();
   /** Its keys are the names of targets, not of source tables. */
   private readonly rebuilt = new TableRecords<readonly number[]>();
+  /** Its keys are the names of targets too. */
+  readonly suspended = new TableRecords<readonly StoredForeignKey[]>();
+  private readonly ownNotes = new TableRecords<MirrorNotes>();
   private readonly foreignEntries = new Map<string, readonly ForeignEntry[]>();
   private allTargets: readonly TargetName[] | undefined;
   private readonly targets = new Map<string, Target | undefined>();
@@ -64,12 +70,26 @@ export class Catalog implements SinkTables {
     readonly metadata: MetadataTables,
     documents: readonly TableDocument[],
   ) {
-    for (const { source, entry, facts, standing, rebuiltIn } of documents) {
+    for (const { source, entry, facts, standing, rebuiltIn, suspended, notes } of documents) {
+      if (suspended) this.suspended.restore(source, suspended);
+      if (notes) this.ownNotes.restore(source, notes);
       if (rebuiltIn) this.rebuilt.restore(source, rebuiltIn);
       if (entry) this.entries.restore(source, entry);
       if (facts) this.registry.restore(source, facts);
       if (standing) this.states.records.restore(source, standing);
     }
+  }
+
+  get notes(): MirrorNotes {
+    return this.ownNotes.get(NO_TABLE) ?? {};
+  }
+
+  note(notes: MirrorNotes): void {
+    this.ownNotes.set(NO_TABLE, { ...this.notes, ...notes });
+  }
+
+  get startsFull(): boolean {
+    return this.notes.isNew === true && this.settings.reloads && this.settings.context.loads?.initial === true;
   }
 
   selects(table: TableName): boolean {
@@ -82,7 +102,8 @@ export class Catalog implements SinkTables {
 
   async holds(table: TableName): Promise<boolean> {
     // A table that was renamed out of the sink's tables is still there, under its entry.
-    if (!this.selects(table) && !this.entry(table)) return false;
+    const entry = this.entry(table);
+    if ((!this.selects(table) && !entry) || entry?.droppedAt !== undefined) return false;
     return (await this.target(this.targetNameOf(table))) !== undefined;
   }
 
@@ -107,6 +128,12 @@ export class Catalog implements SinkTables {
       const databases = shown === undefined ? [...known].filter((one) => settings.namesDatabase(one)) : [shown];
       return databases.filter(isKnown).map((one) => ({ database: one, name }));
     });
+  }
+
+  /** Returns the selected tables whose rows go to the target. */
+  sourcesIn(target: TargetName): TableName[] {
+    const known = this.entriesIn(target).map(({ source }) => source);
+    return (known.length > 0 ? known : this.sourcesOf([target])).filter((table) => this.selects(table));
   }
 
   targetNameOf(source: TableName): TargetName {
@@ -190,7 +217,13 @@ export class Catalog implements SinkTables {
       const reason = `the source narrowed column ${column}, whose values are checked once every merged table and shard has done the same`;
       return [{ table, state: 'accepted', reason }];
     });
-    return [...this.states.list(), ...unchecked];
+    return [...this.states.list(), ...unchecked, ...this.findings()];
+  }
+
+  /** Lists the tables that a check has reported, and that have no other state. */
+  findings(): TableStatus[] {
+    const open = this.entries.find(withFinding).filter(({ table }) => !this.states.records.get(table));
+    return open.map(({ table, record }) => ({ table, state: 'accepted', reason: record.finding as string }));
   }
 
   get hasChanges(): boolean {
@@ -201,6 +234,7 @@ export class Catalog implements SinkTables {
     const changed = new Map(
       this.records.flatMap(({ changedTables }) => changedTables).map((table) => [idOf(table), table]),
     );
+    if (!this.metadata.areCreated) await this.metadata.create();
     await this.metadata.saveDocuments(
       [...changed.values()].map((source) => ({
         source,
@@ -208,6 +242,8 @@ export class Catalog implements SinkTables {
         facts: this.registry.get(source),
         standing: this.states.records.get(source),
         rebuiltIn: this.rebuilt.get(source),
+        suspended: this.suspended.get(source),
+        notes: this.ownNotes.get(source),
       })),
     );
     for (const records of this.records) records.markStored();
@@ -257,6 +293,6 @@ export class Catalog implements SinkTables {
   }
 
   private get records(): readonly Pick<TableRecords<unknown>, 'changedTables' | 'markStored'>[] {
-    return [this.entries, this.registry, this.states.records, this.rebuilt];
+    return [this.entries, this.registry, this.states.records, this.rebuilt, this.suspended, this.ownNotes];
   }
 }

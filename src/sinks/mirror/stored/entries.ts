@@ -32,11 +32,23 @@ export type Entry = Shape & {
   /** These are the columns of the key, as the last row had it. The list is empty if there is no key. */
   readonly key?: readonly string[];
   readonly hasKeyChanged?: boolean;
+  /** A load is giving it a new key, which is only a unique index until the load ends. */
+  readonly awaitsKey?: true;
+  /** It has no primary key, and was loaded by these source columns of a unique index. They serve as its key. */
+  readonly readKey?: readonly string[];
+  /** The source had unique indexes on these columns when it was last loaded. */
+  readonly sourceUniqueKeys?: readonly (readonly string[])[];
+  /** A load is under way that will leave some values from before a mask. */
+  readonly keepsUnmasked?: true;
+  /** A check that only reports has found this. The table is treated as `following` all the same. */
+  readonly finding?: string;
+  /** The source dropped it at this time, and `drops: keep` has kept the target. */
+  readonly droppedAt?: number;
   /** This is the source time at which a rename gave it this name. */
   readonly renamedAt?: number;
   /** This says how the mirror chooses the columns' types. By default they are the widest of each kind. */
   readonly layout?: 'exact' | 'tight';
-  /** These are columns that the source no longer has, and that were kept when the table was accepted. */
+  /** These are columns that the source no longer has, and that the target has kept. */
   readonly leftovers?: readonly string[];
   readonly pending?: readonly PendingChange[];
 

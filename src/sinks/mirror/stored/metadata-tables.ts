@@ -10,7 +10,13 @@ import type { Watermark } from '../../../schema/replays.js';
 import type { StoredState } from '../../../schema/states.js';
 import { Halt } from '../faults.js';
 import type { Settings } from '../settings.js';
-import { type Dialect, qualified, type TargetColumn, type TargetName } from '../target/dialect.js';
+import {
+  type Dialect,
+  qualified,
+  type StoredForeignKey,
+  type TargetColumn,
+  type TargetName,
+} from '../target/dialect.js';
 import type { Entry } from './entries.js';
 
 const FORMAT = 3;
@@ -24,6 +30,18 @@ export type TableDocument = {
   readonly standing?: StoredState;
   /** The target of this name began empty during a replay in these partitions. Nothing in that replay is a repeat for it. */
   readonly rebuiltIn?: readonly number[];
+  /** These foreign keys of the target of this name have been taken away for a load. */
+  readonly suspended?: readonly StoredForeignKey[];
+  /** Only the document whose `source` has no name has these. */
+  readonly notes?: MirrorNotes;
+};
+
+/** These notes are about the whole mirror. */
+export type MirrorNotes = {
+  /** It was made with `backfill.url` set, by a version that loads and checks tables by itself. */
+  readonly isNew?: true;
+  /** The source's tables were last listed for a first load under these settings. */
+  readonly listedUnder?: string;
 };
 
 /** This says how far a swap has come. `after` is the last key that this phase has dealt with. */
@@ -54,6 +72,8 @@ export type CursorNotes = {
   readonly merged?: MergedNotes;
   /** For each of these changes, the source transaction at the cursor has been rolled back once, to run DDL first. */
   readonly preparedFor?: readonly string[];
+  /** These effects of the statement at the cursor cannot be made, and are left to a load. */
+  readonly skips?: readonly { readonly id: string; readonly reason: string }[];
 };
 
 export type MergedNotes = {
@@ -148,8 +168,7 @@ export class MetadataTables {
   async saveDocuments(documents: readonly TableDocument[]): Promise<void> {
     const { topic } = this.settings.context;
     const idOf = ({ source }: TableDocument): string => digest(this.sink, source.database, source.name);
-    const isEmpty = ({ entry, facts, standing, rebuiltIn }: TableDocument): boolean =>
-      !entry && !facts && !standing && !rebuiltIn;
+    const isEmpty = ({ source: _, ...parts }: TableDocument): boolean => !Object.values(parts).some(Boolean);
     await this.remove('tables', documents.filter(isEmpty).map(idOf));
     const rows = documents
       .filter((document) => !isEmpty(document))

@@ -102,7 +102,6 @@ export class TargetStore {
         const value = await work(catalog, cursors);
         if (catalog.hasChanges) cursors.note(partition, {});
         if (cursors.changed.length > 0) {
-          if (!metadata.areCreated) await metadata.create();
           await catalog.save();
           await metadata.saveCursors(cursors.changed);
         }

@@ -54,6 +54,9 @@ export interface TargetForeignKey {
   readonly onUpdate: ReferentialAction;
 }
 
+/** This is a foreign key as the server writes it. It is a stored format. */
+export type StoredForeignKey = { readonly name: string; readonly parent: TargetName; readonly definition: string };
+
 export interface Target extends TargetName {
   readonly columns: readonly TargetColumn[];
   readonly uniqueKeys: readonly (readonly string[])[];
@@ -143,6 +146,13 @@ export interface Dialect {
   createSchema(session: Session, schema: string): Promise<void>;
   createTable(session: Session, name: TargetName, columns: readonly NewColumn[], key: readonly string[]): Promise<void>;
   createIndex(session: Session, name: TargetName, columns: readonly TargetColumn[]): Promise<void>;
+  /** It does nothing if the table has no such index. */
+  dropIndex(session: Session, name: TargetName, index: string): Promise<void>;
+  /** Returns the table's foreign keys that this user could add again. */
+  foreignKeys(session: Session, name: TargetName): Promise<StoredForeignKey[]>;
+  dropForeignKey(session: Session, name: TargetName, key: StoredForeignKey): Promise<void>;
+  /** It succeeds even if some rows lack their parent, as they may at the source. */
+  addForeignKey(session: Session, name: TargetName, key: StoredForeignKey): Promise<void>;
   /** If `commitsDdl` is set, this must be a single statement. */
   alterTable(session: Session, name: TargetName, alterations: Alterations): Promise<void>;
   renameTables(session: Session, pairs: readonly (readonly [TargetName, TargetName])[]): Promise<void>;
@@ -170,8 +180,8 @@ export interface Dialect {
   isImpossibleDate(expression: string): string;
   /** Returns SQL that is true, or fails with a `data` error, for text that MySQL's charset of this name may not hold. */
   isOutside(column: TargetColumn, charset: string): string;
-  /** Ends an UPDATE or DELETE, so that it touches one of the rows that match. */
-  whereOne(target: TargetName, condition: string): string;
+  /** Ends an UPDATE or DELETE, so that it touches at most `limit` of the rows that match. */
+  whereSome(target: TargetName, condition: string, limit: number): string;
 
   /** In each of these, the first `keyLength` columns are the key. With none, `insert` only inserts. */
   insert(session: Session, rows: Rows, keyLength: number): Promise<void>;

@@ -32,9 +32,7 @@ export async function requireNoOwnCascade(
       );
     if (!(await catalog.hasRow(name, isReached))) continue;
 
-    const known = catalog.entriesIn(name).map(({ source }) => source);
-    const sources = known.length > 0 ? known : catalog.sourcesOf([name]);
-    const open = sources.filter((table) => catalog.selects(table) && !states.isAccepted(table));
+    const open = catalog.sourcesIn(name).filter((table) => !states.isUnproven(table));
     if (open.length === 0) continue;
     const reason = `the source changed ${label(parent)} without a cascade, but the target's own foreign key would make one`;
     throw new Unproven(open, reason, {
