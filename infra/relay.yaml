@@ -15,4 +15,6 @@ alerts: $alerts
 concurrency: 1
 # true keeps each call polling, for delivery within a second. The function is then billed for the whole minute.
 linger: false
+# Lets a mirror start with the rows that exist, repair a table by itself, and be compared with the source.
+backfill: $backfill
 sinks: $sinks

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { configError, reasonOf } from '../core/errors.js';
 import { VARIABLE } from '../core/plan.js';
-import type { Answers, InitFlags } from './deploy/init/answers.js';
+import { type Answers, type InitFlags, isMirror } from './deploy/init/answers.js';
 import { nextCommands, readme } from './deploy/init/guide.js';
 import { interview } from './deploy/init/interview.js';
 import { ownPackageSpec } from './deploy/init/own-package.js';
@@ -44,6 +44,10 @@ export async function init(folder: string, flags: InitFlags): Promise<number> {
   tell(`Wrote ${fresh.map(([name]) => name).join(', ')} in ${folder === '.' ? 'this folder' : folder}.`);
   if (kept.length > 0) tell(`Left as they were: ${kept.join(', ')}.`);
   if (answers.isPublic) tell('Warning: over a public address, the password and the rows cross the internet in clear.');
+  if (isMirror(answers.sink) && !answers.sourceUrl)
+    tell('Without backfill.url, the mirror starts empty, and halts at a table that it cannot follow.');
+  else if (answers.sourceUrl && !answers.tables?.some((pattern) => !pattern.startsWith('!')))
+    tell("A table is loaded once it has had a change. To load it from the start, name it in the sink's tables.");
   tell(`Next, in that folder, one at a time:\n${commands.map((command) => `  ${command}`).join('\n')}`);
   return Exit.DONE;
 }

@@ -58,6 +58,13 @@ describe('init with flags', () => {
     ['aws', { password: 'hunter2' }, 'unknown option'],
     ['aws', { 'broker-url': PUBLIC }, '--allow-public'],
     ['aws', { 'broker-url': `10.0.0.1:18003,${PUBLIC}` }, '--allow-public'],
+    ['aws', { 'source-url': 'mysql://reader@db' }, '--source-url is for a mirror'],
+    ['aws', { sink: 'mysql', 'source-url': 'postgres://reader:hunter2@db' }, '--source-url is not a mysql URL'],
+    ['aws', { sink: 'mysql', 'source-url': 'mysql://reader@db?password=hunter2' }, '--source-url has an unknown'],
+    ['aws', { sink: 'mysql', 'source-url': 'mysql://reader@$(id)' }, '--source-url lacks'],
+    ['aws', { sink: 'mysql', tables: 'mysql://reader:hunter2@db.internal' }, '--tables is not'],
+    ['aws', { sink: 'mysql', tables: 'shop.${HOME}' }, '--tables is not'],
+    ['aws', { sink: 'mysql', tables: 'orders' }, '--tables is not'],
     ['tencent', { subnets: 'subnet-1,subnet-2' }, '--subnets'],
     ['tencent', { email: 'ops@example.com' }, '--email has no use'],
   ])('for %s refuses %j, and writes nothing', async (platform, changes, words) => {
@@ -65,6 +72,26 @@ describe('init with flags', () => {
     expect({ status, stderr }).toEqual({ status: 2, stderr: expect.stringContaining(words) });
     expect(stderr).not.toContain('hunter2');
     expect(readdirSync(folder)).toEqual([]);
+  });
+
+  it("gives a mirror its source and tables, and writes the source's password nowhere", async () => {
+    const url = 'mysql://reader:hunter2@db.internal?sslmode=require';
+    const changes = { sink: 'postgres', 'source-url': url, tables: '*.orders, crm.*，!crm.log' };
+    const { stderr, folder, read } = await init('aws', changes);
+    expect(await loadPlan(join(folder, 'relay.yaml'))).toMatchObject({
+      backfill: { url: '${SOURCE_URL}' },
+      sinks: [{ name: 'replica', tables: ['*.orders', 'crm.*', '!crm.log'] }],
+    });
+    expect(stderr).toMatch(/read -rs SOURCE_URL .* mysql:\/\/reader:PASSWORD@db.internal:3306\?sslmode=require\n/);
+    expect(stderr).toMatch(/put-parameter .*SOURCE_URL/);
+    expect(stderr + readdirSync(folder).map(read).join()).not.toContain('hunter2');
+  });
+
+  it('writes a mirror without its source, and says what it then lacks', async () => {
+    const { stderr, read } = await init('aws', { sink: 'mysql' });
+    expect(parse(read('relay.yaml')).sinks).toEqual({ replica: { type: 'mysql', url: '${REPLICA_URL}' } });
+    expect(read('relay.yaml')).not.toMatch(/backfill|repair/);
+    expect(stderr).toContain('the mirror starts empty');
   });
 
   it('takes a public address with consent, and then needs no VPC', async () => {
@@ -121,6 +148,15 @@ describe('the questions', () => {
     ]);
     expect(answers).toMatchObject({ name: 'orders', isPublic: false, network: { subnets: ['vsw-1', 'vsw-2'] } });
     expect(heard).toMatch(/not of the form host:port.*in clear/s);
+  });
+
+  it.each([
+    [['db', 'mysql://reader@db', 'shop.*'], { sourceUrl: 'mysql://reader:PASSWORD@db:3306', tables: ['shop.*'] }],
+    [['', ''], { sourceUrl: undefined, tables: [] }],
+  ])('say what a mirror gains by its source, and take %j', async (replies, expected) => {
+    const { answers, heard } = await converse(['alibaba', 'shop', PUBLIC, 'yes', ...rest, '', 'mysql', ...replies]);
+    expect(answers).toMatchObject(expected);
+    expect(heard).toMatch(/rows that exist.*repairs.*compared.*source's URL.*tables to mirror/s);
   });
 
   it('take a yes for a public address', async () => {

@@ -28,6 +28,11 @@ export function addDeployCommands(program: Command): void {
     .option('--email <address>', 'AWS: who gets the alarms')
     .option(`--state <${STATE_CHOICES.join('|')}>`, 'Alibaba and Tencent: where the cursors are kept (default: mysql)')
     .option(`--sink <${SINK_CHOICES.join('|')}>`, 'the first sink (default: webhook)')
+    .option(
+      '--source-url <url>',
+      'for a mirror: the source database, without its password, to load, repair and check it',
+    )
+    .option('--tables <patterns>', 'for a mirror: its tables, as database.table, joined by commas (default: all)')
     .option('--package <spec>', 'what the project installs as dts-relay (default: the source of this copy)')
     .action(action(async () => (await import('../init.js')).init));
 

@@ -4,6 +4,10 @@ import type { PlatformName } from '../platforms.js';
 export const STATE_CHOICES = ['mysql', 'postgres'] as const;
 export const SINK_CHOICES = ['webhook', 'postgres', 'mysql', 'log'] as const;
 
+export function isMirror(sink: Answers['sink']): boolean {
+  return sink === 'postgres' || sink === 'mysql';
+}
+
 /** Each value has been checked to contain nothing that YAML, a shell or a platform's tool would expand. */
 export interface Answers {
   readonly platform: PlatformName;
@@ -19,6 +23,9 @@ export interface Answers {
   readonly email?: string;
   readonly state: (typeof STATE_CHOICES)[number] | 'dynamodb';
   readonly sink: (typeof SINK_CHOICES)[number];
+  /** It has the word PASSWORD in place of the password. It only reminds the user what to put in the variable. */
+  readonly sourceUrl?: string;
+  readonly tables?: readonly string[];
 }
 
 export interface Network {
@@ -44,5 +51,7 @@ export interface InitFlags {
   readonly email?: string;
   readonly state?: string;
   readonly sink?: string;
+  readonly sourceUrl?: string;
+  readonly tables?: string;
   readonly package?: string;
 }

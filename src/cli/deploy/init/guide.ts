@@ -20,11 +20,12 @@ const REMOTE_DOCTOR = {
 
 /** Lists the bash commands that deploy the relay. `hasScripts` is false if init did not write the package.json. */
 export function nextCommands(
-  { platform, name, region }: Answers,
+  { platform, name, region, sourceUrl }: Answers,
   variables: readonly string[],
   hasScripts: boolean,
 ): string[] {
   const { packages, deploy } = TOOLS[platform];
+  const meanings: typeof MEANINGS = { ...MEANINGS, SOURCE_URL: `the source database, as ${sourceUrl}` };
   const tools = Object.entries(packages).map(([tool, range]) => `'${tool}@${range}'`);
   const store = (variable: string): string =>
     `aws ssm put-parameter --region ${region} --type SecureString --name ${defaultParameter(name, variable)} --value "$${variable}"`;
@@ -37,7 +38,7 @@ export function nextCommands(
   return [
     hasScripts || tools.length === 0 ? 'npm install' : `npm install --save-dev ${tools.join(' ')}`,
     // The values are read without echo, so that none reaches the shell's history.
-    ...variables.map((variable) => `read -rs ${variable} && export ${variable}  # ${MEANINGS[variable]}`),
+    ...variables.map((variable) => `read -rs ${variable} && export ${variable}  # ${meanings[variable]}`),
     'npx dts-relay doctor relay.yaml',
     ...once[platform],
     hasScripts ? 'npm run deploy' : ownDeploy,

@@ -4,8 +4,9 @@ import { configError } from '../../../core/errors.js';
 import { checkTopic, parseAddresses } from '../../../core/values.js';
 import { PLATFORM_NAMES, type PlatformName } from '../platforms.js';
 import { formatOf, isPrivate } from './addresses.js';
-import { type Answers, type InitFlags, type Network, SINK_CHOICES, STATE_CHOICES } from './answers.js';
+import { type Answers, type InitFlags, isMirror, type Network, SINK_CHOICES, STATE_CHOICES } from './answers.js';
 import { answer, ids, matching, oneOf, type Prompter, type Question } from './questions.js';
+import { checkSourceUrl, checkTables, GAINS } from './source-database.js';
 
 type Ask = <Value>(
   flag: Exclude<keyof InitFlags, 'allowPublic'>,
@@ -84,7 +85,43 @@ export async function interview(folder: string, given: InitFlags, prompter?: Pro
     ? 'dynamodb'
     : await ask('state', 'The database that keeps the cursors: mysql or postgres', oneOf(STATE_CHOICES), 'mysql');
   const sink = await ask('sink', `The first sink: ${SINK_CHOICES.join(', ')}`, oneOf(SINK_CHOICES), 'webhook');
-  return { platform, name, format, brokers, isPublic, topic, group, user, region, network, email, state, sink };
+  const source = await askSource(ask, sink, flags, prompter);
+  return {
+    platform,
+    name,
+    format,
+    brokers,
+    isPublic,
+    topic,
+    group,
+    user,
+    region,
+    network,
+    email,
+    state,
+    sink,
+    ...source,
+  };
+}
+
+async function askSource(
+  ask: Ask,
+  sink: Answers['sink'],
+  flags: InitFlags,
+  prompter: Prompter | undefined,
+): Promise<Pick<Answers, 'sourceUrl' | 'tables'>> {
+  const keys = ['sourceUrl', 'tables'] as const;
+  if (!isMirror(sink)) {
+    const unused = keys.find((key) => flags[key]);
+    if (!unused) return {};
+    throw configError(`${flagName(unused)} is for a mirror.`, 'Remove it, or add --sink postgres or --sink mysql.');
+  }
+  if (keys.some((key) => flags[key] === undefined)) prompter?.say(GAINS);
+  const urlPrompt = "The source's URL without its password, as mysql://reader@host:3306";
+  return {
+    sourceUrl: await ask('sourceUrl', urlPrompt, checkSourceUrl, ''),
+    tables: await ask('tables', 'The only tables to mirror, as shop.orders, crm.* (empty for all)', checkTables, ''),
+  };
 }
 
 async function askAddress(ask: Ask, flags: InitFlags, prompter: Prompter | undefined) {

@@ -16,10 +16,10 @@ export const TOOLS: Readonly<Record<PlatformName, Tool>> = {
 };
 
 const SINKS = {
-  webhook: { hook: { type: 'webhook', url: '${WEBHOOK_URL}' } },
-  postgres: { replica: { type: 'postgres', url: '${REPLICA_URL}' } },
-  mysql: { replica: { type: 'mysql', url: '${REPLICA_URL}' } },
-  log: { audit: { type: 'log' } },
+  webhook: { name: 'hook', type: 'webhook', url: '${WEBHOOK_URL}' },
+  postgres: { name: 'replica', type: 'postgres', url: '${REPLICA_URL}' },
+  mysql: { name: 'replica', type: 'mysql', url: '${REPLICA_URL}' },
+  log: { name: 'audit', type: 'log' },
 };
 
 export const GITIGNORE = ['node_modules/', 'dist/', '.env*', '.dts-relay/', '.serverless/', '.s/', ''].join('\n');
@@ -35,7 +35,10 @@ export function relayYaml({
   region,
   state,
   sink,
+  sourceUrl,
+  tables = [],
 }: Answers): string {
+  const { name: sinkName, ...settings } = SINKS[sink];
   const values = {
     name,
     format,
@@ -47,7 +50,8 @@ export function relayYaml({
       state === 'dynamodb' ? { type: state, table: `dts-relay-${name}`, region } : { type: state, url: '${STATE_URL}' },
     // Other platforms have no alarms, so the webhook is the only notice of a halt.
     alerts: platform === 'aws' ? undefined : { webhook: '${ALERT_WEBHOOK}' },
-    sinks: SINKS[sink],
+    backfill: sourceUrl && { url: '${SOURCE_URL}' },
+    sinks: { [sinkName]: { ...settings, ...(tables.length > 0 && { tables }) } },
   };
   return yamlText(fillTemplate('relay.yaml', values));
 }
