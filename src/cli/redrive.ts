@@ -23,7 +23,7 @@ export async function redrive(path: string, flags: TargetFlags): Promise<number>
     plan.sinks.filter(({ name }) => names.includes(name)),
   );
   try {
-    const mirror = relay.routes.find(({ sink }) => sink.ledger && !(sink.mirror && relay.backfill));
+    const mirror = relay.routes.find(({ sink }) => sink.cursorTable && !(sink.mirror && relay.backfill));
     if (mirror) {
       throw configError(
         `Sink "${mirror.name}" is a mirror, where a dead letter would put an old value over a newer one.`,

@@ -35,7 +35,7 @@ export async function wireSinks(plan: Plan, sinks: readonly SinkPlan[]): Promise
   const source = { ...plan.source, brokers: [], user: undefined, password: undefined };
   const relay = await wireRelay({ ...plan, source, alerts: undefined, sinks });
   try {
-    if (relay.routes.some(({ sink }) => sink.ledger)) relay.useFirstTopic?.(await readFirstTopic(relay));
+    if (relay.routes.some(({ sink }) => sink.cursorTable)) relay.useFirstTopic?.(await readFirstTopic(relay));
     return relay;
   } catch (error) {
     await closeRelay(relay);

@@ -72,7 +72,7 @@ export interface Mirror {
   keys(table: Table, after: readonly string[] | undefined, limit: number, signal: AbortSignal): Promise<KeyPage>;
   has(table: Table, keys: readonly (readonly Cell[])[], signal: AbortSignal): Promise<boolean[]>;
   compare(loaded: readonly RowChange[], signal: AbortSignal): Promise<('same' | 'differs' | 'missing')[]>;
-  /** Throws `LedgerMoved` unless that partition's row still has the token. Returns how many it removed. */
+  /** Throws `CursorRowMoved` unless that partition's row still has the token. Returns how many it removed. */
   remove(
     table: Table,
     keys: readonly (readonly Cell[])[],

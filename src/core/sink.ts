@@ -24,7 +24,7 @@ export interface Batch<Item extends BatchItem = Change> {
   readonly continues?: boolean;
   /** It goes into `changeSequence`. */
   readonly epoch: number;
-  /** A sink with a ledger stores these rows with the changes. The first is that of `partition`. */
+  /** A sink with a cursor table stores these rows with the changes. The first is that of `partition`. */
   readonly cursors?: readonly CursorUpdate[];
 }
 
@@ -33,7 +33,7 @@ export interface CursorUpdate {
   /** What the row must still hold. It is null if there must be no row. */
   readonly token: string | null;
   /** The row to store with the first `count` changes. */
-  after(count: number): LedgerRow;
+  after(count: number): CursorRecord;
 }
 
 export interface WriteResult {
@@ -79,13 +79,13 @@ export interface Sink<Item extends BatchItem = Change> {
   readonly warnings?: readonly string[];
   readonly holding?: Holding;
   readonly transactions?: Transactional;
-  readonly ledger?: Ledger;
+  readonly cursorTable?: CursorTable;
   readonly mirror?: Mirror;
   readonly tableLoads?: TableLoads;
   readonly proofs?: Proofs;
 }
 
-/** For a sink with a ledger that keeps a state for each table. It must hear of all that happens to them outside `write`. */
+/** For a sink with a cursor table that keeps a state for each table. It must hear of all that happens to them outside `write`. */
 export interface Proofs {
   /** Changes with every setting that can change what a table's rows would be. */
   readonly settings: string;
@@ -115,7 +115,7 @@ export interface Holding {
 }
 
 /**
- * For a sink with a ledger whose readers must see only whole transactions of the source.
+ * For a sink with a cursor table whose readers must see only whole transactions of the source.
  *
  * `write` takes changes up to one of the batch's `boundaries` if it can reach any, and commits them with the cursor rows.
  * Otherwise it takes a part of the first transaction, commits nothing, and stays open for the partition's next `write`.
@@ -129,7 +129,7 @@ export interface Transactional {
   rollBack(partition: number): Promise<void>;
 }
 
-export interface LedgerRow {
+export interface CursorRecord {
   /** Random, and new at each write. */
   readonly token: string;
   readonly position: Json;
@@ -137,17 +137,17 @@ export interface LedgerRow {
 
 /**
  * For a destination that stores its own place in each partition, in the same transaction as the changes. If the row
- * does not hold the token that is expected, `write` and `replace` change nothing and throw `LedgerMoved`.
+ * does not hold the token that is expected, `write` and `replace` change nothing and throw `CursorRowMoved`.
  */
-export interface Ledger {
-  read(partition: number, signal: AbortSignal): Promise<LedgerRow | undefined>;
+export interface CursorTable {
+  read(partition: number, signal: AbortSignal): Promise<CursorRecord | undefined>;
   replace(
     partition: number,
     token: string | null,
-    row: LedgerRow,
+    row: CursorRecord,
     signal: AbortSignal,
     acceptance?: Acceptance,
   ): Promise<void>;
 }
 
-export class LedgerMoved extends Error {}
+export class CursorRowMoved extends Error {}

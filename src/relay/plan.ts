@@ -38,7 +38,9 @@ export function planCall(call: Call, topic: Topic, loads: Loads, earlier: CallPl
   const partitions = [...topic.starts.keys()];
   const chosen = partitions.filter(call.options.chooses ?? (() => true));
   const isMerged = ({ order, sink }: Route): boolean =>
-    (order ?? (sink.ledger ? 'source' : 'partition')) === 'source' && partitions.length > 1 && !hasTopicSet(call.relay);
+    (order ?? (sink.cursorTable ? 'source' : 'partition')) === 'source' &&
+    partitions.length > 1 &&
+    !hasTopicSet(call.relay);
   const isLoadDue = (route: Route): boolean => {
     const { problem, triedAt = 0, tasks = [] } = loads.jobOf(route.name) ?? {};
     const isFailing = problem !== undefined || (tasks.length > 0 && tasks.every((task) => task.problem));

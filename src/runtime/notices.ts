@@ -16,7 +16,7 @@ export function withNotices(route: Route, plan: SinkPlan, home: StateHome): Rout
   const { type, options } = plan;
   const takesNoDdl = hasForeignOutput(plan) || type === 'jdbc';
   const hasReaders = Object.hasOwn(SINK_TYPES, type) && type !== 'blackhole' && options.output !== 'flink';
-  if (!hasReaders || !(takesNoDdl || (plan.transform && !sink.ledger))) return route;
+  if (!hasReaders || !(takesNoDdl || (plan.transform && !sink.cursorTable))) return route;
 
   const noticing = new NoticingSink(sink, storedNotices(home, name), home.clock);
   const schemaWarning = options.output === 'canal' ? watchSchemas() : undefined;

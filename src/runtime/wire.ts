@@ -111,7 +111,7 @@ export async function wireRelay(unfilled: Plan, surroundings: Surroundings = {})
     ),
   );
   const isWanted: Wants = (table) => routes.some(({ tables }) => tables.getsRowsOf(table));
-  const goesToSql: Wants = (table) => routes.some(({ sink, tables }) => sink.ledger && tables.getsRowsOf(table));
+  const goesToSql: Wants = (table) => routes.some(({ sink, tables }) => sink.cursorTable && tables.getsRowsOf(table));
   const checkSize = surroundings.memoryMib ? sizeCheckFor(surroundings.memoryMib, goesToSql) : undefined;
   return {
     name: checkName(name, 'name'),

@@ -17,7 +17,7 @@ const MAX_NOTICES = 8;
 export class NoticingSink implements Sink {
   readonly batchSize: number;
   readonly holding: Sink['holding'];
-  readonly ledger: Sink['ledger'];
+  readonly cursorTable: Sink['cursorTable'];
   readonly transactions: Sink['transactions'];
   /** These have been noted in this call. */
   private readonly noted = new Set<string>();
@@ -31,7 +31,7 @@ export class NoticingSink implements Sink {
   ) {
     this.batchSize = sink.batchSize;
     this.holding = sink.holding;
-    this.ledger = sink.ledger;
+    this.cursorTable = sink.cursorTable;
     this.transactions = sink.transactions;
   }
 

@@ -1,7 +1,7 @@
 // What an operator asks for must meet the place that they saw, and nothing else.
 import { describe, expect, it } from 'vitest';
 import { RelayError } from '../../src/core/errors.js';
-import { LedgerMoved } from '../../src/core/sink.js';
+import { CursorRowMoved } from '../../src/core/sink.js';
 import { readBackfills, requestLoads } from '../../src/relay/backfill/jobs.js';
 import { readPartitions } from '../../src/relay/operations/operator.js';
 import { callOnce } from '../../src/relay/run-call.js';
@@ -79,15 +79,15 @@ it("a call that has lost its lease does not make a seek again in a mirror's curs
     batchSize: 10,
     close: async () => {},
     async write({ changes, cursors: [receipt] }) {
-      if ((row?.token ?? null) !== receipt.token) throw new LedgerMoved();
+      if ((row?.token ?? null) !== receipt.token) throw new CursorRowMoved();
       applied.push(...changes.map(({ after }) => after[0]));
       row = receipt.after(changes.length);
       return { durable: changes.length };
     },
-    ledger: {
+    cursorTable: {
       read: () => stall().then(() => row),
       async replace(_partition, token, next) {
-        if ((row?.token ?? null) !== token) throw new LedgerMoved();
+        if ((row?.token ?? null) !== token) throw new CursorRowMoved();
         row = next;
       },
     },
@@ -175,7 +175,7 @@ it('a skip does not pass the changes that a backup, restored meanwhile, has take
   let target = { row: undefined, ids: [] };
   let afterRead = () => {};
   const move = (token, row, ids) => {
-    if ((target.row?.token ?? null) !== token) throw new LedgerMoved();
+    if ((target.row?.token ?? null) !== token) throw new CursorRowMoved();
     target = { row, ids: [...target.ids, ...ids] };
   };
   const sink = {
@@ -189,7 +189,7 @@ it('a skip does not pass the changes that a backup, restored meanwhile, has take
       );
       return { durable: changes.length };
     },
-    ledger: {
+    cursorTable: {
       async read() {
         const { row } = target;
         afterRead();

@@ -457,9 +457,9 @@ describe('a SQL sink', () => {
     const { rig, send, call } = await start({ sql });
     send([row(10), checkpoint(20)], [checkpoint(20)]);
     await call();
-    const { read } = sql.ledger;
+    const { read } = sql.cursorTable;
     const asked = new Set();
-    sql.ledger.read = (partition) => asked.add(partition) && read(partition);
+    sql.cursorTable.read = (partition) => asked.add(partition) && read(partition);
     sql.write = async () => ({ durable: 0, error: new RelayError('SINK_DENIED', { message: 'No.', nextStep: '' }) });
     send([row(30), checkpoint(40)], [checkpoint(40)]);
     await rig.move({ skip: 'nothing', offset: 0, index: 0 }, ['sql'], 0);

@@ -1,4 +1,4 @@
-import { LedgerMoved } from '../../src/core/sink.js';
+import { CursorRowMoved } from '../../src/core/sink.js';
 import { Account } from './account.js';
 import { MirrorReader } from './mirror-reader.js';
 import { fault } from './process.js';
@@ -24,7 +24,7 @@ export class Mirror {
     this.msPerChange = world.faults.strikes('mirror is always slow') ? 600 : 0;
     this.account = new Account(world, this);
     this.hasDeadLetters = world.dice.oneIn(3);
-    // One in six stands for a custom sink that has a ledger and knows nothing of the source's transactions.
+    // One in six stands for a custom sink that has a cursor table and knows nothing of the source's transactions.
     this.reader = world.dice.oneIn(6) ? undefined : new MirrorReader(world, this);
     this.backUp();
   }
@@ -62,7 +62,7 @@ export class Mirror {
         scheduler.after(ms, () => this.#land());
       };
       const checked = () => {
-        if (!isCurrent()) throw new LedgerMoved();
+        if (!isCurrent()) throw new CursorRowMoved();
         return effect();
       };
       return send(signal, checked, writeFate(this.#world, process, lands, count, this.msPerChange));
@@ -102,7 +102,7 @@ export class Mirror {
         if (open.size > 0) this.#world.fail('contract', `${name} was left with an open transaction`);
       },
       transactions: this.reader && { rollBack: async (partition) => void open.delete(partition) },
-      ledger: {
+      cursorTable: {
         read: (partition, signal) => send(signal, () => this.data.cursors.get(partition)),
         replace: (partition, token, row, signal) =>
           change([{ partition, token }], signal, () => this.#setCursor(process, partition, JSON.stringify(row))),

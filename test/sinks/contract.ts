@@ -22,7 +22,7 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { sleep, systemClock } from '../../src/core/clock.js';
-import { LedgerMoved } from '../../src/core/sink.js';
+import { CursorRowMoved } from '../../src/core/sink.js';
 import { origin } from '../support/changes.js';
 
 export const ORDERS = {
@@ -71,7 +71,7 @@ export function driverOf(sink, changes) {
       if (!rows.has(count)) rows.set(count, { token: randomUUID(), position: from + count });
       return rows.get(count);
     };
-    const receipt = sink.ledger && { partition: 0, token, after };
+    const receipt = sink.cursorTable && { partition: 0, token, after };
     const batch = { partition: 0, partitionCount: 1, epoch: 0, changes: offered, cursors: receipt && [receipt] };
     const result = await sink.write(batch, signal).catch((error) => ({ durable: 0, error }));
     const { durable, error, isNextRefused } = result;
@@ -90,9 +90,9 @@ export function driverOf(sink, changes) {
       while (taken < end && !error) {
         error = await write(end, signal);
         if (sink.holding?.isFull(0)) await sink.holding.flush(0, signal);
-        if (!(error instanceof LedgerMoved)) continue;
-        const row = await sink.ledger.read(0, signal);
-        expect(row?.token ?? null, 'the ledger said that it had moved').not.toBe(token);
+        if (!(error instanceof CursorRowMoved)) continue;
+        const row = await sink.cursorTable.read(0, signal);
+        expect(row?.token ?? null, 'the cursor table said that it had moved').not.toBe(token);
         [token, taken, error] = [row?.token ?? null, row?.position ?? 0, undefined];
       }
       await sink.holding?.flush(0, signal);

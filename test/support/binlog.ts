@@ -1,4 +1,4 @@
-import { LedgerMoved } from '../../src/core/sink.js';
+import { CursorRowMoved } from '../../src/core/sink.js';
 import { divideEvents } from '../../src/sandbox/division.js';
 import { tableNamed } from './source.js';
 
@@ -79,7 +79,7 @@ export function transactionalSink({ batchSize = 100, onWrite = () => undefined }
     async write(batch) {
       const { changes, boundaries, cursors, continues } = batch;
       if (cursors.some(({ partition, token }) => (rows.get(partition)?.token ?? null) !== token))
-        throw new LedgerMoved();
+        throw new CursorRowMoved();
       if (continues !== (open !== undefined)) throw new Error('the relay is wrong about the open transaction');
       const answer = await onWrite(batch);
       if (answer) return answer;
@@ -97,7 +97,7 @@ export function transactionalSink({ batchSize = 100, onWrite = () => undefined }
         open = undefined;
       },
     },
-    ledger: {
+    cursorTable: {
       read: async (partition) => rows.get(partition),
       replace: async (partition, _token, row) => void rows.set(partition, JSON.parse(JSON.stringify(row))),
     },

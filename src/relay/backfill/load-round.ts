@@ -1,5 +1,5 @@
 import { RelayError, toRelayError } from '../../core/errors.js';
-import { LedgerMoved } from '../../core/sink.js';
+import { CursorRowMoved } from '../../core/sink.js';
 import type { BatchWriter } from '../delivery/batch-writer.js';
 import { problemOf } from '../delivery/conclusion.js';
 import type { Retries } from '../delivery/retries.js';
@@ -57,7 +57,7 @@ async function work(round: Round, loader: Loader, retries: Retries): Promise<voi
     try {
       await loader.step();
     } catch (caught) {
-      if (caught instanceof LedgerMoved) return first.cursorRow?.doubt();
+      if (caught instanceof CursorRowMoved) return first.cursorRow?.doubt();
       const error = caught instanceof Stop ? caught.reason.error : toRelayError(caught);
       // Being cut off at the deadline is no failure.
       if (call.isOver && !(caught instanceof Stop)) throw new Stop();

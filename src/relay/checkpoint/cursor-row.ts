@@ -1,6 +1,6 @@
 import { RelayError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
-import { type Acceptance, type Ledger, LedgerMoved, type LedgerRow } from '../../core/sink.js';
+import { type Acceptance, type CursorRecord, CursorRowMoved, type CursorTable } from '../../core/sink.js';
 import type { Call } from '../call.js';
 import type { Position } from '../position/position.js';
 import type { Progress } from './documents.js';
@@ -26,7 +26,7 @@ export class CursorRow {
   constructor(
     private readonly call: Call,
     private readonly checkpoint: SinkCheckpoint,
-    private readonly table: Ledger,
+    private readonly table: CursorTable,
     private readonly signal: AbortSignal,
   ) {
     const { token, move, problem } = checkpoint.state;
@@ -103,7 +103,7 @@ export class CursorRow {
         if (acceptance || this.isEdited) checkpoint.update({ settings: acceptance && route.sink.proofs?.settings });
         return true;
       } catch (error) {
-        if (!(error instanceof LedgerMoved)) throw error;
+        if (!(error instanceof CursorRowMoved)) throw error;
       }
       // A skip counts from where the row stood. If a backup has been restored since, it would pass all that was undone.
       if (state.move && 'skip' in state.move) {
@@ -135,7 +135,7 @@ export class CursorRow {
   }
 }
 
-export function rowOf(token: string, { position, ordering }: Progress): LedgerRow {
+export function rowOf(token: string, { position, ordering }: Progress): CursorRecord {
   return { token, position: { ...position, ordering } as Json };
 }
 

@@ -1,6 +1,6 @@
 import { type Change, describeChange } from '../../core/change.js';
 import { RelayError, toRelayError } from '../../core/errors.js';
-import { type Batch, LedgerMoved, type WriteResult } from '../../core/sink.js';
+import { type Batch, CursorRowMoved, type WriteResult } from '../../core/sink.js';
 import type { Call } from '../call.js';
 import { type CursorRow, rowOf } from '../checkpoint/cursor-row.js';
 import type { BatchLimit, Progress } from '../checkpoint/documents.js';
@@ -188,7 +188,7 @@ export class BatchWriter {
     try {
       result = checked(await route.sink.write(batch, this.parts.signal), count);
     } catch (error) {
-      if (!(error instanceof LedgerMoved)) result = { durable: 0, error: toRelayError(error) };
+      if (!(error instanceof CursorRowMoved)) result = { durable: 0, error: toRelayError(error) };
       else {
         for (const { row } of cursors) row.doubt();
         return 'cursorMoved';

@@ -39,7 +39,7 @@ export class SinkPartition {
     /** An operator has paused the sink. */
     readonly isPaused: boolean,
   ) {
-    const cursorRows = route.sink.ledger;
+    const cursorRows = route.sink.cursorTable;
     this.checkpoint = new SinkCheckpoint(partition.lease, route, partition.number);
     this.cursorRow = cursorRows && new CursorRow(call, this.checkpoint, cursorRows, partition.signal);
   }

@@ -181,7 +181,7 @@ export class StreamDelivery {
   private checkpoint(): void {
     if (!this.writer.isDurable || this.isRolledBack) return;
     const { progress, settings } = this.queue;
-    const needsOthers = settings.isMerged && !this.activeSink.route.sink.ledger;
+    const needsOthers = settings.isMerged && !this.activeSink.route.sink.cursorTable;
     for (const [number, reached] of progress) {
       const { checkpoint, counts } = this.partitions.get(number) as SinkPartition;
       counts.delivered += this.uncommitted.get(number) ?? 0;

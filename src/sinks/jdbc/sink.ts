@@ -45,7 +45,7 @@ export async function createSink(options: JdbcOptions, context: SinkContext): Pr
   );
   return {
     batchSize: mirror.batchSize,
-    ledger: mirror.ledger,
+    cursorTable: mirror.cursorTable,
     check: (signal) => mirror.check(signal),
     close: () => mirror.close(),
     transactions: mirror.transactions,

@@ -4,8 +4,8 @@ import type { Mirror, TableLoads } from '../../core/mirror.js';
 import type {
   Acceptance,
   Batch,
-  Ledger,
-  LedgerRow,
+  CursorRecord,
+  CursorTable,
   Proofs,
   Sink,
   Transactional,
@@ -33,7 +33,7 @@ import { MirrorWriter } from './writer.js';
 /** Keeps tables in PostgreSQL or MySQL equal to the source's. Rows are committed together with the cursor rows. */
 export class MirrorSink implements Sink {
   readonly batchSize = 5000;
-  readonly ledger: Ledger = {
+  readonly cursorTable: CursorTable = {
     read: (partition, signal) => this.use(signal, (session) => this.store.cursorRow(session, partition)),
     replace: (partition, token, row, signal, acceptance) => this.replace(partition, token, row, signal, acceptance),
   };
@@ -191,7 +191,7 @@ export class MirrorSink implements Sink {
   private async replace(
     partition: number,
     token: string | null,
-    row: LedgerRow,
+    row: CursorRecord,
     signal: AbortSignal,
     acceptance?: Acceptance,
   ): Promise<void> {

@@ -1,6 +1,6 @@
 import { type Change, changeId } from '../../core/change.js';
 import { RelayError } from '../../core/errors.js';
-import { type Batch, LedgerMoved, type WriteResult } from '../../core/sink.js';
+import { type Batch, CursorRowMoved, type WriteResult } from '../../core/sink.js';
 import {
   type Database,
   DatabaseError,
@@ -228,7 +228,7 @@ export class MirrorWriter {
     logger.warn(warning);
     this.warnings.add(warning);
     // The relay reads the cursor rows, and goes on from them.
-    throw new LedgerMoved();
+    throw new CursorRowMoved();
   }
 
   private faultOf(error: unknown): RelayError {

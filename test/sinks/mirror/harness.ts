@@ -79,7 +79,7 @@ export async function startMirror(
           return { ...change, index: 0, origin: { ...origin, partition, shard, offset, position: `${at}@1` } };
         });
       let size = mirror.sink.batchSize;
-      let token = (await mirror.sink.ledger.read(partition, signal))?.token ?? null;
+      let token = (await mirror.sink.cursorTable.read(partition, signal))?.token ?? null;
       while (rest.length > 0) {
         const offered = rest.slice(0, size);
         const next = `t${offset}-${rest.length}`;

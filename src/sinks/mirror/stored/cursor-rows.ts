@@ -1,4 +1,4 @@
-import type { LedgerRow } from '../../../core/sink.js';
+import type { CursorRecord } from '../../../core/sink.js';
 import type { CursorNotes, CursorRow } from './metadata-tables.js';
 
 const NO_ROW: CursorRow = { memo: { highWaters: [] } };
@@ -34,7 +34,7 @@ export class CursorRows {
     return this.all().find(([, { memo }]) => memo.journal?.id === id)?.[0];
   }
 
-  move(partition: number, row: LedgerRow): void {
+  move(partition: number, row: CursorRecord): void {
     this.update(partition, { row, memo: this.get(partition).memo });
   }
 

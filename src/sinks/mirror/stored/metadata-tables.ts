@@ -1,7 +1,7 @@
 // A mirror keeps these tables for itself in its target. They are stored formats, so a change needs a new FORMAT.
 import type { TableName } from '../../../core/change.js';
 import { digest } from '../../../core/digest.js';
-import type { LedgerRow } from '../../../core/sink.js';
+import type { CursorRecord } from '../../../core/sink.js';
 import type { Session } from '../../../database/database.js';
 import type { TableEffect } from '../../../schema/effects.js';
 import type { TableFacts } from '../../../schema/facts.js';
@@ -82,7 +82,7 @@ export type MergedNotes = {
   readonly sought?: readonly number[];
 };
 
-export type CursorRow = { readonly row?: LedgerRow; readonly memo: CursorNotes };
+export type CursorRow = { readonly row?: CursorRecord; readonly memo: CursorNotes };
 
 export type ForeignEntry = { readonly entry: Entry; readonly topic: string };
 

@@ -1,5 +1,5 @@
 import { RelayError } from '../../../core/errors.js';
-import { LedgerMoved, type LedgerRow } from '../../../core/sink.js';
+import { type CursorRecord, CursorRowMoved } from '../../../core/sink.js';
 import { DatabaseError, exclusively, type Session } from '../../../database/database.js';
 import type { Settings } from '../settings.js';
 import type { Dialect } from '../target/dialect.js';
@@ -52,7 +52,7 @@ export class TargetStore {
     return `dts-relay ${this.settings.context.topic}`;
   }
 
-  cursorRow(session: Session, partition: number): Promise<LedgerRow | undefined> {
+  cursorRow(session: Session, partition: number): Promise<CursorRecord | undefined> {
     const metadata = new MetadataTables(session, this.dialect, this.settings);
     // The row is read under the lock, so that a write whose reply was lost has ended one way or the other.
     return exclusively(session, this.lock, async () =>
@@ -76,7 +76,7 @@ export class TargetStore {
     });
   }
 
-  /** Stores what `work` changes in the catalog and the cursor rows. Throws `LedgerMoved` if a row has another token. */
+  /** Stores what `work` changes in the catalog and the cursor rows. Throws `CursorRowMoved` if a row has another token. */
   async write<T>(
     session: Session,
     fence: Fence,
@@ -93,7 +93,7 @@ export class TargetStore {
         const isThere = metadata.areCreated || (await metadata.exist());
         const cursors = new CursorRows(isThere ? await metadata.cursors() : new Map());
         if (tokens?.some((one) => (cursors.get(one.partition).row?.token ?? null) !== one.token))
-          throw new LedgerMoved();
+          throw new CursorRowMoved();
 
         const catalog = cached?.cursors === cursors.version ? cached.catalog : await this.open(session, metadata);
         this.hasHadStates ||= catalog.statuses().length > 0;
