@@ -12,7 +12,7 @@ const UNORDERED = {
     'with several partitions and order: partition, changes are not in order with each other, as they are with order: source',
   byTopic: 'with several partitions or topics that cannot be merged, changes are not in order with each other',
   uneven:
-    'the partitions stand at different places, after a seek or a change of order, so changes are not in order with each other yet',
+    'the partitions stand at different places, after a seek, a change of order or a repeat in one of them, so changes are not in order with each other yet',
   late: 'the change arrived after later ones had been applied',
   byShard: 'with several shards, DDL is repeated and not in order with rows',
 };
