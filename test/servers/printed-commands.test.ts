@@ -8,7 +8,7 @@ import { readerUrl } from './live-source.js';
 
 const mariadb = useMariaDb();
 
-it('the seek and the backfill that a halt prints reload every sink that has halted', async () => {
+it('the one command that a halt prints reloads every sink that has halted', async () => {
   await mariadb.reset();
   const { source, sandbox, hook } = await startRig('alibaba-avro');
   const receivers = [hook, await startReceiver()];
@@ -26,8 +26,8 @@ it('the seek and the backfill that a halt prints reload every sink that has halt
   source.subscription.expire(0, source.end() - 1);
 
   const commands = commandsIn((await cli(['run', config, '--once'])).stderr);
-  expect(commands.map((command) => command.split(' ')[1])).toEqual(['seek', 'backfill']);
-  for (const command of commands) expect(await follow(command)).toMatchObject({ status: 0 });
+  expect(commands).toEqual([expect.stringMatching(/^dts-relay seek .*--reload/)]);
+  expect(await follow(commands[0])).toMatchObject({ status: 0 });
   expect(await cli(['run', config, '--once'])).toMatchObject({ status: 0 });
   expect(receivers.map((receiver) => receiver.ids())).toEqual(Array(2).fill([7, 8]));
 });
