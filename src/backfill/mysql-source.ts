@@ -60,7 +60,7 @@ export class MysqlSource implements TableSource {
       // These views can ignore letter case where the server does not.
       return rows.filter(({ own }) => own === name);
     };
-    const [facts] = await from('TABLES', 'TABLE_ROWS AS estimate, CREATE_TIME AS created');
+    const [facts] = await from('TABLES', 'TABLE_ROWS AS estimate, CREATE_TIME AS created, TABLE_TYPE AS kind');
     if (!facts) return undefined;
     const columns = (
       await from('COLUMNS', 'COLUMN_NAME AS name, COLUMN_TYPE AS type', 'ORDER BY ORDINAL_POSITION')
@@ -96,6 +96,7 @@ export class MysqlSource implements TableSource {
       estimate: Number(facts.estimate),
       createdAt: facts.created ?? '',
       unusable: faultOf(chosen?.key ?? []),
+      isVersioned: facts.kind === 'SYSTEM VERSIONED' || undefined,
       foreignKeys: shownForeignKeys(definition, { database, name }),
     };
   }

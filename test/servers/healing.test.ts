@@ -134,6 +134,17 @@ describe.each([
     expect(await relay.rows('yard.t', 'id')).toBe('1 2 11 12 14');
   });
 
+  it('leaves a table stale while it has system versioning, whose deletes are logged as updates', async () => {
+    const relay = await start(OTHER);
+    await relay.run('INSERT INTO other VALUES (2)', 'ALTER TABLE other ADD SYSTEM VERSIONING');
+    expect(warningsIn(await relay.call())).toEqual([expect.stringMatching(/yard\.other is stale.*system versioning/)]);
+
+    await relay.run('DELETE FROM other WHERE id = 1', 'ALTER TABLE other DROP SYSTEM VERSIONING');
+    relay.wait(61);
+    await relay.call();
+    expect(await relay.rows('yard.other')).toBe('2');
+  });
+
   it('halts if backfill.url is taken away from a stale table, whose changes it has passed over', async () => {
     const relay = await start(partitioned('t', ''));
     await relay.run('ALTER TABLE t DROP PARTITION old');
