@@ -6,6 +6,7 @@ import { type Database, DatabaseError, type Row, type Session } from '../databas
 import { quote } from '../database/mysql.js';
 import { identityOf, SERVER_VARIABLES } from '../database/mysql-identity.js';
 import { shownForeignKeys } from '../sql/ddl/constraints.js';
+import { STORING_ENGINES } from '../sql/ddl/options.js';
 import { requireCurrent } from './replicas.js';
 
 /** Converts a value's text into a cell, in the same way as the decoders do. */
@@ -60,7 +61,10 @@ export class MysqlSource implements TableSource {
       // These views can ignore letter case where the server does not.
       return rows.filter(({ own }) => own === name);
     };
-    const [facts] = await from('TABLES', 'TABLE_ROWS AS estimate, CREATE_TIME AS created, TABLE_TYPE AS kind');
+    const [facts] = await from(
+      'TABLES',
+      'TABLE_ROWS AS estimate, CREATE_TIME AS created, TABLE_TYPE AS kind, ENGINE AS engine',
+    );
     if (!facts) return undefined;
     const columns = (
       await from('COLUMNS', 'COLUMN_NAME AS name, COLUMN_TYPE AS type', 'ORDER BY ORDINAL_POSITION')
@@ -96,7 +100,7 @@ export class MysqlSource implements TableSource {
       estimate: Number(facts.estimate),
       createdAt: facts.created ?? '',
       unusable: faultOf(chosen?.key ?? []),
-      isVersioned: facts.kind === 'SYSTEM VERSIONED' || undefined,
+      unlogged: whyUnlogged(facts),
       foreignKeys: shownForeignKeys(definition, { database, name }),
     };
   }
@@ -178,6 +182,12 @@ export class MysqlSource implements TableSource {
       });
     }
   }
+}
+
+function whyUnlogged({ kind, engine }: Row): string | undefined {
+  if (kind === 'SYSTEM VERSIONED') return 'it has system versioning, so the stream does not show its deletes';
+  if (!engine || STORING_ENGINES.includes(engine.toLowerCase())) return undefined;
+  return `its engine is ${engine}, which may hold other rows than the stream shows`;
 }
 
 function faultOfKey(key: readonly (Column | undefined)[]): string | undefined {

@@ -27,8 +27,8 @@ export interface SourceTable extends Table {
   readonly createdAt: string;
   /** If the table cannot be read in key order, this says why. */
   readonly unusable?: string;
-  /** It has MariaDB's system versioning, so the binlog holds a delete as an update, and old versions as rows. */
-  readonly isVersioned?: true;
+  /** If the binlog does not tell what the table holds, this says why. */
+  readonly unlogged?: string;
   readonly foreignKeys: readonly ForeignKey[];
 }
 

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { FORMAT_NAMES } from '../../src/core/change.js';
 import type { SourceEvent } from '../../src/sandbox/events.js';
 import { SeededRandom } from '../../src/sandbox/seeded-random.js';
@@ -28,6 +29,8 @@ export interface PlayOptions extends Layout {
 
 /** A call that heals a table makes about this many requests to the state. */
 const MOST_REQUESTS = 24;
+/** These waits spread a few statements over the reload of a small table. */
+const PAUSES_MS = [0, 2, 5, 10, 20, 40];
 const NO_TAGS = { sqlMode: undefined, skipsForeignKeys: undefined, foldsTableNames: undefined };
 
 /** Plays steps on a source, relays its binlog in both formats, and judges the mirrors. */
@@ -41,6 +44,8 @@ export class Player {
   /** Each of these holds the events of one step. */
   private readonly delayed: (readonly SourceEvent[])[] = [];
   private hasHadRows = false;
+  /** It is set while statements run beside a call. */
+  private pause?: () => Promise<unknown>;
 
   private constructor(
     readonly source: Source,
@@ -96,6 +101,7 @@ export class Player {
       if (directive === 'sink') await this.configure(JSON.parse(text));
       return undefined;
     }
+    await this.pause?.();
     const { events, refusal } = await this.run(step);
     if (!refusal) this.steps.push(step);
     else if (events.length > 0) this.steps.push({ directive: 'try', text });
@@ -108,6 +114,18 @@ export class Player {
       await this.call();
     }
     return refusal;
+  }
+
+  /** Starts a call, and plays more statements from the moment when it decides to reload a table, or else after it. */
+  async playDuringCall(play: () => Promise<void>): Promise<void> {
+    this.steps.push({ directive: 'call', text: '' });
+    const dice = new SeededRandom(this.steps.length);
+    const reloading = this.relays.map((relay) => relay.nextReload());
+    const calling = this.call(false);
+    await Promise.race([calling, ...reloading]);
+    this.pause = () => Promise.race([calling, sleep(dice.pick(PAUSES_MS))]);
+    await Promise.all([calling, play()]);
+    this.pause = undefined;
   }
 
   async stop(): Promise<void> {
@@ -136,13 +154,13 @@ export class Player {
     for (const id of this.filled) if (id.split('.').some(isNamed)) this.filled.delete(id);
   }
 
-  private async call(): Promise<void> {
+  private async call(isComplete = this.delayed.length === 0): Promise<void> {
     if (this.last) {
       const { time, position, serverId, serverVersion } = this.last;
       for (const relay of this.relays) relay.publish([{ kind: 'heartbeat', time, position, serverId, serverVersion }]);
       this.last = undefined;
     }
-    await Promise.all(this.relays.map((relay) => relay.catchUp(this.delayed.length === 0)));
+    await Promise.all(this.relays.map((relay) => relay.catchUp(isComplete)));
   }
 
   private async configure(settings: object): Promise<void> {

@@ -42,7 +42,6 @@ const MOST_CALLS = 4;
 const CALL_SECONDS = 20;
 /** This is longer than a lease, and than the wait of a table that has been reloaded often. */
 const BETWEEN_CALLS_MS = 3_700_000;
-const logger = { info() {}, warn() {} };
 
 /** One subscription, and the relay that reads it into mirrors. Only stored state lasts from one call to the next. */
 export class RelayUnderTest {
@@ -52,6 +51,7 @@ export class RelayUnderTest {
   private plan: Plan;
   private hasNews = false;
   private clockAheadMs = 0;
+  private onReload?: () => void;
 
   private constructor(
     private readonly subscription: Subscription,
@@ -129,6 +129,13 @@ export class RelayUnderTest {
     }
   }
 
+  /** Resolves when a call next says that it will reload a table. */
+  nextReload(): Promise<void> {
+    return new Promise((resolve) => {
+      this.onReload = resolve;
+    });
+  }
+
   stop(): Promise<void> {
     return this.sandbox.close();
   }
@@ -138,6 +145,7 @@ export class RelayUnderTest {
     const sinks = this.plan.sinks.filter(({ name }) => running.some((mirror) => sinkName(mirror) === name));
     const plan = { ...this.plan, sinks, limits: { seconds: String(CALL_SECONDS) } };
     const clock = { ...systemClock, now: () => Date.now() + clockAheadMs };
+    const logger = { info() {}, warn: (text: string) => text.includes('loads it afresh') && this.onReload?.() };
     return runOnce(plan, { ...options, logger, clock, environment: {} });
   }
 

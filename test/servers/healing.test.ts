@@ -145,6 +145,23 @@ describe.each([
     expect(await relay.rows('yard.other')).toBe('2');
   });
 
+  it('leaves a table stale while its engine drops the rows that are logged', async () => {
+    const relay = await start(OTHER);
+    await relay.run(
+      "INSTALL SONAME 'ha_blackhole'",
+      'ALTER TABLE other ENGINE = BLACKHOLE',
+      'INSERT INTO other VALUES (2)',
+    );
+    expect(warningsIn(await relay.call())).toEqual([
+      expect.stringMatching(/yard\.other is stale.*engine is BLACKHOLE/),
+    ]);
+
+    await relay.run('ALTER TABLE other ENGINE = InnoDB', 'INSERT INTO other VALUES (3)');
+    relay.wait(61);
+    await relay.call();
+    expect(await relay.rows('yard.other')).toBe('3');
+  });
+
   it('halts if backfill.url is taken away from a stale table, whose changes it has passed over', async () => {
     const relay = await start(partitioned('t', ''));
     await relay.run('ALTER TABLE t DROP PARTITION old');

@@ -119,6 +119,7 @@ export class Loader implements JobProgress {
     const refusal = refusalOf(table, route, backfill);
     if (!refusal) this.current = { id: task.id, load: new TableLoad(this.round, this.writer, this, table) };
     else if (!task.isFirst) this.fail(refusal);
+    else if (table.unlogged) await this.giveUp(table.unlogged, 'load');
     else if ((await backfill.source.chunk({ ...table, key: null }, undefined, 1, signal)).length === 0)
       await this.giveUp(undefined, 'load');
     else await this.giveUp(`it lacks its rows from before the relay began. ${refusal.message.slice(0, -1)}`, 'load');

@@ -19,13 +19,9 @@ export function refusalOf(
 ): RelayError | undefined {
   const refuse = (why: string, nextStep: string): RelayError =>
     new RelayError('BACKFILL_REFUSED', { message: `${nameOf(table)} cannot be loaded: ${why}.`, nextStep });
+  if (table.unlogged) return refuse(table.unlogged, 'Make it a plain InnoDB table, or leave it out.');
   if (table.unusable)
     return refuse(table.unusable, 'Give it a primary key of numbers, text, bytes or dates, or leave it out.');
-  if (table.isVersioned)
-    return refuse(
-      'it has system versioning, so the stream does not show its deletes',
-      'Drop its system versioning, or leave it out.',
-    );
   // A mirror applies a cascade itself, but only if it gets the changes of the parent table.
   const hidden = table.foreignKeys.find(
     ({ parent, onDelete, onUpdate }) => (onDelete !== 'none' || onUpdate !== 'none') && !tables.selectsTable(parent),

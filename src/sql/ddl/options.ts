@@ -10,7 +10,9 @@ const HARMLESS_OPTIONS =
   SHARDKEY TABLEGROUP LOCALITY`.split(/\s+/);
 
 /** These are the engines that store the rows which they are given, and no others. */
-const STORING_ENGINES = 'innodb myisam aria memory heap archive xengine rocksdb tokudb ndb ndbcluster'.split(' ');
+export const STORING_ENGINES = 'innodb myisam aria memory heap archive xengine rocksdb tokudb ndb ndbcluster'.split(
+  ' ',
+);
 
 /** Reads one table option, if one comes next. */
 export function acceptTableOption(tokens: TokenCursor, parts: TableParts): boolean {

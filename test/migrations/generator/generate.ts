@@ -24,7 +24,7 @@ const MOST_TABLES = 4;
 export async function generate(player: Player, seed: number, observer: Observer): Promise<void> {
   const session = new Session(player, seed);
   const { dice } = session;
-  const { isAhead } = player.options;
+  const { isAhead, withSource } = player.options;
   const check = () => player.play({ directive: 'check', text: '' });
 
   await session.run('CREATE DATABASE annex');
@@ -39,11 +39,13 @@ export async function generate(player: Player, seed: number, observer: Observer)
     if (dice.oneIn(8)) await session.changeSettings();
     const before = await session.tables();
     const { forms, subject } = await migrate(session, observer);
-    if (!isAhead) await check();
+    const writesDuringCall = withSource && !isAhead && count % 2 === seed % 2;
+    if (!isAhead && !writesDuringCall) await check();
     const touched = (await session.tables()).filter(
       ({ name }) => name === subject?.table.name || !before.some((table) => table.name === name) || dice.oneIn(4),
     );
-    await changeRows(session, touched);
+    const write = () => changeRows(session, touched);
+    await (writesDuringCall ? player.playDuringCall(write) : write());
     if (!isAhead || (count + 1) % MIGRATIONS_AHEAD === 0) await check();
     observer.judged(forms, running);
   }
