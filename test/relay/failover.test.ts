@@ -203,6 +203,29 @@ describe('a cluster switch of a sharded source', () => {
       expect(arrived.map(({ after }) => after.id)).toEqual(source.ids((message) => message.shard === shard));
     }
   });
+
+  it('loses nothing for a renamed sink whose shard stood behind that of another sink', async () => {
+    const rig = await startRig('tencent-protobuf', { limits: { changes: '2' } });
+    const { source, plan, call } = rig;
+    const hook = await rig.addSink('slow');
+    const [fast, slow] = plan.sinks;
+    for (const shard of ['a', 'b', 'b', 'b', 'a', 'a']) source.insert(1, { shard });
+    await call();
+    plan.sinks = [fast];
+    await call();
+    const ofShard = (shard) => source.history.filter((message) => message.shard === shard);
+    source.failover({ cluster: 'second', messages: [...ofShard('a'), ...ofShard('b')] });
+    const refusing = await rig.addSink('refusing', { answer: () => 400 });
+    const stopped = (sink, name = sink.name) => ({ ...sink, name, options: { url: refusing.url } });
+    for (const name of [slow.name, 'renamed']) {
+      plan.sinks = [stopped(fast), stopped(slow, name)];
+      await call();
+    }
+    source.failover({ cluster: 'third' });
+    plan.sinks = [{ ...slow, name: 'renamed' }];
+    await rig.drain();
+    expect(new Set(hook.ids())).toEqual(new Set(source.ids()));
+  });
 });
 
 describe.each(FORMATS)('retention of %s', (format) => {

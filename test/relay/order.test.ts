@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { readPartitions } from '../../src/relay/operations/operator.js';
+import { Merge } from '../../src/relay/ordering/merge.js';
 import { Binlog, TABLES } from '../support/binlog.js';
 import { codes, isRising, startRig, statuses } from '../support/rig.js';
 
@@ -10,8 +11,8 @@ async function startMerged(division, { partitions = 4, ...options } = {}) {
 }
 
 const late = (rig) => rig.hook.changes.filter(({ source }) => source.outOfOrder).map(({ after }) => after.id);
-const insert = (binlog, id, table = TABLES[0]) =>
-  binlog.event({ kind: 'rows', op: 'insert', table, rows: [{ before: null, after: { id, note: 'n' } }] });
+const insert = (binlog, id, table = TABLES[0], note = 'n') =>
+  binlog.event({ kind: 'rows', op: 'insert', table, rows: [{ before: null, after: { id, note } }] });
 
 describe('order: source', () => {
   const divisions = ['table', 'key'].flatMap((rows) =>
@@ -146,6 +147,18 @@ describe('an idle partition', () => {
     expect([rig.hook.ids(), late(rig)]).toEqual([[2, 1, 3], [1]]);
   });
 
+  it('that was empty until a failover has an earlier change marked too', async () => {
+    const rig = await startMerged({ heartbeats: 'first' }, { partitions: 2 });
+    rig.source.time -= 10;
+    const earlier = [rig.binlog.checkpoint(), insert(rig.binlog, 1)];
+    rig.binlog.sendTo(0, [insert(rig.binlog, 2)]);
+    for (const seconds of [0, 6]) await rig.call({ clock: rig.clockAhead(seconds * 1000) });
+    rig.source.failover({ cluster: 'second', firstOffset: 9 });
+    rig.binlog.sendTo(1, earlier);
+    for (const seconds of [7, 13]) await rig.call({ clock: rig.clockAhead(seconds * 1000) });
+    expect([rig.hook.ids(), late(rig)]).toEqual([[2, 1], [1]]);
+  });
+
   it('that never gets a checkpoint is waited for within one call', async () => {
     const rig = await startMerged({ heartbeats: 'first' }, { partitions: 2 });
     rig.binlog.sendTo(0, [insert(rig.binlog, 1)]);
@@ -208,6 +221,41 @@ describe('shards', () => {
     expect([ids.filter((id) => id < 10), ids.filter((id) => id > 10)]).toEqual([
       [1, 2],
       [11, 12],
+    ]);
+  });
+
+  it("that wait for each other's partitions keep their order, though the buffers are full", async () => {
+    const rig = await startMerged({}, { partitions: 2 });
+    const [x, y] = ['x', 'y'].map((shard) => new Binlog(rig.source, {}, shard));
+    const large = (binlog, ...ids) => ids.map((id) => insert(binlog, id, TABLES[0], 'n'.repeat(300_000)));
+    const [xs, ys] = [large(x, 1, 2, 3, 4, 5), large(y, 11, 12, 13, 14, 15)];
+    x.sendTo(0, xs.slice(1));
+    y.sendTo(1, ys.slice(1));
+    y.sendTo(0, ys.slice(0, 1));
+    x.sendTo(1, xs.slice(0, 1));
+    for (const shard of [x, y]) shard.send([shard.checkpoint()]);
+    await rig.drain();
+    const ids = rig.hook.ids();
+    expect([...ids.filter((id) => id < 10), ...ids.filter((id) => id > 10)]).toEqual([
+      1, 2, 3, 4, 5, 11, 12, 13, 14, 15,
+    ]);
+  });
+
+  it('whose full buffers cannot grow go on with the change that was appended first', () => {
+    const full = { isFull: true, isAtLimit: true, isAtEnd: false, checkedAt: 0, grewAt: 0, appendedAt: 2000 };
+    const merge = new Merge(
+      [0, 1].map((partition) => ({ partition, ...full })),
+      new Map(),
+    );
+    const place = { binlog: { file: 1, offset: 10, time: 1 }, source: { time: 1 }, record: { record: { offset: 0 } } };
+    merge.add([
+      { kind: 'row', partition: 0, shard: 'x', appendedAt: 2000, seenAt: 0, ...place },
+      { kind: 'row', partition: 1, shard: 'y', appendedAt: 1500, seenAt: 0, ...place },
+    ]);
+    expect([merge.release(), merge.breakDeadlock(), merge.release().map(({ shard }) => shard)]).toEqual([
+      [],
+      true,
+      ['y'],
     ]);
   });
 

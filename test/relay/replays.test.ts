@@ -217,6 +217,30 @@ describe('a SQL sink, in a replay,', () => {
     expect([sql.ids(), rig.warnings]).toEqual([[20, 20, 50, 60], []]);
   });
 
+  it('gets no part of it while an unreadable record hides the rest', async () => {
+    const sql = transactionalSink();
+    const { rig, send, call } = await start({ ...single, sql });
+    send([...first, ...second]);
+    await call();
+    send(first);
+    rig.source.subscription.append(0, [{ timestamp: T0 * 1000, headers: {}, value: Buffer.alloc(12, 0xff) }]);
+    for (const aheadMs of [600_000, 620_000]) expect(codes(await call(aheadMs))).toEqual(['MESSAGE_UNDECODABLE']);
+    expect(sql.ids()).toEqual([20, 50, 60]);
+  });
+
+  it('gets a transaction without a COMMIT after ten minutes, though only another partition has heartbeats', async () => {
+    const sql = transactionalSink();
+    const { send, call } = await start({ sql });
+    const beat = (seconds) => checkpoint(0, { omitsPosition: true, time: T0 + seconds });
+    send([begin(10)], [row(20)]);
+    for (const seconds of [10, 300, 620]) {
+      expect(sql.ids()).toEqual([]);
+      send([beat(seconds)]);
+      await call(seconds * 1000);
+    }
+    expect(sql.ids()).toEqual([20]);
+  });
+
   it.each([
     { name: 'another server', fresh: { serverId: 2, file: 9 } },
     { name: 'a new binlog under the same id', fresh: { serverId: 1, file: 2 } },

@@ -10,6 +10,8 @@ export class Account {
   sought = new Set();
   /** A start inside a run of fragments steps back for its head only if the log still has it. */
   headsBeforeStart = new Map();
+  /** A seek has passed these in the cluster of this generation. Only there can the producer's repeat still bring them. */
+  passedIn = new Map();
   /** The messages that a start or a seek has passed over, in whole or in part. */
   cut = new Set();
   #world;
@@ -35,7 +37,7 @@ export class Account {
     const { vendor, settings } = this.#world;
     const { partition } = change.stream;
     const { lost, hasRestarted, wasSought, garbage, expiredBelow } = vendor.causes[partition];
-    if (this.headsBeforeStart.get(change) < expiredBelow) return true;
+    if (this.headsBeforeStart.get(change) < expiredBelow || this.passedIn.get(change) < vendor.generation) return true;
     // The vendor never wrote it. That must halt, unless something has wiped out the count that shows the gap.
     if (!lost.includes(change)) return false;
     const isLastWritten = vendor.feeds.every(
@@ -68,7 +70,10 @@ export class Account {
     if (settings.division.boundaries === 'none' || !view.isInOrder) return false;
     if (view.isMerged && this.order.isMisled(binlog)) return false;
     const isIntact = (message) =>
-      message.stream.partition < view.partitionCount && !this.cut.has(message) && !vendor.lateness.isLate(message);
+      message.stream.partition < view.partitionCount &&
+      !this.cut.has(message) &&
+      !vendor.lateness.isLate(message) &&
+      !vendor.hasLostMarkBeforeRows(message);
     return messages.every(isIntact);
   }
 
@@ -103,6 +108,10 @@ export class Account {
         ({ head, last }) => head >= earliest && head < offset && last >= offset,
       )) {
         for (const change of changes.slice(entry.first, entry.next)) this.headsBeforeStart.set(change, entry.head);
+      }
+      const reached = Math.max(0, ...feed.entries.filter(({ last }) => last < offset).map(({ next }) => next));
+      for (const change of start.at === 'offsets' ? changes.slice(0, reached) : []) {
+        if (!this.passedIn.has(change)) this.passedIn.set(change, vendor.generation);
       }
       for (const change of passed) {
         wasOwed ||= this.isOwed(change);

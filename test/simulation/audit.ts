@@ -108,7 +108,8 @@ export class Audit {
     const { destinations } = this.#world.operator;
     const follow = (name, move) => {
       if (!move?.seek) return;
-      const { account } = destinations.get(name);
+      const { account, marks } = destinations.get(name);
+      marks?.noteSeek();
       account.sought.add(partition);
       account.order.forget();
       this.#world.vendor.causes[partition].wasSought ||= move.seek.at !== 'earliest';
@@ -152,7 +153,8 @@ export class Audit {
     // It may begin inside any transaction that the vendor has begun to write.
     if (others.length > 0) account.cutBefore(partition, Number.POSITIVE_INFINITY);
     if (others.includes(account)) return;
-    for (const { headsBeforeStart, cut } of others.length > 0 ? others : [this.#origin]) {
+    for (const { headsBeforeStart, passedIn, cut } of others.length > 0 ? others : [this.#origin]) {
+      for (const [change, generation] of passedIn) account.passedIn.set(change, generation);
       for (const [change, head] of headsBeforeStart) account.headsBeforeStart.set(change, head);
       for (const message of cut) account.cut.add(message);
     }

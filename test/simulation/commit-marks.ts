@@ -21,6 +21,12 @@ export class CommitMarks {
     if (!this.#receiver.account.seesWhole(transaction, view)) this.#unclear.add(transaction);
   }
 
+  /** A seek of any partition ends the count of the transaction that is being delivered. */
+  noteSeek() {
+    for (const { transaction } of this.#receiver.account.seen)
+      if (!this.#marked.has(transaction)) this.#unclear.add(transaction);
+  }
+
   receive(view, mark) {
     const { account, name } = this.#receiver;
     const last = this.#world.audit.changeOf(changeId(mark));

@@ -79,10 +79,17 @@ function lacksOverlap({ world, partition, sink, message, destination, hasSwitche
   return marks.some(({ shard, time, last, first, hasHeartbeats }) => {
     const feed = feeds.find((feed) => feed.stream.shard === shard);
     const { stream, entries } = feed;
-    if (hasHeartbeat(feed, (beat) => beat < time - margin || (margin === 0 && beat <= first))) return false;
+    const kept = entries.filter(({ head }) => head >= earliest);
+    // If a change of that second precedes the heartbeat, the new log may have begun after another change of that second.
+    const opening = kept.find((entry) => entry.time >= first);
+    if (hasHeartbeat(feed, (beat) => beat < time - margin)) return false;
+    if (
+      margin === 0 &&
+      (hasHeartbeat(feed, (beat) => beat < first) || (opening?.isHeartbeat && opening.time === first))
+    )
+      return false;
     // A cursor that has seen no heartbeat knows only when its changes were dated, not how far a log must get to hold them.
     if (!last || (!hasHeartbeats && wasLagging && last.time < world.source.loggedAt(stream, last.time))) return true;
-    const kept = entries.filter(({ head }) => head >= earliest);
     // The search does not go on for a second copy of a change, long after the place of the first.
     if (kept.length < entries.length && vendor.causes[partition].hasRepeats) return true;
     const firstKept = Math.min(...kept.map(({ first }) => first));

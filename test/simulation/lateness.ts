@@ -54,12 +54,13 @@ export class Lateness {
 
   /**
    * Whether only the first of two partitions' messages is repeated, and the other could be released before that showed:
-   * the repeat was written later, or lies behind a halt.
+   * the repeat was written later, or lies behind a halt. In a new cluster, each partition can go on from another copy.
    */
   isRepeatedAlone(message, other) {
     const { garbage, lost } = this.#world.vendor.causes[message.stream.partition];
     const wasHidden = message.writtenAt > other.writtenAt || garbage.size > 0 || lost.length > 0;
-    return message.isRepeated && !other.isRepeated && message.stream !== other.stream && wasHidden;
+    const isAlone = (!other.isRepeated && wasHidden) || this.#world.vendor.generation > 0;
+    return message.isRepeated && message.stream !== other.stream && isAlone;
   }
 
   /** Whether some repeat of this binlog has taken longer than the safe wait. */

@@ -144,6 +144,9 @@ async function drain(world, sinks) {
     for (const sink of sinks) if (sink.destination.isMirror && sink.destination.needsLoad) operator.backfill(sink);
     await scheduler.idle();
     idleCalls = progressOf(world, wereBehind) === before ? idleCalls + 1 : 0;
+    // A transaction whose end never comes is over after ten minutes of heartbeats.
+    const awaitsEnd = ({ sinks }) => sinks.some(({ waiting }) => waiting?.includes('waits for the last one to end'));
+    if (idleCalls === 3 && report.partitions.some(awaitsEnd)) await scheduler.sleep(600_000);
   }
   world.fail('stuck', 'the backlog does not drain');
 }
@@ -154,7 +157,7 @@ function progressOf({ store, vendor }, sinks) {
     store.peek('backfill')?.jobs[name]?.tasks,
     vendor.partitions.map((partition) => {
       const { epoch, cursor, search } = store.peek('partition', partition)?.sinks[name]?.position ?? {};
-      return [epoch, cursor?.offset, cursor?.index, cursor?.skips?.length, search?.at.offset];
+      return [epoch, cursor?.offset, cursor?.index, cursor?.ahead, cursor?.skips?.length, search?.at.offset];
     }),
   ];
   return JSON.stringify(sinks.map(placesOf));

@@ -13,6 +13,9 @@ export class SourceOrder {
   #due = new Map();
   /** The positions in these binlogs have begun again at a time when nothing showed it. */
   #misleading = new Set();
+  /** By binlog, how many units it had when the merge last began afresh. It may never read the earlier ones. */
+  #begunAt = new Map();
+  #partitionCount = 0;
 
   constructor(world, account) {
     this.#world = world;
@@ -23,6 +26,8 @@ export class SourceOrder {
   forget() {
     this.#merged.clear();
     this.#due.clear();
+    if (this.#account.seen.size === 0 && this.#account.cut.size === 0) return;
+    for (const binlog of this.#world.source.binlogs) this.#begunAt.set(binlog, binlog.units);
   }
 
   /** Whether the merge answers for the order between this change, which has arrived, and what arrives now. */
@@ -31,16 +36,27 @@ export class SourceOrder {
   }
 
   /**
-   * A new binlog under the old server id shows only in a partition that has events from before and after. Without one,
-   * the same log could come from a rotation of files and a change that is dated back.
+   * A new binlog under the old server id shows only in a partition in which the merge sees the position step back, with no
+   * halt on the way. Without one, the same log could come from a rotation of files and a change that is dated back.
    */
   isMisled(binlog) {
-    const feeds = this.#world.vendor.feeds.filter(({ stream }) => stream.binlog === binlog);
-    const unitsOf = ({ entries }) =>
-      entries.filter(({ isHeartbeat }) => !isHeartbeat).map(({ message }) => message.unit);
-    const spans = (units, restart) => units.some((unit) => unit < restart) && units.some((unit) => unit >= restart);
+    if (binlog.restarts.length === 0) return false;
+    const { vendor } = this.#world;
+    const feeds = vendor.feeds.filter(({ stream }) => stream.binlog === binlog);
+    const logged = ({ entries }) => entries.filter(({ isHeartbeat }) => !isHeartbeat);
+    const shows = (feed, restart) => {
+      const end = Math.min(...vendor.causes[feed.stream.partition].garbage);
+      const since = this.#begunAt.get(binlog) ?? 0;
+      const read = logged(feed).filter(({ head, message }) => head < end && message.unit >= since);
+      const before = read.findLast(({ message }) => message.unit < restart)?.message.events.at(-1);
+      const after = read.find(({ message }) => message.unit >= restart)?.message.events[0];
+      return before && after && (after.file - before.file || after.position - before.position) < 0;
+    };
+    const units = feeds.flatMap(logged).map(({ message }) => message.unit);
     const isHidden = (restart) =>
-      spans(feeds.flatMap(unitsOf), restart) && !feeds.some((feed) => spans(unitsOf(feed), restart));
+      units.some((unit) => unit < restart) &&
+      units.some((unit) => unit >= restart) &&
+      !feeds.some((feed) => shows(feed, restart));
     if (binlog.restarts.some(isHidden)) this.#misleading.add(binlog);
     return this.#misleading.has(binlog);
   }
@@ -49,6 +65,9 @@ export class SourceOrder {
     const { faults, vendor } = this.#world;
     const account = this.#account;
     if (isFlagged) faults.count('change arrives out of order');
+    // A partition that is new to the merge makes it begin afresh, as a seek does.
+    if (view.partitionCount > this.#partitionCount && this.#partitionCount > 0) this.forget();
+    this.#partitionCount = Math.max(this.#partitionCount, view.partitionCount);
     if (view.isMerged && this.isMisled(change.stream.binlog)) return this.forget();
     if (isFlagged && !this.#mayBeFlagged(view, change))
       this.#fail(`${change.label} as out of order, though it came in time`);
@@ -74,18 +93,18 @@ export class SourceOrder {
     }
   }
 
-  #mayBeFlagged(view, { message, stream, event }) {
+  #mayBeFlagged(view, change) {
+    const { message, stream, event } = change;
+    const { seen, waived } = this.#account;
     const { vendor, settings } = this.#world;
-    // An early copy has overtaken it, and a new cluster may lack the replay that would have mended that.
-    const isEarlyCopy = (other) =>
-      other.stream.binlog === stream.binlog && other.event > event && other.message.isRepeated;
-    if (view.isMerged && vendor.generation > 0 && [...this.#merged, ...this.#account.waived].some(isEarlyCopy))
-      return true;
+    // A later change has overtaken it, which was judged then. A new cluster may lack the replay that would have mended that.
+    const isLater = (other) => other.stream.binlog === stream.binlog && other.event > event;
+    const hasOvertaken = (other) => isLater(other) && (other.message.isRepeated || !seen.has(change));
+    if (view.isMerged && vendor.generation > 0 && [...seen, ...waived].some(hasOvertaken)) return true;
     // It is repeated after another partition's later change, which does not come again, or not within the safe wait.
     const staysAhead = (other) =>
       other.stream !== stream &&
-      other.stream.binlog === stream.binlog &&
-      other.event > event &&
+      isLater(other) &&
       (vendor.lateness.isRepeatedAlone(message, other.message) || vendor.lateness.hadSlowRepeat(stream.binlog));
     const isRepeatForSql = view.isMerged && message.isRepeated && this.#account.destination.reader;
     if (isRepeatForSql && [...this.#merged].some(staysAhead)) return true;

@@ -46,6 +46,16 @@ export class Vendor {
     return this.feeds.filter(({ stream }) => stream.partition === partition);
   }
 
+  /** Whether retention has taken the BEGIN of this message, and left a row that comes after it. */
+  hasLostMarkBeforeRows({ stream, unit, events }) {
+    if (events[0].kind !== 'begin') return false;
+    const { earliest } = this.range(stream.partition);
+    const own = this.feeds
+      .find((feed) => feed.stream === stream)
+      .entries.filter(({ message }) => message.unit === unit);
+    return this.generation > 0 && own[0]?.head < earliest && own.at(-1).head >= earliest;
+  }
+
   addPartition() {
     const { source } = this.#world;
     const partition = this.causes.length;

@@ -43,6 +43,8 @@ export class SinkBuffer implements Subscriber, MergeInput {
   /** These chunks have come, and wait for the sink's task to select from them. */
   private readonly chunks: Chunk[] = [];
   private chunkBytes = 0;
+  /** It asks for more while it holds fewer bytes than this. */
+  private capacity: number;
   private readonly events: EventMaker;
   private readonly wake: () => void;
   private hasReachedEnd = false;
@@ -57,6 +59,7 @@ export class SinkBuffer implements Subscriber, MergeInput {
   ) {
     this.partition = reader.connection.log.partition;
     this.tail = { offset: cursor.offset, bookmark: cursor.bookmark };
+    this.capacity = reader.sizes.ahead;
     this.pending = new PendingEvents(cursor);
     this.sightings = new Sightings(sightings, call.now);
     this.events = new EventMaker(this.partition, this.sightings, needsPositions);
@@ -69,7 +72,11 @@ export class SinkBuffer implements Subscriber, MergeInput {
   }
 
   get isFull(): boolean {
-    return this.chunks.length === 0 && this.bytes >= this.reader.sizes.ahead;
+    return this.chunks.length === 0 && this.bytes >= this.capacity;
+  }
+
+  get isAtLimit(): boolean {
+    return this.isFull && this.capacity >= this.reader.sizes.most;
   }
 
   get isHalted(): boolean {
@@ -77,7 +84,7 @@ export class SinkBuffer implements Subscriber, MergeInput {
   }
 
   get wantsMore(): boolean {
-    if (this.hasReachedHalt || this.failure || this.call.isOver || this.bytes >= this.reader.sizes.ahead) return false;
+    if (this.hasReachedHalt || this.failure || this.call.isOver || this.bytes >= this.capacity) return false;
     return this.isRequested || (!this.hasReachedEnd && !this.call.isPastWorkDeadline);
   }
 
@@ -109,8 +116,13 @@ export class SinkBuffer implements Subscriber, MergeInput {
     this.reader.wake();
   }
 
+  grow(): void {
+    this.capacity = Math.min(2 * this.capacity, this.reader.sizes.most);
+    this.reader.wake();
+  }
+
   offer(whole: Chunk): void {
-    if (this.hasReachedHalt || this.bytes >= this.reader.sizes.shared) return;
+    if (this.hasReachedHalt || this.bytes >= this.capacity + this.reader.sizes.shared) return;
     const part = partFrom(this.tail, whole);
     if (!part) return;
     const chunk = withoutSkippedHalt(part, this.pending.cursor);

@@ -125,20 +125,28 @@ export class SinkQueue {
     this.step = undefined;
     for (const event of this.merge?.release() ?? []) this.transactions.add(event);
     const hasReadAll = this.buffers.every(({ isAtEnd, halt }) => isAtEnd || halt);
-    const checkedAt = Math.min(...this.buffers.map((buffer) => buffer.checkedAt));
+    // The rest of a repeat may lie behind a halt, so no wait ends it there.
+    const checkedAt = this.isAtEnd ? Math.min(...this.buffers.map((buffer) => buffer.checkedAt)) : undefined;
     this.repeatDueAt = hasReadAll
       ? this.transactions.endAtLogEnd((shard) => this.upcoming(shard), checkedAt)
       : undefined;
   }
 
-  /** Is called when nothing is ready. If a full buffer is the cause, it releases events early and answers true. */
+  /**
+   * Is called when nothing is ready. If a full buffer is the cause, it releases events early and answers true. Where that
+   * would give up a proof of their order, the buffer grows first.
+   */
   makeRoom(): boolean {
     const awaited = this.awaitedInputs;
     const needsMore = (buffer: SinkBuffer): boolean =>
       awaited.includes(buffer) || !this.holdsInMerge(({ partition }) => partition === buffer.partition);
     const full = this.buffers.filter((buffer) => buffer.isFull && !buffer.halt && needsMore(buffer));
-    if (full.some(({ partition }) => this.transactions.streamLargest(partition))) return true;
-    return full.length > 0 && !this.isReading && this.merge?.breakDeadlock() === true;
+    const growing = this.merge ? full.filter(({ isAtLimit }) => !isAtLimit) : [];
+    const keepsRepeat = growing.length > 0 && this.transactions.holdsRepeat;
+    if (!keepsRepeat && full.some(({ partition }) => this.transactions.streamLargest(partition))) return true;
+    if (full.length === 0 || this.isReading) return false;
+    for (const buffer of growing) buffer.grow();
+    return growing.length > 0 || this.merge?.breakDeadlock() === true;
   }
 
   /** The first entries that have an item, up to `most`, and up to one that is not `allowed`. */

@@ -45,6 +45,7 @@ export class StreamDelivery {
         isAtEnd: true,
         checkedAt,
         isFull: false,
+        isAtLimit: false,
         isHalted: false,
         grewAt: 0,
         appendedAt: 0,

@@ -122,7 +122,7 @@ export class ShardMerge {
 
   /** A full buffer may end before the queue's own step back. Then only the time of appending tells the copies apart. */
   private hidesStepBack({ input, head, floor, steppedBackAt }: ShardQueue): boolean {
-    if (!input.isFull || !head?.key || floor) return false;
+    if (!input.isAtLimit || !head?.key || floor) return false;
     const { event, key } = head as Ordered;
     return this.queues.some(
       ({ head: other }) =>
@@ -144,7 +144,7 @@ export class ShardMerge {
       ? this.queues
       : [...this.overtakers].filter((queue) => !queue.head && !queue.hasOvertaken(key));
     const undecided = expected.filter(
-      ({ input }) => input !== next.input && !input.isFull && input.appendedAt <= event.appendedAt + SAFE_WAIT_MS,
+      ({ input }) => input !== next.input && !input.isAtLimit && input.appendedAt <= event.appendedAt + SAFE_WAIT_MS,
     );
     return this.waitsFor(event, undecided, () => safeTimeOfStepBack(event, this.queues));
   }
@@ -155,7 +155,7 @@ export class ShardMerge {
     let behind: ShardQueue[] | undefined;
     for (const queue of this.queues) {
       // A queued event is not earlier than `head`. But a key change needs every row at its position, if they fit.
-      const showsLaterEvent = queue.head !== undefined && (!needsAllRows || queue.input.isFull || queue.floor);
+      const showsLaterEvent = queue.head !== undefined && (!needsAllRows || queue.input.isAtLimit || queue.floor);
       if (queue === next || showsLaterEvent || queue.hasPassed(head)) continue;
       behind ??= [];
       behind.push(queue);

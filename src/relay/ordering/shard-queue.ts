@@ -14,8 +14,10 @@ export interface MergeInput {
   /** All that the partition held at `checkedAt` has been given to the merge. */
   readonly isAtEnd: boolean;
   readonly checkedAt: number;
-  /** Nothing more is read until some of its events have been delivered. */
+  /** Nothing more is read until some of its events have been delivered, or the merge waits for it and its buffer grows. */
   readonly isFull: boolean;
+  /** It is full, and its buffer cannot grow. */
+  readonly isAtLimit: boolean;
   /** It cannot be read any further. */
   readonly isHalted: boolean;
   /** When it was last found to have grown. */

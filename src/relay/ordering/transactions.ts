@@ -61,10 +61,10 @@ interface Shard {
   isStreamed: boolean;
   /** The vendor is repeating changes. A repeat counts as one transaction, so that readers never see an older state again. */
   repeat?: Repeat;
-  /** The time of the first heartbeat since its last change. */
+  /** It has had only heartbeats since this source time. */
   silentSince?: number;
-  /** The time of its latest heartbeat. */
-  heartbeatTime?: number;
+  /** The source time and the Kafka timestamp of its latest heartbeat. */
+  heartbeat?: { readonly time: number; readonly appendedAt: number };
   counts?: RowCounts;
 }
 
@@ -106,6 +106,10 @@ export class Transactions {
     return [...this.shards.values()].some(({ held }) => held.length > 0);
   }
 
+  get holdsRepeat(): boolean {
+    return [...this.shards.values()].some(({ repeat, held }) => repeat && held.length > 0);
+  }
+
   /** Whether some row has been counted for a commit mark that is yet to come. */
   get owesMark(): boolean {
     return [...this.shards.values()].some(({ counts }) => counts);
@@ -121,7 +125,7 @@ export class Transactions {
 
   /** Only the last copy of a row tells where its transaction ends, and counts for the commit mark. */
   private addEarlyCopy(shard: Shard, event: StreamEvent): void {
-    shard.silentSince = undefined;
+    shard.silentSince = silenceAfter(shard, event);
     if (event.kind === 'ddl') this.release(shard);
     else if (this.rules.holdsUntilWhole) {
       const until = new BinlogOrder(event.merged?.restarts).later(shard.repeat?.until, mergeKeyOf(event) as MergeKey);
@@ -134,7 +138,7 @@ export class Transactions {
 
   /** Adds an event that is not a heartbeat. */
   private addLogged(shard: Shard, event: StreamEvent): void {
-    shard.silentSince = undefined;
+    shard.silentSince = silenceAfter(shard, event);
     const { kind, source, record, change, seenAt } = event;
     const isAgain = isRepeated(shard, event);
     const isCutShort = isAgain && kind === 'begin' && shard.open?.awaitsCommit === true;
@@ -158,18 +162,19 @@ export class Transactions {
   }
 
   /**
-   * Is called when the log has been read to its end. It ends the transactions that no COMMIT will end, unless `upcoming`
-   * has a further row of one. Returns the time at which a repeat will count as over, if it is waiting for that.
+   * Is called when the log has been read as far as it can be. It ends the transactions that no COMMIT will end, unless
+   * `upcoming` has a further row of one. `checkedAt` says when the log's end was seen, if it was. Returns the time at
+   * which a repeat will count as over, if it is waiting for that.
    */
-  endAtLogEnd(upcoming: (shard: string) => Iterable<StreamEvent>, checkedAt: number): number | undefined {
+  endAtLogEnd(upcoming: (shard: string) => Iterable<StreamEvent>, checkedAt?: number): number | undefined {
     let dueAt: number | undefined;
     for (const shard of this.shards.values()) {
       const { open, repeat } = shard;
       const awaitsMore = open?.awaitsCommit || repeat?.isIncomplete;
       if ((awaitsMore && !isSilent(shard)) || goesOn(shard, upcoming(shard.name))) continue;
       const endsAt = repeat && shard.held.length > 0 ? repeat.lastSeenAt + REPEAT_END_MS : 0;
-      if (endsAt <= checkedAt) this.endTransaction(shard, true);
-      else dueAt = Math.min(dueAt ?? endsAt, endsAt);
+      if (endsAt <= (checkedAt ?? 0)) this.endTransaction(shard, true);
+      else if (checkedAt !== undefined) dueAt = Math.min(dueAt ?? endsAt, endsAt);
     }
     return dueAt;
   }
@@ -228,7 +233,7 @@ export class Transactions {
   private addHeartbeat(shard: Shard, event: StreamEvent): void {
     const { time } = event.source;
     shard.silentSince ||= time;
-    shard.heartbeatTime = time;
+    shard.heartbeat = { time, appendedAt: event.appendedAt };
     // The merge passes heartbeats on at once, so those of an idle partition can be far ahead of the other partitions' rows.
     if (!this.rules.isMerged && isSilent(shard)) this.endTransaction(shard, true);
     this.push(shard, event);
@@ -285,9 +290,14 @@ function belongsToOpen(open: OpenTransaction | undefined, { source, record }: St
   return typeof open.id === 'string' ? open.awaitsCommit && source.transaction === null : open.id === null;
 }
 
-function isSilent({ open, repeat, silentSince, heartbeatTime = 0 }: Shard): boolean {
+/** The merge passes heartbeats on at once, so those that were appended after an event can come before it. */
+function silenceAfter({ heartbeat }: Shard, { appendedAt, source }: StreamEvent): number | undefined {
+  return heartbeat && heartbeat.appendedAt > appendedAt ? Math.max(source.time, appendedAt / 1000) : undefined;
+}
+
+function isSilent({ open, repeat, silentSince, heartbeat }: Shard): boolean {
   const limit = open?.awaitsCommit || repeat ? SILENT_SECONDS.afterBegin : SILENT_SECONDS.withoutBegin;
-  return silentSince !== undefined && heartbeatTime - silentSince >= limit;
+  return silentSince !== undefined && heartbeat !== undefined && heartbeat.time - silentSince >= limit;
 }
 
 function goesOn({ open, repeat }: Shard, upcoming: Iterable<StreamEvent>): boolean {

@@ -140,6 +140,23 @@ export function passShards(cursor: Cursor, records: readonly DecodedRecord[], en
   return { ...cursor, marks: marks.finish(), ahead: [...new Map([...starts, ...endOf]).values()] };
 }
 
+/** Moves each shard that is ahead of the cursor back to the slowest of `all`, together with its watermark. */
+export function withSlowestShards(cursor: Cursor, all: readonly Cursor[]): Cursor {
+  if (!cursor.ahead) return cursor;
+  let { marks } = cursor;
+  const ahead = cursor.ahead.map(({ shard }) => {
+    const slowest = all.reduce((a, b) => (isBefore(endOfShard(b, shard), endOfShard(a, shard)) ? b : a), cursor);
+    marks = [...marks.filter((mark) => mark.shard !== shard), ...slowest.marks.filter((mark) => mark.shard === shard)];
+    return endOfShard(slowest, shard);
+  });
+  return { ...cursor, ahead, marks };
+}
+
+function endOfShard({ offset, index, ahead }: Cursor, shard: string): ShardOffset {
+  const own = { shard, offset, index };
+  return ahead?.find((end) => end.shard === shard && isBefore(own, end)) ?? own;
+}
+
 /** Returns the part of a message that ends with this change, as far as a watermark needs it. */
 function messageOf(last: Change): Message {
   return { shard: last.origin.shard, changes: [last], time: last.origin.time, heartbeat: undefined };

@@ -75,12 +75,8 @@ async function relocateUnread(
   if (beginning === undefined)
     return { waiting: `${describeSwitch(connection, cursor)} Waiting for the new log's first message.` };
   if (beginning >= emptyAt) throw await unproven(connection, cursor, emptyAt, range);
-  return logRelocation(
-    connection,
-    cursor,
-    await withWatermarks(connection, earliestCursor(connection, range), call.now),
-    'nothing had been read yet',
-  );
+  const found = await withWatermarks(connection, earliestCursor(connection, range), call.now);
+  return { ...logRelocation(connection, cursor, found, 'nothing had been read yet'), isExact: true };
 }
 
 async function beginRound(connection: Connection, range: OffsetRange, time: number, round: number): Promise<Search> {

@@ -2,7 +2,7 @@ import type { OffsetRange } from '../../core/broker.js';
 import { isoSeconds } from '../../core/clock.js';
 import type { Call } from '../call.js';
 import type { Connection } from '../reading/reader.js';
-import { type Cursor, cursorAt, sourceTime } from './cursor.js';
+import { type Cursor, cursorAt, sourceTime, withSlowestShards } from './cursor.js';
 import { expired, relocate } from './failover.js';
 import { leavesGap, ownCommit, startBeyondGroup } from './group-gap.js';
 import type { Located, Position } from './position.js';
@@ -31,8 +31,9 @@ export async function locate(
   const epoch = Math.max(...allLocated.map(({ position }) => position.epoch));
   const { cursor } = slowest(allLocated.map(({ position }) => ({ epoch, cursor: position.cursor }))) as Position;
   if (cursor) await requireOrder(connection, cursor, allLocated);
+  const cursors = allLocated.flatMap(({ position }) => position.cursor ?? []);
   if (allLocated.some(({ awaitsStartTime }) => !awaitsStartTime))
-    return { position: { epoch, cursor: cursor && { ...cursor, ahead: undefined } } };
+    return { position: { epoch, cursor: cursor && withSlowestShards(cursor, cursors) } };
   const since = Math.min(...allLocated.map(({ position }) => position.since ?? 0));
   return { position: { epoch, since, cursor }, waiting: located.waiting };
 }

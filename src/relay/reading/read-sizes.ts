@@ -5,7 +5,9 @@ export interface ReadSizes {
   readonly fetch: number;
   /** A sink asks for more while its buffer holds less than this. */
   readonly ahead: number;
-  /** While its buffer holds at most this much, a sink also receives the chunks that are read for other sinks. */
+  /** A buffer grows to this size before the merge releases a change whose order is not proven. */
+  readonly most: number;
+  /** A full buffer still takes this much of the chunks that are read for other sinks. */
   readonly shared: number;
 }
 
@@ -13,6 +15,7 @@ export const CHUNK_BYTES = 256 * 1024;
 export const CHUNKS_IN_A_FETCH = 4;
 /** A chunk holds about this many changes of a typical table. */
 const CHANGES_IN_A_CHUNK = 300;
+const MOST_BYTES_OF_A_SINK = 32 * 2 ** 20;
 
 /**
  * Chooses sizes so that the next batch is ready when a sink has accepted the last, even if the broker is far away. The
@@ -21,5 +24,6 @@ const CHANGES_IN_A_CHUNK = 300;
 export function readSizes(partitions: number, largestBatch: number): ReadSizes {
   const chunk = Math.ceil(CHUNK_BYTES / Math.min(partitions || 1, 8));
   const ahead = chunk * Math.min(Math.max(2, Math.ceil((2 * largestBatch) / CHANGES_IN_A_CHUNK)), 64);
-  return { chunk, fetch: Math.max(CHUNKS_IN_A_FETCH * chunk, Math.ceil(ahead / 4)), ahead, shared: ahead + 6 * chunk };
+  const fetch = Math.max(CHUNKS_IN_A_FETCH * chunk, Math.ceil(ahead / 4));
+  return { chunk, fetch, ahead, most: MOST_BYTES_OF_A_SINK / (partitions || 1), shared: 6 * chunk };
 }
