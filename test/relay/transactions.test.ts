@@ -146,6 +146,20 @@ describe.each(LAYOUTS)('a SQL sink, in %s over %i partitions', (format, partitio
     expect(report.partitions[0].sinks[0].warnings).toEqual([expect.stringContaining('applied in parts')]);
   });
 
+  it('keeps its cursor if the sink has lost the part that it was to commit', async () => {
+    let ahead = 0;
+    const onWrite = ({ changes }) => {
+      ahead += 10_000;
+      if (changes.length > 0) return undefined;
+      void sink.transactions.rollBack();
+      return { durable: 0, isRolledBack: true };
+    };
+    const { rig, sink, binlog, call } = await start({ batchSize: 10, onWrite });
+    binlog.write(1, 90);
+    const report = await call({ clock: { ...rig.clockAhead(0), now: () => rig.clockAhead(ahead).now() } });
+    expect([sink.ids(), report.partitions[0].sinks[0].offset]).toEqual([[], 1]);
+  });
+
   it('rolls back a transaction that began too late in a call, and commits it whole in the next', async () => {
     let ahead = 0;
     const onWrite = () => {

@@ -3,6 +3,12 @@ function comesBefore(a, b) {
   return a.event < b.event || (a.number < b.number && a.rows.some((row) => b.rows.includes(row)));
 }
 
+/** Whether the change's partition stepped back after `other` had been written. Only a SQL sink is told of that. */
+function followsLaterRepeat({ stream, message }, other) {
+  const earlier = stream.messages.slice(0, stream.messages.indexOf(message));
+  return earlier.some(({ isRepeated, writtenAt }) => isRepeated && writtenAt > other.message.writtenAt);
+}
+
 /** Checks that a merged sink gets each shard's changes in the source's order, or is told where it does not. */
 export class SourceOrder {
   #world;
@@ -83,7 +89,8 @@ export class SourceOrder {
       // An earlier copy can stand in the way of an earlier change. If it goes first, it is due again.
       const mayGoFirst = change.message.isRepeated || vendor.lateness.isLate(other.message);
       if (isOvertaken && !mayGoFirst) this.#fail(`${change.label} without ${other.label}`);
-      if (!isFlagged && this.#merged.has(other) && change.event < other.event) this.#due.set(other, change);
+      const isBehind = !isFlagged && this.#merged.has(other) && change.event < other.event;
+      if (isBehind && (account.destination.reader || !followsLaterRepeat(change, other))) this.#due.set(other, change);
     }
   }
 

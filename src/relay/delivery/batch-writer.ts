@@ -198,9 +198,9 @@ export class BatchWriter {
     }
 
     await this.parts.afterWrite?.();
-    const { durable, error } = result;
+    const { durable, error, isRolledBack } = result;
     if (error && this.hasTimedOut(error)) this.size.noteTimeout(count - durable, this.lastWriteMs);
-    if (durable === 0 && (count > 0 || error)) return result;
+    if (durable === 0 && (count > 0 || error || isRolledBack)) return result;
     this.parts.retries.noteSuccess();
     if (!error) this.size.noteSuccess(durable, this.lastWriteMs);
     const staysOpen = route.sink.transactions && boundaries && !boundaries.includes(durable);
