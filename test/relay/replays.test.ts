@@ -78,6 +78,19 @@ describe('the merge, in a replay,', () => {
     expect(released).toEqual([10, 30, 10, 20, 30, 40]);
   });
 
+  it('does not wait for a stored step back that the log no longer shows', () => {
+    const key = (offset) => ({ file: 1, offset, time: T0, rank: 1 });
+    const atEnd = { isAtEnd: true, checkedAt: 60_000, grewAt: 0, appendedAt: 0 };
+    const stored = [{ last: key(10), stepBack: { key: key(10), offset: 5 } }, {}];
+    const merge = new Merge(
+      [0, 1].map((partition) => ({ partition, ...atEnd })),
+      new Map(stored.map((state, partition) => [partition, [{ shard: '', run: 0, ...state }]])),
+    );
+    const place = { binlog: key(20), record: { record: { offset: 0 } }, source: { time: T0 } };
+    merge.add([{ kind: 'row', partition: 1, shard: '', appendedAt: 0, seenAt: 0, ...place }]);
+    expect(merge.release()).toHaveLength(1);
+  });
+
   it('flags what an early copy has overtaken, if a failover takes the replay away', async () => {
     const { rig, send, call, got } = await start({ limits: { changes: '3' } });
     send([row(10), row(30), row(10), row(30)], [row(5), row(20), checkpoint(40)]);

@@ -106,7 +106,8 @@ export class SourceOrder {
     const { vendor, settings } = this.#world;
     // A later change has overtaken it, which was judged then. A new cluster may lack the replay that would have mended that.
     const isLater = (other) => other.stream.binlog === stream.binlog && other.event > event;
-    const hasOvertaken = (other) => isLater(other) && (other.message.isRepeated || !seen.has(change));
+    const hasOvertaken = (other) =>
+      isLater(other) && (other.message.isRepeated || message.isRepeated || !seen.has(change));
     if (view.isMerged && vendor.generation > 0 && [...seen, ...waived].some(hasOvertaken)) return true;
     // It is repeated after another partition's later change, which does not come again, or not within the safe wait.
     const staysAhead = (other) =>

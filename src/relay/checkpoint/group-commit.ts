@@ -40,9 +40,10 @@ export async function commitToGroup(
 
 /** The cursor of a sink that another call runs, if nothing shows that it is from another log. */
 function otherCursor(lease: Lease, sink: string): Cursor | undefined {
-  const { position, move, problem } = lease.stateOf(sink);
+  const { position, move, problem, stoppedBy } = lease.stateOf(sink);
   const { cursor, search, since, rivals } = position ?? {};
-  const isUnsettled = move || problem || search || rivals || since !== undefined || cursor?.topic !== undefined;
+  const isUnsettled =
+    move || problem || stoppedBy || search || rivals || since !== undefined || cursor?.topic !== undefined;
   const { log } = lease;
   // A log can be replaced under the same cluster id.
   const fitsLog = cursor && log && cursor.cluster === log.cluster && cursor.offset <= log.end;

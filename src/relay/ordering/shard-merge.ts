@@ -54,6 +54,7 @@ export class ShardMerge {
   /** Appends to `out` every event that all partitions have passed. */
   release(out: StreamEvent[]): void {
     this.wait = undefined;
+    for (const queue of this.queues) if (queue.input.isAtEnd) queue.noteRead(Number.POSITIVE_INFINITY);
     for (;;) {
       for (const queue of this.queues) this.releaseUnordered(queue, out);
       const next = this.earliest();

@@ -94,12 +94,16 @@ export class ShardQueue {
     return this.highestTime < time && this.events.length > 0;
   }
 
+  /** From its own offset on, only the events show the step back that was stored. A skip may have taken it away. */
+  noteRead(offset: number): void {
+    const { stepBack } = this.stored;
+    if (stepBack && stepBack === this.stepBacks[0] && offset >= stepBack.offset) this.stepBacks.shift();
+  }
+
   add(event: StreamEvent): void {
     const key = this.isReadAgain(event) ? undefined : mergeKeyOf(event);
     const { offset } = event.record.record;
-    // From its own offset on, the events themselves show the step back that was stored.
-    if (this.stored.stepBack === this.stepBacks[0] && offset >= (this.stored.stepBack?.offset ?? Infinity))
-      this.stepBacks.shift();
+    this.noteRead(offset);
     if (key) this.noteRestart(event, key);
     const stepsBack = key !== undefined && event.kind !== 'heartbeat' && this.stepsBack(event, key);
     if (stepsBack) {
