@@ -389,6 +389,17 @@ describe('a commit mark', () => {
     expect(got()).toEqual([20, '[1]', 50, 50, 60, '[2]']);
   });
 
+  it('comes in calls that end at once, though the replay of its transaction begins with unwanted rows', async () => {
+    const { rig, send, call, got } = await start({ partitions: 1, commitMarks: true, limits: { seconds: '0.001' } });
+    const large = { table: tableNamed('other'), rows: [{ before: null, after: { id: 1, note: 'x'.repeat(300_000) } }] };
+    rig.plan.sinks[0].tables = ['shop.orders'];
+    send(second.slice(0, 2));
+    await call();
+    send([second[0], ...[41, 42, 43].map((position) => row(position, large)), ...second.slice(1)]);
+    for (let calls = 0; calls < 3; calls++) await call();
+    expect(got()).toEqual([50, 50, 60, '[2]']);
+  });
+
   it('is waited for, like a change, while the merge holds its COMMIT', async () => {
     const { send, call, got } = await start({ commitMarks: true });
     send([begin(10), commit(30)], [row(20)]);

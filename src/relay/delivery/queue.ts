@@ -100,9 +100,9 @@ export class SinkQueue {
     return this.holdsInMerge(({ kind, change }) => kind === 'ddl' && change !== undefined);
   }
 
-  /** The merge has held back every logged event so far, even if the sink wants none of them. */
+  /** Every logged event so far is held back, by the merge or for a replay's next row, even if the sink wants none of them. */
   get isBlocked(): boolean {
-    return !this.hasAdvanced && this.holdsInMerge(() => true);
+    return !this.hasAdvanced && (this.transactions.ready.at(0)?.needsNextItem || this.holdsInMerge(() => true));
   }
 
   private get awaitedInputs(): MergeInput[] {
