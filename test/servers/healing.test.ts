@@ -73,6 +73,16 @@ describe.each([
     await expect(server.sql('INSERT INTO yard.t (code) VALUES (1)')).rejects.toThrow(/t_pkey|PRIMARY/);
   });
 
+  it('takes a TEXT column for its new key', async () => {
+    const table = 'CREATE TABLE t (id int NOT NULL UNIQUE, note text)';
+    const relay = await start([table, "INSERT INTO t VALUES (1, NULL), (2, 'b')"]);
+    await relay.run("SET sql_mode = ''", 'ALTER TABLE t ADD PRIMARY KEY (note(4))', 'SET sql_mode = DEFAULT');
+    await relay.call();
+    await relay.run("INSERT INTO t VALUES (3, 'c')");
+    await relay.call();
+    expect([await relay.rows('yard.t'), await relay.states()]).toEqual(['1, 2,b 3,c', []]);
+  });
+
   it('moves a unique value to the row that has it now', async () => {
     const table = 'CREATE TABLE t (id int PRIMARY KEY, mail varchar(9) UNIQUE)';
     const relay = await start([table, "INSERT INTO t VALUES (1, 'a'), (2, 'b')"]);

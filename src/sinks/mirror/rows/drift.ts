@@ -12,7 +12,7 @@ import type { Catalog } from '../stored/catalog.js';
 import type { Entry } from '../stored/entries.js';
 import { holds, isOfKind } from '../target/capacity.js';
 import { findColumn, noAlterations, type Target, type TargetColumn } from '../target/dialect.js';
-import { addedColumn, isSized, typeOf } from '../target/layout.js';
+import { addedColumn, isInKey, isSized, typeOf } from '../target/layout.js';
 import { failedCheck } from '../target/value-checks.js';
 import { FAMILIES, isBytes } from '../target/values.js';
 
@@ -127,7 +127,7 @@ export class Drift {
   }
 
   private widen(old: TargetColumn, column: KnownColumn): void {
-    if (this.target.primaryKey?.columns.includes(old.name) && isSized(column.type)) return;
+    if (isInKey(this.catalog.dialect, this.entry, this.target, old) && isSized(column.type)) return;
     const type = typeOf(this.catalog.dialect, undefined, column, { old });
     if (type.toLowerCase() !== old.type)
       this.alterations.retype.push({ old, name: old.name, type, isDefaultKept: true });
@@ -189,7 +189,7 @@ export class Drift {
       known.type === column.type ? 'has changed its declaration' : `has changed from ${known.type} to ${column.type}`;
     this.permit(`column ${column.name} ${what}`, this.mayChange && (isKept || isHeld));
 
-    const isKey = this.target.primaryKey?.columns.includes(old.name);
+    const isKey = isInKey(dialect, entry, this.target, old);
     if (isHeld || isKept) {
       if (!holds(old, column)) this.widen(old, column);
     } else if (this.isRenewed && !isKey) {

@@ -7,7 +7,15 @@ import type { DataType } from '../../../sql/ddl/tree.js';
 import type { Catalog } from '../stored/catalog.js';
 import type { Entry } from '../stored/entries.js';
 import { isOfKind } from './capacity.js';
-import { type Dialect, type NewColumn, noAlterations, qualified, type Target, type TargetColumn } from './dialect.js';
+import {
+  type Dialect,
+  findColumn,
+  type NewColumn,
+  noAlterations,
+  qualified,
+  type Target,
+  type TargetColumn,
+} from './dialect.js';
 import { encodeCell, FAMILIES, isBytes, UnfitValue } from './values.js';
 
 /** In a row of MySQL, longer text takes as much room as LONGTEXT does. */
@@ -64,6 +72,17 @@ export function isSized(type: ColumnType): boolean {
   return FAMILIES[type] === 'text' || FAMILIES[type] === 'json' || isBytes(FAMILIES[type]);
 }
 
+/** While a load gives a table a new key, that key is not yet the primary one, but its columns must stay fit for it. */
+export function isInKey(
+  dialect: Dialect,
+  { key = [], awaitsKey }: Entry,
+  target: Target,
+  column: TargetColumn,
+): boolean {
+  if (awaitsKey) return key.some((name) => findColumn(dialect, target, name)?.name === column.name);
+  return target.primaryKey?.columns.includes(column.name) === true;
+}
+
 /**
  * Returns the types of a key's columns. Those of text or bytes get the length that each needs, and share what an index
  * has left.
@@ -112,11 +131,12 @@ export function lengthOf(cell: Cell, type: ColumnType): number {
  */
 export async function grow(
   catalog: Catalog,
-  { layout }: Entry,
+  entry: Entry,
   { target, columns }: { readonly target: Target; readonly columns: readonly (TargetColumn | undefined)[] },
   { table, before, after }: RowChange,
 ): Promise<string[]> {
   const { dialect } = catalog;
+  const { layout } = entry;
   const parts = table.columns.flatMap(({ name, type }, i) => {
     const old = columns[i];
     const sample =
@@ -125,7 +145,7 @@ export async function grow(
         : undefined;
     return old ? [{ column: { name, type }, old, sample }] : [];
   });
-  const isKey = ({ name }: TargetColumn): boolean => target.primaryKey?.columns.includes(name) === true;
+  const isKey = (column: TargetColumn): boolean => isInKey(dialect, entry, target, column);
   const small = parts.filter(({ sample }) => sample !== undefined);
   const retype = small
     .filter(({ old, column }) => !isKey(old) || !isSized(column.type))
