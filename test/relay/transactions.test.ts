@@ -208,6 +208,33 @@ describe.each(LAYOUTS)('a SQL sink, in %s over %i partitions', (format, partitio
 });
 
 describe('a SQL sink', () => {
+  it.each([1, 2, 3])(
+    'gets its changes again in order, if a backup is restored after %i of its rows were read',
+    async (count) => {
+      const rig = await startRig('tencent-protobuf', { partitions: 4 });
+      const late = [];
+      const sink = transactionalSink({
+        onWrite: ({ changes }) => void late.push(...changes.filter(({ origin }) => origin.outOfOrder)),
+      });
+      const [binlog, call] = [new Binlog(rig.source), useSink(rig, sink)];
+      binlog.write(2, 8);
+      await call();
+      const restore = sink.backUp();
+      binlog.write(3, 8);
+      await call();
+
+      const { read } = sink.cursorTable;
+      let reads = 0;
+      sink.cursorTable.read = (partition) => {
+        if (reads++ === count) restore();
+        return read(partition);
+      };
+      await call({ clock: rig.clockAhead(700_000) });
+      await call({ clock: rig.clockAhead(1_400_000) });
+      expect([sink.ids(), late]).toEqual([binlog.ids, []]);
+    },
+  );
+
   it('gets each shard whole, though their transactions always overlap', async () => {
     const rig = await startRig('tencent-protobuf', { limits: { changes: '1' } });
     const sink = transactionalSink();

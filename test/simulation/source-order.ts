@@ -22,6 +22,8 @@ export class SourceOrder {
   /** By binlog, how many units it had when the merge last began afresh. It may never read the earlier ones. */
   #begunAt = new Map();
   #partitionCount = 0;
+  /** Each repeat that was flagged for a SQL sink, with the later changes of other partitions that have not come again. */
+  #flaggedRepeats = new Map();
 
   constructor(world, account) {
     this.#world = world;
@@ -75,8 +77,8 @@ export class SourceOrder {
     if (view.partitionCount > this.#partitionCount && this.#partitionCount > 0) this.forget();
     this.#partitionCount = Math.max(this.#partitionCount, view.partitionCount);
     if (view.isMerged && this.isMisled(change.stream.binlog)) return this.forget();
-    if (isFlagged && !this.#mayBeFlagged(view, change))
-      this.#fail(`${change.label} as out of order, though it came in time`);
+    for (const overtakers of this.#flaggedRepeats.values()) overtakers.delete(change);
+    if (isFlagged && !this.#mayBeFlagged(view, change)) this.#noteFlag(view, change);
     if (!view.isMerged) return this.forget();
 
     this.#due.delete(change);
@@ -98,6 +100,23 @@ export class SourceOrder {
     for (const [later, earlier] of this.#due) {
       if (!this.#account.isExcused(later)) this.#fail(`${earlier.label} after ${later.label}, and was not told`);
     }
+    // A halt can hide the rest of a repeat.
+    const hadHalt = this.#world.vendor.causes.some(({ garbage, lost }) => garbage.size + lost.length > 0);
+    for (const [change, overtakers] of this.#flaggedRepeats) {
+      if (overtakers.size === 0 && !hadHalt)
+        this.#fail(`${change.label} as out of order, though all after it came again`);
+    }
+  }
+
+  /** Only the end of the run shows whether a repeat has stayed behind a later change. */
+  #noteFlag(view, change) {
+    const { stream, event, message } = change;
+    const isOvertaker = (other) =>
+      other.stream !== stream && other.stream.binlog === stream.binlog && other.event > event;
+    const overtakers = new Set([...this.#account.seen].filter(isOvertaker));
+    if (view.isMerged && message.isRepeated && this.#account.destination.reader && overtakers.size > 0)
+      this.#flaggedRepeats.set(change, overtakers);
+    else this.#fail(`${change.label} as out of order, though it came in time`);
   }
 
   #mayBeFlagged(view, change) {

@@ -76,6 +76,14 @@ export function transactionalSink({ batchSize = 100, onWrite = () => undefined }
     commits: [],
     largestWrite: 0,
     ids: () => sink.commits.flat(),
+    /** Returns a function that restores the backup. */
+    backUp() {
+      const [kept, count] = [[...rows], sink.commits.length];
+      return () => {
+        for (const [partition, row] of kept) rows.set(partition, row);
+        sink.commits.length = count;
+      };
+    },
     async write(batch) {
       const { changes, boundaries, cursors, continues } = batch;
       if (cursors.some(({ partition, token }) => (rows.get(partition)?.token ?? null) !== token))

@@ -28,7 +28,8 @@ export class Locator {
     for (const sinkPartition of partitions) sinkPartition.noteProof(undefined);
     adoptFurthestProgress(partitions);
     // A restored backup replaces all cursor rows, and the merge must not mix them with later checkpoints.
-    if (partitions.some(({ cursorRow }) => cursorRow?.mustBeRead))
+    const serials = new Set(partitions.map(({ checkpoint }) => checkpoint.state.ordering?.serial));
+    if (serials.size > 1 || partitions.some(({ cursorRow }) => cursorRow?.mustBeRead))
       for (const { cursorRow } of partitions) cursorRow?.doubt();
     // The broker is asked first, so that the destination is not contacted while the broker is down.
     await allOf(partitions.map(({ partition }) => partition.use(async () => {})));
@@ -40,8 +41,9 @@ export class Locator {
       if (move)
         moved.set(sinkPartition, await inPartition(sinkPartition.number, () => mover.carryOut(sinkPartition, move)));
     }
-    for (const sinkPartition of partitions)
-      await inPartition(sinkPartition.number, () => sinkPartition.readRowIfInDoubt(this.retries));
+    // A backup can be restored between two reads, so the rows are read until none has changed.
+    while ((await this.readDoubtedRows()) && partitions.length > 1)
+      for (const sinkPartition of partitions) if (!moved.has(sinkPartition)) sinkPartition.cursorRow?.doubt();
     const all = await allOf(
       partitions.map(
         (sinkPartition) =>
@@ -51,6 +53,15 @@ export class Locator {
     if (partitions.length > 1) await this.align(all);
     for (const { sinkPartition, reader, waiting } of all) if (waiting === undefined) sinkPartition.noteProof(reader);
     return all;
+  }
+
+  /** Answers whether any row has replaced its checkpoint. */
+  private async readDoubtedRows(): Promise<boolean> {
+    let hasReplaced = false;
+    for (const sinkPartition of this.partitions)
+      if (await inPartition(sinkPartition.number, () => sinkPartition.readRowIfInDoubt(this.retries)))
+        hasReplaced = true;
+    return hasReplaced;
   }
 
   /**

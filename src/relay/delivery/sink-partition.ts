@@ -58,9 +58,10 @@ export class SinkPartition {
     return this.hasTask;
   }
 
-  async readRowIfInDoubt(retries: Retries): Promise<void> {
+  /** Answers whether the row has replaced the checkpoint's position. */
+  async readRowIfInDoubt(retries: Retries): Promise<boolean> {
     const { cursorRow } = this;
-    if (cursorRow?.mustBeRead) await retries.run(() => cursorRow.read());
+    return cursorRow?.mustBeRead ? retries.run(() => cursorRow.read()) : false;
   }
 
   /** Saves the checkpoint now, and throws a `Stop` if that has failed. */
