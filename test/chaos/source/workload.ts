@@ -54,6 +54,8 @@ export class Workload {
         this.#nextDdlAt = this.#changed + dice.below(2 * this.#options.changesPerDdl);
         await this.#define(this.#schemaChanges.next(dice.pick(this.#randomTables), this.#randomTables));
         await this.#count();
+        // A mirror rightly halts at the rename of a table that has never shown a row, since the vendor may hide its rows.
+        for (const table of this.#randomTables) if (this.#sizes.get(table) === 0) await this.#insertOne(table);
       }
       if (dice.oneIn(10)) await this.#sql(`SET binlog_row_image = ${dice.pick(ROW_IMAGES)}`);
       if (this.#changed >= this.#nextLargeAt) await this.#largeTransaction();
@@ -65,7 +67,7 @@ export class Workload {
 
   /** Makes sure of a change in each random table, and ends with a transfer. */
   async touchAll() {
-    for (const table of this.#randomTables) while (!(await this.#try(this.#insert('INSERT', table, 1)))?.affectedRows);
+    for (const table of this.#randomTables) await this.#insertOne(table);
     await this.#transaction(await this.#bank.transfer());
   }
 
@@ -76,6 +78,10 @@ export class Workload {
     await this.#sql('FLUSH BINARY LOGS');
     const [[stem]] = await this.#sql('SELECT @@log_bin_basename');
     return stem + name.slice(name.lastIndexOf('.'));
+  }
+
+  async #insertOne(table) {
+    while (!(await this.#try(this.#insert('INSERT', table, 1)))?.affectedRows);
   }
 
   #try(statement) {
