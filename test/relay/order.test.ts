@@ -194,6 +194,18 @@ describe.each([{ changes: '4' }, {}])('a step back, with the limits %j', (limits
     expect([rig.hook.ids(), late(rig)]).toEqual([binlog.ids, []]);
   });
 
+  it('behind changes that are dated back is a replay, and no new binlog', async () => {
+    const rig = await startMerged({ boundaries: 'none' }, { limits });
+    const { binlog, source } = rig;
+    const datedBack = (seconds) => binlog.transaction(6).map((event) => ({ ...event, time: source.time - seconds }));
+    const [unseen, heartbeat, first] = [binlog.transaction(6), binlog.checkpoint(), datedBack(30)];
+    binlog.send([heartbeat, ...first]);
+    binlog.send([...unseen, heartbeat, ...first, ...binlog.transaction(6), ...datedBack(10), binlog.checkpoint()]);
+    await rig.drain();
+    const lastCopies = [...new Set(rig.hook.ids().reverse())].reverse();
+    expect([lastCopies, late(rig)]).toEqual([binlog.ids, []]);
+  });
+
   it('is not seen in a failover of the broker', async () => {
     const rig = await startMerged({}, { limits });
     rig.binlog.write(3, 6);
