@@ -1,6 +1,6 @@
 import { tencent } from '#proto/tencent.generated.js';
 import type { FormatName } from '../../src/core/change.js';
-import { crc32c } from '../../src/core/checksum.js';
+import { crc32c } from '../../src/kernel/checksum.js';
 import { createEncoder } from '../../src/sandbox/encoders.js';
 import type { Encoder, EventBody, NewRecord, RowsBody, SourceEvent } from '../../src/sandbox/events.js';
 import { gtidOf, SERVER } from '../../src/sandbox/mysql-source.js';

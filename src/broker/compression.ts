@@ -1,21 +1,36 @@
-// Node 20 has only gzip, so the other codecs are our own. The JavaScript libraries for them trust their input: a few
-// damaged bytes make them loop for ever or return wrong data. We skip the codecs' checksums, since the batch has one.
+// The JavaScript libraries for Snappy, LZ4 and zstd trust their input: a few damaged bytes make them loop for ever or
+// return wrong data. So those codecs are our own. We skip their checksums, since the batch has one.
 import { gunzipSync } from 'node:zlib';
 import { MAX_MESSAGE_BYTES } from '../core/limits.js';
-import { unlz4 } from './codecs/lz4.js';
-import { tooLarge } from './codecs/output.js';
-import { unsnappy } from './codecs/snappy.js';
-import { unzstd } from './codecs/zstd.js';
+import { kernel } from '../kernel/kernel.js';
+import { Refusal } from '../kernel/layout.js';
+import { Refused } from '../kernel/refusals.js';
+import { unzstd } from './zstd/frames.js';
+
+type Codec = (data: Buffer) => Buffer;
 
 function gunzip(data: Buffer): Buffer {
   try {
     return gunzipSync(data, { maxOutputLength: MAX_MESSAGE_BYTES });
   } catch (error) {
-    throw (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE' ? tooLarge() : error;
+    throw (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE' ? new Refused(Refusal.TOO_LARGE) : error;
   }
 }
 
-const CODECS: readonly ((data: Buffer) => Buffer)[] = [(data) => data, gunzip, unsnappy, unlz4, unzstd];
+function inKernel(name: 'unsnappy' | 'unlz4'): Codec {
+  return (data) => {
+    try {
+      kernel.load(data);
+      const size = kernel.calls[name](MAX_MESSAGE_BYTES);
+      const from = kernel.calls.outputAt();
+      return Buffer.from(kernel.bytes.subarray(from, from + size));
+    } finally {
+      kernel.release();
+    }
+  };
+}
+
+const CODECS: readonly Codec[] = [(data) => data, gunzip, inKernel('unsnappy'), inKernel('unlz4'), unzstd];
 
 /** The lowest three bits of a batch's or a message's `attributes` name the codec. */
 export function decompress(attributes: number, data: Buffer): Buffer {

@@ -1,10 +1,10 @@
 // Reads record batches. kafkajs's reader verifies no checksum, returns aborted records, and can skip a truncated batch.
 import type { KafkaRecord, RecordBatch } from '../core/broker.js';
 import { ByteReader } from '../core/byte-reader.js';
-import { crc32, crc32c } from '../core/checksum.js';
 import { RelayError, reasonOf } from '../core/errors.js';
 import { grouped, MAX_BATCH_PARTS, MAX_MESSAGE_BYTES, mebibytes } from '../core/limits.js';
 import { recurringText } from '../core/recurring-text.js';
+import { crc32, crc32c } from '../kernel/checksum.js';
 import { decompress } from './compression.js';
 
 export interface AbortedTransaction {

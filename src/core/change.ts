@@ -94,13 +94,39 @@ interface Indexed {
   readonly index: number;
 }
 
-export interface RowChange extends Indexed {
+export type Side = 'before' | 'after';
+
+/**
+ * A decoder's rows make their images only when those are read, so `{ ...change }` does not copy them. This is declared as
+ * a class with getters, because the compiler then refuses such a copy. `withImages` makes one that can be spread.
+ */
+export declare abstract class RowChange implements Indexed {
   readonly op: 'insert' | 'update' | 'delete';
   readonly table: Table;
+  readonly origin: Origin;
+  readonly index: number;
   /** The rows of one source event are numbered from 0. */
   readonly row: number;
-  readonly before: readonly Cell[] | null;
-  readonly after: readonly Cell[] | null;
+  get before(): readonly Cell[] | null;
+  get after(): readonly Cell[] | null;
+  /** Reads one cell without making the images. */
+  cell?(side: Side, column: number): Cell;
+  /** Makes a copy for a table with the same columns, without making the images. */
+  withTable?(table: Table): RowChange;
+}
+
+export type PlainRowChange = Pick<RowChange, 'op' | 'table' | 'origin' | 'index' | 'row' | Side>;
+
+export function withImages({ op, table, origin, index, row, before, after }: RowChange): PlainRowChange {
+  return { op, table, before, after, origin, index, row };
+}
+
+export function cellOf(change: RowChange, side: Side, column: number): Cell {
+  return change.cell ? change.cell(side, column) : change[side]?.[column];
+}
+
+export function hasImage(change: RowChange, side: Side): boolean {
+  return change.cell ? change.op !== (side === 'before' ? 'insert' : 'delete') : change[side] !== null;
 }
 
 /** Holds the settings under which the source ran a statement. Each is missing if the vendor does not send it. */
@@ -145,9 +171,13 @@ export function describeChange(change: Change): string {
   return `${OPERATION_WORDS[change.op]} ${[...new Set([database, schema]), name].join('.')}`;
 }
 
-export function changesKey({ table, before, after }: RowChange): boolean {
-  if (!before || !after || !table.key) return false;
-  return table.key.some((at) => before[at] !== undefined && after[at] !== undefined && before[at] !== after[at]);
+export function changesKey(change: RowChange): boolean {
+  if (change.op !== 'update' || !change.table.key) return false;
+  return change.table.key.some((column) => {
+    const before = cellOf(change, 'before', column);
+    const after = cellOf(change, 'after', column);
+    return before !== undefined && after !== undefined && before !== after;
+  });
 }
 
 /**

@@ -16,6 +16,11 @@ export function isImpossibleDate(cell: Cell, type: ColumnType): boolean {
   if (typeof cell !== 'string' || !holdsDate(type)) return false;
   if (SURELY_REAL.test(cell)) return false;
   const [, year = 0, month = 0, day = 0] = /^(\d{4})-(\d\d)-(\d\d)/.exec(cell)?.map(Number) ?? [];
+  return !(day >= 1 && day <= daysIn(year, month));
+}
+
+/** Returns 0 for a month that does not exist. */
+export function daysIn(year: number, month: number): number {
   const isLeap = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0);
-  return !(day >= 1 && day <= (month === 2 && isLeap ? 29 : (MONTH_DAYS[month - 1] ?? 0)));
+  return month === 2 && isLeap ? 29 : (MONTH_DAYS[month - 1] ?? 0);
 }

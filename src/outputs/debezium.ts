@@ -1,23 +1,76 @@
-import type { Column, CommitMark, RowChange } from '../core/change.js';
-import { type Label, objectText, perTable, quote, relayMember, type Value } from './json-parts.js';
-import { imageOf, type Side, transactionIdOf } from './rows.js';
+import type { Cell, Column, CommitMark, Origin, RowChange, Side } from '../core/change.js';
+import type { Words } from '../core/words.js';
+import { CellRow } from '../kernel/cell-row.js';
+import { copyImage, isBoolean } from './debezium-cells.js';
+import { type Label, nulledMember, objectText, perTable, quote, type Value } from './json-parts.js';
+import { type JsonWriter, literal } from './json-writer.js';
+import { suffixOf, writeLabels } from './labels.js';
+import { imageOf, transactionIdOf } from './rows.js';
 
-const namesOf = perTable(({ database, schema, name }) => {
-  return `"db":${quote(database)}${schema === undefined ? '' : `,"schema":${quote(schema)}`},"table":${quote(name)}`;
-});
+const BEFORE = literal('{"before":');
+const AFTER = literal(',"after":');
+const TRANSACTION = literal(',"transaction":');
+const POSITION = literal(',"position":');
+const OUT_OF_ORDER = literal('","outOfOrder":true');
+const END = literal('}}');
+const QUOTE = 0x22;
+
+/** All that a table's changes of one second have in common is kept as bytes. */
+const textsOf = perTable(({ database, schema, name }) => ({
+  names: `"db":${quote(database)}${schema === undefined ? '' : `,"schema":${quote(schema)}`},"table":${quote(name)}`,
+  recent: undefined as SecondTexts | undefined,
+}));
+
+interface SecondTexts extends Pick<Origin, 'time' | 'format' | 'snapshot'> {
+  /** This stands between the images and the number of the row. */
+  readonly source: Words;
+  /** For each operation, this stands between the position and the id. */
+  readonly tails: Readonly<Record<RowChange['op'], Words>>;
+}
+
+function textsOfSecond({ table, origin: { time, format, snapshot } }: RowChange): SecondTexts {
+  const texts = textsOf(table);
+  const { recent } = texts;
+  if (recent?.time === time && recent.format === format && recent.snapshot === snapshot) return recent;
+  // The source's time twice, not the clock: a redelivery is then the same bytes.
+  const millis = `"ts_ms":${time * 1000}`;
+  const source = `,"source":{"connector":"dts-relay","name":"${format}",${millis},"snapshot":"${snapshot}",${texts.names},"row":`;
+  const tail = (op: string): Words => literal(`},"op":"${op}",${millis},"relay":`);
+  const tails = { insert: tail(snapshot ? 'r' : 'c'), update: tail('u'), delete: tail('d') };
+  texts.recent = { time, format, snapshot, source: literal(source), tails };
+  return texts.recent;
+}
 
 /** `half` picks the delete or the insert that stand for an update of the key. */
-export function debeziumText(change: RowChange, label: Label, half: Side | undefined): string {
-  const { table, origin, row } = change;
+export function writeDebezium(out: JsonWriter, change: RowChange, epoch: number, half: Side | undefined): void {
+  const { table, origin } = change;
   const kind = half === undefined ? change.op : half === 'before' ? 'delete' : 'insert';
-  const op = kind === 'insert' ? (origin.snapshot ? 'r' : 'c') : kind === 'update' ? 'u' : 'd';
-  const before = kind === 'insert' ? null : imageOf(change, 'before');
-  const after = kind === 'delete' ? null : imageOf(change, 'after');
-  const images = `"before":${before && objectText(table, before, valueText)},"after":${after && objectText(table, after, valueText)}`;
-  // The source's time twice, not the clock: a redelivery is then the same bytes.
-  const time = `"ts_ms":${origin.time * 1000}`;
-  const source = `{"connector":"dts-relay","name":"${origin.format}",${time},"snapshot":"${origin.snapshot}",${namesOf(table)},"row":${row},"transaction":${quote(origin.transaction)},"position":${quote(origin.position)}}`;
-  return `{${images},"source":${source},"op":"${op}",${time},${relayMember(change, label, before, after)}}`;
+  const { source, tails } = textsOfSecond(change);
+  out.literal(BEFORE);
+  const before = writeImage(out, change, 'before', kind !== 'insert');
+  out.literal(AFTER);
+  const after = writeImage(out, change, 'after', kind !== 'delete');
+  out.literal(source);
+  out.digits(change.row, 1);
+  out.literal(TRANSACTION);
+  out.cell(origin.transaction);
+  out.literal(POSITION);
+  out.cell(origin.position);
+  out.literal(tails[kind]);
+  writeLabels(out, change, epoch, suffixOf(half));
+  if (origin.outOfOrder) out.literal(OUT_OF_ORDER);
+  else out.char(QUOTE);
+  if (before || after) out.text(nulledMember(table, before, after));
+  out.literal(END);
+}
+
+/** Returns the image if it had to be made, since only then can it hold an impossible date. */
+function writeImage(out: JsonWriter, change: RowChange, side: Side, isShown: boolean): readonly Cell[] | null {
+  if (!isShown) out.cell(null);
+  if (!isShown || (change instanceof CellRow && copyImage(out, change, side))) return null;
+  const image = imageOf(change, side);
+  out.text(objectText(change.table, image, valueText));
+  return image;
 }
 
 /** Writes Debezium's END event. It counts messages, and an update of the key makes two. */
@@ -56,9 +109,10 @@ export function debeziumKey(change: RowChange, side: Side, namesTable: boolean):
   return `{${members.join(',')}}`;
 }
 
-function valueText(cell: Value, { type, declared }: Column): string {
+function valueText(cell: Value, column: Column): string {
+  const { type } = column;
   if (typeof cell !== 'string') return Object.is(cell, -0) ? '-0.0' : String(cell);
-  if (type === 'bit' && /^bit(?:\(1\))?$/i.test(declared ?? '')) return String(cell !== '0');
+  if (isBoolean(column)) return String(cell !== '0');
   if ((type === 'bigint' || type === 'bit') && /^(?:0|-?[1-9]\d*)$/.test(cell)) return cell;
   return quote(type === 'datetime' || type === 'timestamp' ? cell.replace('T', ' ') : cell);
 }

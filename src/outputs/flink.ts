@@ -1,6 +1,6 @@
-import type { RowChange } from '../core/change.js';
+import type { RowChange, Side } from '../core/change.js';
 import { flinkValue } from './flink-values.js';
-import { imageOf, type Side } from './rows.js';
+import { imageOf } from './rows.js';
 
 export const BRACKETS = ['square', 'round'] as const;
 

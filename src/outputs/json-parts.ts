@@ -50,8 +50,13 @@ export function relayMember(
   after: readonly Cell[] | null,
   schema?: string,
 ): string {
+  return `"relay":{"id":"${id}","sequence":"${sequence}"${schema === undefined ? '' : `,"schema":${quote(schema)}`}${origin.outOfOrder ? ',"outOfOrder":true' : ''}${nulledMember(table, before, after)}}`;
+}
+
+/** Keeps the text of the impossible dates. It is empty if there are none. */
+export function nulledMember(table: Table, before: readonly Cell[] | null, after: readonly Cell[] | null): string {
   const dates = datesOf(table, 'before', before).concat(datesOf(table, 'after', after));
-  return `"relay":{"id":"${id}","sequence":"${sequence}"${schema === undefined ? '' : `,"schema":${quote(schema)}`}${origin.outOfOrder ? ',"outOfOrder":true' : ''}${dates.length > 0 ? `,"nulled":{${dates.join(',')}}` : ''}}`;
+  return dates.length > 0 ? `,"nulled":{${dates.join(',')}}` : '';
 }
 
 function datesOf(table: Table, side: string, cells: readonly Cell[] | null): string[] {

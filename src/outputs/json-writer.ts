@@ -1,5 +1,6 @@
 import type { Cell } from '../core/change.js';
 import { Words } from '../core/words.js';
+import type { Slab } from '../kernel/row-store.js';
 
 /** For longer text, the runtime's own encoder is faster. */
 const SHORT_TEXT = 160;
@@ -47,13 +48,19 @@ export class JsonWriter {
     this.length = at + length;
   }
 
-  /** Writes again the bytes between two earlier values of `length`. */
-  repeat(from: number, to: number): void {
-    this.reserve(to - from + 3);
+  /** Copies JSON that the kernel has written. */
+  copy(slab: Slab, from: number, size: number): void {
+    this.reserve(size + 3);
     const { view, length: at } = this;
-    if (to - from > SHORT_TEXT) this.buffer.copyWithin(at, from, to);
-    else for (let i = 0; i < to - from; i += 4) view.setInt32(at + i, view.getInt32(from + i, true), true);
-    this.length = at + to - from;
+    const source = slab.view;
+    if (size > SHORT_TEXT) slab.bytes.copy(this.buffer, at, from, from + size);
+    else for (let i = 0; i < size; i += 4) view.setInt32(at + i, source.getInt32(from + i, true), true);
+    this.length = at + size;
+  }
+
+  /** Replaces one ASCII character that has been written. */
+  overwrite(at: number, code: number): void {
+    this.buffer[at] = code;
   }
 
   /** Puts braces around the members written since `start`. Each member must begin with a comma. */

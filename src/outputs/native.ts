@@ -1,15 +1,21 @@
 // Written cell by cell, not through objects: any column name is then safe, `__proto__` too, and columns keep their order.
-import type { Cell, CommitMark, DdlChange, Origin, RowChange } from '../core/change.js';
+import {
+  type CommitMark,
+  cellOf,
+  type DdlChange,
+  hasImage,
+  type Origin,
+  type RowChange,
+  type Side,
+} from '../core/change.js';
 import { isoSeconds } from '../core/clock.js';
 import type { BatchItem } from '../core/sink.js';
 import type { Words } from '../core/words.js';
+import { CellRow } from '../kernel/cell-row.js';
 import { perTable, quote } from './json-parts.js';
 import { type JsonWriter, literal, textOf } from './json-writer.js';
-import { MARK_SUFFIX } from './labels.js';
+import { MARK_SUFFIX, writeLabels } from './labels.js';
 
-const DASH = 0x2d;
-const ID = literal('{"id":"');
-const SEQUENCE = literal('","sequence":"');
 const BEFORE = literal(',"before":');
 const AFTER = literal(',"after":');
 const TRANSACTION = literal(',"transaction":');
@@ -18,8 +24,6 @@ const SHARD = literal(',"shard":');
 const SNAPSHOT = literal(',"snapshot":true');
 const OUT_OF_ORDER = literal(',"outOfOrder":true');
 const END = literal('}}');
-
-type Image = readonly Cell[] | null;
 
 interface TableText {
   /** For each operation, all that stands between the sequence and the key. */
@@ -43,47 +47,24 @@ export function nativeText(change: BatchItem, epoch: number): string {
 /** The JSON of a change's key, before image and after image. */
 export function rowParts(change: RowChange): [string, string, string] {
   const { labels } = textsOf(change.table);
-  const imageText = (cells: Image): string => textOf((out) => writeImage(out, labels, cells, null));
-  return [textOf((out) => writeKey(out, labels, change)), imageText(change.before), imageText(change.after)];
+  const imageText = (side: Side): string => textOf((out) => writeImage(out, labels, change, side));
+  return [textOf((out) => writeKey(out, labels, change)), imageText('before'), imageText('after')];
 }
 
 export function writeNative(out: JsonWriter, change: BatchItem, epoch: number): void {
-  writeIdAndSequence(out, change, epoch);
+  writeLabels(out, change, epoch, change.op === 'commit' ? MARK_SUFFIX : '');
   if (change.op === 'ddl') writeDdl(out, change);
   else if (change.op === 'commit') writeMark(out, change);
   else {
     const { heads, labels } = textsOf(change.table);
     out.literal(change.op === 'update' ? heads.update : change.op === 'insert' ? heads.insert : heads.delete);
     writeKey(out, labels, change);
-    const { before, after } = change;
     out.literal(BEFORE);
-    writeImage(out, labels, before, null);
+    writeImage(out, labels, change, 'before');
     out.literal(AFTER);
-    writeImage(out, labels, after, before);
+    writeImage(out, labels, change, 'after');
   }
   writeOrigin(out, change.origin);
-}
-
-/** Spelt as `idOf` and `sequenceOf` spell them. */
-function writeIdAndSequence(out: JsonWriter, { op, origin, index }: BatchItem, epoch: number): void {
-  out.literal(ID);
-  out.digits(origin.partition, 1);
-  out.char(DASH);
-  out.digits(origin.offset, 1);
-  out.char(DASH);
-  out.digits(index, 1);
-  out.char(DASH);
-  out.base36(origin.time);
-  out.char(DASH);
-  out.base36(origin.checksum);
-  if (op === 'commit') out.text(MARK_SUFFIX);
-  out.literal(SEQUENCE);
-  out.digits(epoch, 6);
-  out.char(DASH);
-  out.digits(origin.offset, 16);
-  out.char(DASH);
-  out.digits(index, 9);
-  if (op === 'commit') out.text(MARK_SUFFIX);
 }
 
 function writeDdl(out: JsonWriter, { op, database, table, sql }: DdlChange): void {
@@ -96,42 +77,47 @@ function writeMark(out: JsonWriter, { op, tables: counts }: CommitMark): void {
   out.text(`",${quote({ op, changes, tables }).slice(1, -1)}`);
 }
 
-function writeKey(out: JsonWriter, labels: readonly Words[], { table, before, after }: RowChange): void {
-  const start = out.length;
-  for (const column of table.key ?? []) {
-    const cell = after?.[column] === undefined ? before?.[column] : after[column];
-    if (cell === undefined) continue;
-    out.literal(labels[column] as Words);
-    out.cell(cell);
-  }
-  if (table.key) out.enclose(start);
-  else out.cell(null);
-}
-
-/** Where the value of each column of the last image begins and ends. */
-const spans: number[] = [];
-
-/** An update leaves most values as they were, so those that `last` had are copied from where it was written. */
-function writeImage(out: JsonWriter, labels: readonly Words[], cells: Image, last: Image): void {
-  if (!cells) {
+function writeKey(out: JsonWriter, labels: readonly Words[], change: RowChange): void {
+  const { key } = change.table;
+  if (!key) {
     out.cell(null);
     return;
   }
-  while (spans.length < 2 * cells.length) spans.push(0);
   const start = out.length;
-  for (let column = 0; column < cells.length; column++) {
-    const cell = cells[column];
-    if (cell === undefined) continue;
-    out.literal(labels[column] as Words);
-    if (typeof cell === 'string' && last !== null && column < last.length && cell === last[column]) {
-      out.repeat(spans[2 * column] as number, spans[2 * column + 1] as number);
-      continue;
-    }
-    spans[2 * column] = out.length;
-    out.cell(cell);
-    spans[2 * column + 1] = out.length;
+  for (const column of key) {
+    const label = labels[column] as Words;
+    if (!writeMember(out, label, change, 'after', column)) writeMember(out, label, change, 'before', column);
   }
   out.enclose(start);
+}
+
+function writeImage(out: JsonWriter, labels: readonly Words[], change: RowChange, side: Side): void {
+  if (!hasImage(change, side)) {
+    out.cell(null);
+    return;
+  }
+  const start = out.length;
+  for (let column = 0; column < labels.length; column++)
+    writeMember(out, labels[column] as Words, change, side, column);
+  out.enclose(start);
+}
+
+/** Answers false, and writes nothing, if the image lacks the column. */
+function writeMember(out: JsonWriter, label: Words, change: RowChange, side: Side, column: number): boolean {
+  if (change instanceof CellRow && column < change.countOf(side)) {
+    const entry = change.entryOf(side, column);
+    const size = change.sizeOf(entry);
+    if (size > 0) {
+      out.literal(label);
+      out.copy(change.slab, change.startOf(entry), size);
+      return true;
+    }
+  }
+  const cell = cellOf(change, side, column);
+  if (cell === undefined) return false;
+  out.literal(label);
+  out.cell(cell);
+  return true;
 }
 
 /** All from the time to the offset's label, which a second's changes have in common. */

@@ -1,11 +1,12 @@
-import { changesKey } from '../core/change.js';
+import { changesKey, type Side } from '../core/change.js';
 import type { BatchItem } from '../core/sink.js';
 import { canalText } from './canal.js';
-import { debeziumEndText, debeziumText } from './debezium.js';
+import { debeziumEndText, writeDebezium } from './debezium.js';
 import { type BRACKETS, flinkLine } from './flink.js';
-import { idOf, sequenceOf } from './labels.js';
-import { nativeText } from './native.js';
-import { rowKeyOf, type Side } from './rows.js';
+import { type JsonWriter, textOf } from './json-writer.js';
+import { idOf, sequenceOf, suffixOf } from './labels.js';
+import { nativeText, writeNative } from './native.js';
+import { rowKeyOf } from './rows.js';
 
 export { rowKeysOf } from './rows.js';
 
@@ -28,6 +29,8 @@ export interface Output {
   readonly hasCommitMarks: boolean;
   /** None (e.g. DDL in debezium), one, or two messages, each with its own id and a rising sequence. */
   messages(change: BatchItem, epoch: number): readonly OutputMessage[];
+  /** Writes the same messages straight into bytes, and calls `begin` before each. */
+  write?(out: JsonWriter, change: BatchItem, epoch: number, begin: (out: JsonWriter) => void): void;
 }
 
 /** Works out only what is asked for, so spreading one copies nothing useful. `half` is set where a change makes two. */
@@ -41,19 +44,15 @@ class Message implements OutputMessage {
   ) {}
 
   get id(): string {
-    return idOf(this.change) + this.suffix;
+    return idOf(this.change) + suffixOf(this.half);
   }
 
   get sequence(): string {
-    return sequenceOf(this.change, this.epoch) + this.suffix;
+    return sequenceOf(this.change, this.epoch) + suffixOf(this.half);
   }
 
   get rowKey(): string {
     return rowKeyOf(this.change, this.half ?? 'after');
-  }
-
-  private get suffix(): string {
-    return this.half === undefined ? '' : this.half === 'before' ? '-1' : '-2';
   }
 }
 
@@ -61,15 +60,15 @@ const WHOLE = [undefined] as const;
 const HALVES = ['before', 'after'] as const;
 const AFTER = ['after'] as const;
 
-function write(
+function messagesOf(
   change: BatchItem,
   epoch: number,
   halves: readonly (Side | undefined)[],
-  textOf: (message: Message, half: Side | undefined) => string,
+  textFor: (message: Message, half: Side | undefined) => string,
 ): Message[] {
   return halves.map((half) => {
     const message = new Message(change, epoch, half);
-    message.text = textOf(message, half);
+    message.text = textFor(message, half);
     return message;
   });
 }
@@ -87,7 +86,7 @@ export function flinkOutput({ brackets, updates }: FlinkStyle): Output {
     messages(change, epoch) {
       if (change.op === 'ddl' || change.op === 'commit') return [];
       const halves = change.op !== 'update' ? WHOLE : updates === 'after' && !changesKey(change) ? AFTER : HALVES;
-      return write(change, epoch, halves, (_, half) => flinkLine(change, half, brackets));
+      return messagesOf(change, epoch, halves, (_, half) => flinkLine(change, half, brackets));
     },
   };
 }
@@ -96,17 +95,32 @@ export const OUTPUTS: Readonly<Record<OutputName, Output>> = {
   native: {
     isJson: true,
     hasCommitMarks: true,
-    messages: (change, epoch) => write(change, epoch, WHOLE, () => nativeText(change, epoch)),
+    messages: (change, epoch) => messagesOf(change, epoch, WHOLE, () => nativeText(change, epoch)),
+    write(out, change, epoch, begin) {
+      begin(out);
+      writeNative(out, change, epoch);
+    },
   },
   debezium: {
     isJson: true,
     hasCommitMarks: true,
     messages(change, epoch) {
       if (change.op === 'ddl') return [];
-      if (change.op === 'commit') return write(change, epoch, WHOLE, (label) => debeziumEndText(change, label));
-      return write(change, epoch, changesKey(change) ? HALVES : WHOLE, (label, half) =>
-        debeziumText(change, label, half),
+      if (change.op === 'commit') return messagesOf(change, epoch, WHOLE, (label) => debeziumEndText(change, label));
+      return messagesOf(change, epoch, changesKey(change) ? HALVES : WHOLE, (_, half) =>
+        textOf((out) => writeDebezium(out, change, epoch, half)),
       );
+    },
+    write(out, change, epoch, begin) {
+      if (change.op === 'commit') {
+        begin(out);
+        out.text(debeziumEndText(change, new Message(change, epoch)));
+      } else if (change.op !== 'ddl') {
+        for (const half of changesKey(change) ? HALVES : WHOLE) {
+          begin(out);
+          writeDebezium(out, change, epoch, half);
+        }
+      }
     },
   },
   canal: {
@@ -115,7 +129,7 @@ export const OUTPUTS: Readonly<Record<OutputName, Output>> = {
     messages: (change, epoch) =>
       change.op === 'ddl' || change.op === 'commit'
         ? []
-        : write(change, epoch, WHOLE, (label) => canalText(change, label)),
+        : messagesOf(change, epoch, WHOLE, (label) => canalText(change, label)),
   },
   flink: flinkOutput({}),
 };

@@ -1,9 +1,7 @@
 // Finds which row a change concerns, and what the row held before and after it.
 
-import { type Cell, type CommitMark, changeId, changesKey, type RowChange } from '../core/change.js';
+import { type Cell, type CommitMark, cellOf, changeId, changesKey, type RowChange, type Side } from '../core/change.js';
 import type { BatchItem } from '../core/sink.js';
-
-export type Side = 'before' | 'after';
 
 /**
  * Returns one image, with its gaps filled from the other. An update leaves out of `after` only what it did not change,
@@ -29,8 +27,9 @@ export function rowKeyOf(change: BatchItem, side: Side): string {
   const { database, schema, name, key } = change.table;
   const names = schema === undefined ? [database, name] : [database, schema, name];
   if (!key) return JSON.stringify(names);
-  const image = imageOf(change, side);
-  return JSON.stringify([...names, key.map((column) => image[column])]);
+  const cells = key.map((column) => cellOf(change, side, column));
+  const image = cells.includes(undefined) ? imageOf(change, side) : undefined;
+  return JSON.stringify([...names, image ? key.map((column) => image[column]) : cells]);
 }
 
 /** Lists the row keys that a change touches. An update that changes its key has two, and the old one is first. */

@@ -1,7 +1,8 @@
 // Divides a source's events among partitions. Tencent does not document where DDL, BEGIN and COMMIT go, so each
 // possible answer is an option.
-import { crc32 } from '../core/checksum.js';
+
 import { own } from '../core/json.js';
+import { crc32 } from '../kernel/checksum.js';
 import type { RowImages, RowsBody, SourceEvent, SourceTable } from './events.js';
 
 export interface Division {

@@ -1,7 +1,6 @@
 import type { Batch, BatchItem } from '../core/sink.js';
 import { JsonWriter, literal } from '../outputs/json-writer.js';
-import { writeNative } from '../outputs/native.js';
-import { OUTPUTS, type Output } from '../outputs/output.js';
+import type { Output } from '../outputs/output.js';
 
 export interface Framing {
   readonly head: string;
@@ -23,25 +22,22 @@ export function bodyWriter(output: Output, framing: Framing, maxBytes: number): 
   const [head, separator, tail] = [literal(framing.head), literal(framing.separator), literal(framing.tail)];
   let bytesEach = 1024;
 
-  const write = (out: JsonWriter, change: BatchItem, epoch: number): void => {
-    if (output === OUTPUTS.native) {
-      out.literal(out.length === 0 ? head : separator);
-      writeNative(out, change, epoch);
-      return;
-    }
+  const begin = (out: JsonWriter): void => out.literal(out.length === 0 ? head : separator);
+  const writeTexts = (out: JsonWriter, change: BatchItem, epoch: number): void => {
     for (const { text } of output.messages(change, epoch)) {
-      out.literal(out.length === 0 ? head : separator);
+      begin(out);
       if (framing.isQuoted) out.string(text);
       else out.text(text);
     }
   };
+  const write = output.write ?? writeTexts;
 
   return ({ changes, epoch }) => {
     const out = new JsonWriter(Math.ceil(Math.min(maxBytes + 2 * bytesEach, 1.1 * bytesEach * (changes.length + 1))));
     let count = 0;
     for (const change of changes) {
       const fitting = out.length;
-      write(out, change, epoch);
+      write(out, change, epoch, begin);
       if (out.length + tail.length > maxBytes && fitting > 0) {
         out.length = fitting;
         break;

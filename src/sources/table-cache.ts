@@ -1,4 +1,4 @@
-import type { Column, ColumnType, Table } from '../core/change.js';
+import type { Table } from '../core/change.js';
 import { grouped, MAX_COLUMNS, MAX_NAME_LENGTH } from '../core/limits.js';
 import { Malformed } from './faults.js';
 
@@ -6,17 +6,17 @@ import { Malformed } from './faults.js';
 const MAX_TABLES = 20_000;
 const MAX_CACHED_COLUMNS = 1_000_000;
 
-export class TableCache<Shape> extends Map<string, Shape> {
+export class TableCache<Key, Shape> extends Map<Key, Shape> {
   private columns = 0;
 
-  remember(name: string, shape: Shape, table: Table): Shape {
+  remember(key: Key, shape: Shape, table: Table): Shape {
     checkNames(table);
     if (this.size >= MAX_TABLES || this.columns >= MAX_CACHED_COLUMNS) {
       this.clear();
       this.columns = 0;
     }
     this.columns += table.columns.length;
-    this.set(name, shape);
+    this.set(key, shape);
     return shape;
   }
 }
@@ -39,21 +39,4 @@ function checkNames({ database, name, columns }: Table): void {
   if (new Set(columns.map((column) => checkedName(column.name))).size < columns.length) {
     throw new Malformed(`two columns of ${database}.${name} have the same name`);
   }
-}
-
-/**
- * Records a column type that only a value reveals. A table object never changes, so a row collects such types in
- * `retyped`, one copy of the columns, from which a new table is made.
- */
-export function withColumnType(
-  { columns }: Table,
-  retyped: Column[] | undefined,
-  index: number,
-  type: ColumnType,
-): Column[] | undefined {
-  const column = (retyped ?? columns)[index];
-  if (!column || column.type === type) return retyped;
-  const copy = retyped ?? [...columns];
-  copy[index] = { ...column, type };
-  return copy;
 }

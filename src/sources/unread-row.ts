@@ -1,6 +1,6 @@
 import type { Cell, Origin, RowChange, Table } from '../core/change.js';
 
-export type Images = Pick<RowChange, 'before' | 'after'>;
+type Images = Pick<RowChange, 'before' | 'after'>;
 
 /**
  * Stands for a row of a table that no sink wants. It still marks a position in the stream, so it is decoded on demand.
@@ -12,7 +12,7 @@ export class UnreadRow implements RowChange {
     readonly origin: Origin,
     readonly index: number,
     readonly row: number,
-    private readonly read: (row: number) => Images,
+    private readonly read: () => Images,
   ) {}
 
   get before(): readonly Cell[] | null {
@@ -25,7 +25,7 @@ export class UnreadRow implements RowChange {
 
   private images(): Images {
     try {
-      return this.read(this.row);
+      return this.read();
     } catch {
       // No sink wants this value, so an error in it is no reason to halt.
       return { before: null, after: null };

@@ -103,12 +103,12 @@ function binderOf(source: Table, isDeclared: boolean, setting: Setting): Binder 
   const cellOf = ({ name, type }: Input): ((row: Row) => Cell) => {
     const index = indexes.get(name);
     if (index === undefined) return () => null;
-    if (!isDeclared) return ({ cells }) => cells[index];
+    if (!isDeclared) return (row) => row.cell(index);
     const convert = declaredConverter((source.columns[index] as Column).type, type, setting.zone);
-    return ({ cells, change }) => {
-      const cell = cells[index];
+    return (row) => {
+      const cell = row.cell(index);
       try {
-        return cell === null || cell === undefined ? cell : convert(cell, change.origin.format);
+        return cell === null || cell === undefined ? cell : convert(cell, row.change.origin.format);
       } catch (error) {
         throw within(`in column ${name}`, error);
       }

@@ -1,8 +1,9 @@
 // Applies a filter and a projection to one change.
-import type { Cell, RowChange } from '../core/change.js';
+import { type Cell, cellOf, hasImage, type RowChange, type Side, withImages } from '../core/change.js';
 import type { MaskedTable } from '../core/shaping.js';
 import type { BoundColumn, BoundRoute } from './bound-route.js';
 import { MissingColumn, within } from './fault.js';
+import type { Row } from './values.js';
 
 type Image = readonly Cell[];
 
@@ -18,40 +19,44 @@ export function reshape(
   const delivered = masked ? masked.apply(passed) : passed;
 
   const { table, outputs } = route;
-  const project = (image: Image | null, side: 'before' | 'after'): Image | null =>
-    image && outputs ? outputs.map((output) => outputCell(output, delivered, side, now)) : image;
-  const [before, after] = [project(delivered.before, 'before'), project(delivered.after, 'after')];
+  const project = (columns: readonly BoundColumn[], side: Side): Image | null =>
+    hasImage(delivered, side) ? columns.map((column) => outputCell(column, delivered, side, now)) : null;
+  const result = outputs
+    ? { ...delivered, table, before: project(outputs, 'before'), after: project(outputs, 'after') }
+    : (delivered.withTable?.(table) ?? { ...withImages(delivered), table });
   if (delivered.op === 'insert' && change.op === 'update') {
-    const absent = table.columns.find((_, index) => after?.[index] === undefined);
+    const absent = table.columns.find((_, index) => cellOf(result, 'after', index) === undefined);
     if (absent) throw within('in an update that brings a row into the filter', new MissingColumn(absent.name));
   }
-  return { ...delivered, table, before, after };
+  return result;
 }
 
 /** A column that an update leaves out of `after` has not changed. */
-function wholeAfter({ before, after }: RowChange): Image {
-  if (!before || !after?.includes(undefined)) return after ?? [];
-  return after.map((cell, index) => (cell === undefined ? before[index] : cell));
+function newCell(change: RowChange, column: number): Cell {
+  const cell = cellOf(change, 'after', column);
+  return cell === undefined ? cellOf(change, 'before', column) : cell;
 }
 
 function filter({ where }: BoundRoute, change: RowChange, now: number): RowChange | undefined {
-  const passes = (cells: Image | null): boolean => {
+  const passes = (cell: Row['cell']): boolean => {
     try {
-      return where?.({ cells: cells ?? [], change, now }) === true;
+      return where?.({ cell, change, now }) === true;
     } catch (error) {
       throw within('in the filter', error);
     }
   };
-  if (change.op !== 'update') return passes(change.after ?? change.before) ? change : undefined;
-  const after = wholeAfter(change);
-  const [was, is] = [passes(change.before), passes(after)];
-  if (was) return is ? change : { ...change, op: 'delete', after: null };
-  return is ? { ...change, op: 'insert', before: null, after } : undefined;
+  const newCells = (column: number): Cell => newCell(change, column);
+  if (change.op !== 'update') return passes(newCells) ? change : undefined;
+  const [was, is] = [passes((column) => cellOf(change, 'before', column)), passes(newCells)];
+  if (was) return is ? change : { ...withImages(change), op: 'delete', after: null };
+  if (!is) return undefined;
+  return { ...change, op: 'insert', before: null, after: change.table.columns.map((_, column) => newCells(column)) };
 }
 
 /** A column whose old value is not known counts as changed. */
-function touches({ before, after }: RowChange, index: number): boolean {
-  return after?.[index] !== undefined && !Object.is(after[index], before?.[index]);
+function touches(change: RowChange, index: number): boolean {
+  const cell = cellOf(change, 'after', index);
+  return cell !== undefined && !Object.is(cell, cellOf(change, 'before', index));
 }
 
 function touchesWatched({ watched, watchedComputed }: BoundRoute, change: RowChange, now: number): boolean {
@@ -63,14 +68,16 @@ function touchesWatched({ watched, watchedComputed }: BoundRoute, change: RowCha
   );
 }
 
-function outputCell(column: BoundColumn, change: RowChange, side: 'before' | 'after', now: number): Cell {
+function outputCell(column: BoundColumn, change: RowChange, side: Side, now: number): Cell {
   const isUpdate = change.op === 'update';
   try {
-    const cells = side === 'after' && column.isComputed ? wholeAfter(change) : (change[side] ?? []);
-    return column.cell({ cells, change, now });
+    const fillsGaps = side === 'after' && column.isComputed;
+    const cell = (index: number): Cell => (fillsGaps ? newCell(change, index) : cellOf(change, side, index));
+    return column.cell({ cell, change, now });
   } catch (error) {
     // The output may then be absent too, unless that would hide a new value from the sink.
-    const isNew = (index: number): boolean => (isUpdate ? touches(change, index) : change.after?.[index] !== undefined);
+    const isNew = (index: number): boolean =>
+      isUpdate ? touches(change, index) : cellOf(change, 'after', index) !== undefined;
     if (error instanceof MissingColumn && (side === 'before' || !column.reads.some(isNew))) return undefined;
     throw column.isComputed ? within(`for the output ${column.name}`, error) : error;
   }

@@ -84,7 +84,8 @@ export function rowTransform(rules: readonly RouteRule[], options: TransformOpti
       const conditions = bindTableConditions(typed, setting);
       let route: BoundRoute | undefined;
       find = (change, now) => {
-        if (!conditions.every((condition) => condition({ cells: [], change, now }) === true)) return undefined;
+        if (!conditions.every((condition) => condition({ cell: () => undefined, change, now }) === true))
+          return undefined;
         route ??= bindRoute(typed, table, setting, masked?.table);
         return route;
       };

@@ -12,7 +12,8 @@ export type Value = null | boolean | bigint | number | string | Decimal | Buffer
 
 /** Holds one image of a change. */
 export interface Row {
-  readonly cells: readonly Cell[];
+  /** Reads one of the source's columns, so that the other cells need not be made. */
+  readonly cell: (column: number) => Cell;
   readonly change: RowChange;
   /** The unit is Unix milliseconds. Both images get the same time. */
   readonly now: number;

@@ -4,7 +4,7 @@ import { readBatches } from '../../src/broker/record-batches.js';
 import { parseCapture, readCapture } from '../../src/cli/capture.js';
 import { compileJob } from '../../src/config/job/compile.js';
 import { readText, YamlFile } from '../../src/config/yaml-file.js';
-import { crc32, crc32c } from '../../src/core/checksum.js';
+import { crc32, crc32c } from '../../src/kernel/checksum.js';
 import { wireTransform } from '../../src/runtime/transform.js';
 import { ByteWriter } from '../../src/sandbox/kafka/byte-writer.js';
 import { loadFormat } from '../../src/sources/formats.js';

@@ -18,9 +18,10 @@ const BELOW_RUNTIME = [
   'relay',
 ];
 
-/** What each folder of src/ may import, besides itself and core. docs/architecture.md gives the reasons. */
+/** What each folder of src/ may import, besides itself, core and the kernel. docs/architecture.md gives the reasons. */
 const ALLOWED = {
   core: [],
+  kernel: [],
   sources: [],
   broker: [],
   sql: [],
@@ -51,7 +52,7 @@ function violations(file, text) {
     const [to] = target.split(sep);
     const isAllowed = () => {
       if (!specifier.startsWith('.')) return !specifier.startsWith('kafkajs') || from === 'broker';
-      if (to === from || to === 'core') return from in ALLOWED;
+      if (to === from || to === 'core' || (to === 'kernel' && from !== 'core')) return from in ALLOWED;
       if (from === 'transform' && !isType) return false;
       if (from === 'config' && to === 'sinks') return /(?:catalog|options)\.js$/.test(target);
       return ALLOWED[from]?.includes(to);
@@ -68,6 +69,7 @@ it('every import of src/ follows the layers', () => {
 
 it.each([
   ['relay/a.ts', "import {\n  a,\n} from '../broker/a.js';"],
+  ['core/a.ts', "import { kernel } from '../kernel/kernel.js';"],
   ['relay/a.ts', "const a = await import('../state/file.js');"],
   ['sinks/a/a.ts', "import kafka from 'kafkajs';"],
   ['transform/a.ts', "import { parse } from '../sql/a.js';"],

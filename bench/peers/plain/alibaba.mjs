@@ -1,6 +1,6 @@
 import avro from 'avsc';
 import schema from '../../../proto/alibaba.avsc';
-import { crc32c } from '../../../src/core/checksum.js';
+import { crc32c } from '../../../src/kernel/checksum.js';
 import { changeOf, fraction, isoSeconds } from './change.mjs';
 
 const RECORD = avro.Type.forSchema(schema);

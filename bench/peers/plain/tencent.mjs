@@ -1,5 +1,5 @@
 import { tencent } from '#proto/tencent.generated.js';
-import { crc32c } from '../../../src/core/checksum.js';
+import { crc32c } from '../../../src/kernel/checksum.js';
 import { changeOf } from './change.mjs';
 
 const { DataType, MessageType } = tencent;

@@ -1,4 +1,4 @@
-import type { Cell, Change, RowChange, Table } from '../../core/change.js';
+import { type Cell, type Change, type RowChange, type Table, withImages } from '../../core/change.js';
 import { keyCells, keyId, type TableSource } from '../../core/table-source.js';
 import type { TableSelection } from '../../transform/table-selection.js';
 import { MARGIN_SECONDS } from '../position/watermarks.js';
@@ -65,11 +65,11 @@ async function complete(
       );
       if (row)
         completed.set(change, {
-          ...change,
+          ...withImages(change),
           table: typed,
           after: sources.map((index, i) => (index < 0 ? change.after?.[i] : row[index])),
         });
-      else completed.set(change, hasMoved ? { ...change, op: 'delete', after: null } : null);
+      else completed.set(change, hasMoved ? { ...withImages(change), op: 'delete', after: null } : null);
     }
   }
   return completed;

@@ -1,7 +1,7 @@
 import type { Cell, Column, Origin, RowChange, Table, TableName } from '../../core/change.js';
-import { crc32c } from '../../core/checksum.js';
 import { RelayError } from '../../core/errors.js';
 import { keyCells, keyId, type SourceTable } from '../../core/table-source.js';
+import { crc32c } from '../../kernel/checksum.js';
 import type { Backfill, Route } from '../relay.js';
 
 /** Loaded rows get indexes that no message has, so they sort after the delivered changes and before the next ones. */

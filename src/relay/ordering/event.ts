@@ -1,5 +1,5 @@
 import type { BinlogPosition } from '../../core/binlog.js';
-import type { Change, EventSource } from '../../core/change.js';
+import { type Change, type EventSource, withImages } from '../../core/change.js';
 import type { MergedShard, MergeKey, StepBack } from '../checkpoint/ordering-state.js';
 import type { DecodedRecord } from '../reading/reader.js';
 
@@ -39,7 +39,7 @@ export interface StreamEvent {
 }
 
 export function flaggedOutOfOrder(change: Change): Change {
-  return { ...change, origin: { ...change.origin, outOfOrder: true } };
+  return { ...(change.op === 'ddl' ? change : withImages(change)), origin: { ...change.origin, outOfOrder: true } };
 }
 
 /** The change as the source made it. `event.change` may be filtered out or reshaped. */

@@ -1,5 +1,5 @@
 import type { KafkaRecord } from '../../core/broker.js';
-import { crc32c } from '../../core/checksum.js';
+import { crc32c } from '../../kernel/checksum.js';
 import { ByteWriter } from './byte-writer.js';
 
 const MAGIC = 2;

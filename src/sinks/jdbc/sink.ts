@@ -1,4 +1,4 @@
-import type { Table } from '../../core/change.js';
+import { type Table, withImages } from '../../core/change.js';
 import { configError } from '../../core/errors.js';
 import type { Sink } from '../../core/sink.js';
 import type { Database } from '../../database/database.js';
@@ -54,7 +54,7 @@ export async function createSink(options: JdbcOptions, context: SinkContext): Pr
     },
     write(batch, signal) {
       const changes = batch.changes.map((change) =>
-        change.op === 'ddl' ? change : { ...change, table: withoutKey(change.table) },
+        change.op === 'ddl' ? change : { ...withImages(change), table: withoutKey(change.table) },
       );
       return mirror.write({ ...batch, changes }, signal);
     },

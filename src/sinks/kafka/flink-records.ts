@@ -1,9 +1,9 @@
 // Makes the same records from a change as Flink's `kafka` and `upsert-kafka` connectors do.
-import { changeId, changeSequence, type RowChange, type Table } from '../../core/change.js';
+import { changeId, changeSequence, type RowChange, type Side, type Table } from '../../core/change.js';
 import { configError, RelayError } from '../../core/errors.js';
 import { type FlinkFormat, flinkEnvelope, flinkObject } from '../../outputs/flink-json.js';
 import { perTable } from '../../outputs/json-parts.js';
-import { imageOf, rowKeyOf, type Side } from '../../outputs/rows.js';
+import { imageOf, rowKeyOf } from '../../outputs/rows.js';
 import type { KafkaOptions } from './options.js';
 import { checkTopicTemplate, isFixed, topicOf } from './topics.js';
 import type { Encoding, TopicRecord } from './writer.js';

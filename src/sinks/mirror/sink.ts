@@ -1,4 +1,4 @@
-import type { Change, Table } from '../../core/change.js';
+import { type Change, type Table, withImages } from '../../core/change.js';
 import { reasonOf } from '../../core/errors.js';
 import type { Mirror, TableLoads } from '../../core/mirror.js';
 import type {
@@ -242,6 +242,6 @@ export class MirrorSink implements Sink {
       name: `${change.table.schema}.${change.table.name}`,
     };
     this.qualified.set(change.table, table);
-    return { ...change, table };
+    return { ...withImages(change), table };
   }
 }

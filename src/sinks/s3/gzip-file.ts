@@ -2,7 +2,7 @@
 // readers silently stop after the first. A zlib stream for each open file would cost 256 KB of memory.
 import { createHash } from 'node:crypto';
 import { constants, deflateRawSync } from 'node:zlib';
-import { crc32 } from '../../core/checksum.js';
+import { crc32 } from '../../kernel/checksum.js';
 
 const HEADER = Buffer.from([0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff]);
 const LAST_BLOCK = Buffer.from([3, 0]);

@@ -3,11 +3,9 @@ import { MessageReader } from '../message-reader.js';
 
 /** Reads Avro's binary primitives from one datum, and never past its end. */
 export class AvroReader extends MessageReader {
-  /** Returns a second reader, for looking ahead or going back. */
-  fork(position = this.position): AvroReader {
-    const other = new AvroReader(this.buffer);
-    other.position = position;
-    return other;
+  /** Returns a second reader, for looking ahead. */
+  fork(): AvroReader {
+    return new AvroReader(this.buffer, this.position);
   }
 
   /** Only DTS's record ids are too large to be exact, and their values are not used. */
@@ -30,11 +28,6 @@ export class AvroReader extends MessageReader {
 
   override string(): string {
     return this.utf8(this.skipBytes());
-  }
-
-  /** Reads a string that many records repeat, through a cache. */
-  name(): string {
-    return this.recurring(this.skipBytes());
   }
 
   ascii(): string {

@@ -1,5 +1,6 @@
 import { type Cell, type ColumnType, pad } from '../../core/change.js';
 import { Malformed } from '../faults.js';
+import type { RareCells } from '../row-reader.js';
 import { sixDigits } from '../times.js';
 import { cellOfText, floatCell } from '../values.js';
 import type { AvroReader } from './avro-reader.js';
@@ -16,9 +17,8 @@ type Part = number | undefined;
 /** The parts are year, month, day, hour, minute, second and fraction. A part that the type lacks is undefined or 0. */
 export type Parts = readonly [Part, Part, Part, Part, Part, Part, Part];
 
-/** Reads the cells of one record. The union's branch chooses the decoding, and the column's type refines it. */
-export abstract class CellReader {
-  /** This is the column type that the last cell revealed. It is undefined after a NULL or an absent cell. */
+/** Reads the rare cells of one record. The union's branch chooses the decoding, and the column's type refines it. */
+export abstract class CellReader implements RareCells<Reading> {
   shown: ColumnType | undefined;
 
   constructor(
@@ -26,8 +26,13 @@ export abstract class CellReader {
     protected readonly fractionsAreNanos: boolean,
   ) {}
 
-  read(type: Reading): Cell {
+  get end(): number {
+    return this.avro.position;
+  }
+
+  read(type: Reading, from: number): Cell {
     const { avro } = this;
+    avro.position = from;
     this.shown = undefined;
     switch (avro.choice(BRANCH_FIELDS.length)) {
       case 0:
@@ -36,7 +41,7 @@ export abstract class CellReader {
         avro.long();
         return this.digits(avro.string(), this.show(type, 'bigint'));
       case 2:
-        return this.character(avro.name(), avro.skipBytes(), type);
+        return this.character(avro.string(), avro.skipBytes(), type);
       case 3:
         return this.digits(this.withoutPrecision(avro.string()), this.show(type, 'decimal'));
       case 4:

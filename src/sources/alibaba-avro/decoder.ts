@@ -1,17 +1,16 @@
 import type { KafkaRecord } from '../../core/broker.js';
 import type { Change, Origin, RowChange } from '../../core/change.js';
-import { crc32c } from '../../core/checksum.js';
 import { RelayError } from '../../core/errors.js';
 import type { Bookmark, ControlEvent, Decoder, Message, SizeCheck, Wants } from '../../core/format.js';
+import { crc32cOfInput } from '../../kernel/checksum.js';
 import { checkedTime, Malformed, undecodable } from '../faults.js';
 import { UnreadRow } from '../unread-row.js';
 import { AvroReader } from './avro-reader.js';
 import { skipCell } from './cells.js';
-import { engineOf } from './engines.js';
+import { Head } from './head.js';
 import { nameParts } from './names.js';
-import { Branch, type RowHeader, RowReader } from './rows.js';
+import { AvroRows, Branch } from './rows.js';
 import { readFields } from './tables.js';
-import { readTags, settingsOf, type Tags } from './tags.js';
 
 const Operation = { DDL: 3, CHECKPOINT: 9, COMMAND: 10, NOOP: 15, INIT: 16 } as const;
 const ROW_OPERATIONS: Readonly<Record<number, RowChange['op']>> = {
@@ -40,18 +39,9 @@ const STORED_WORDS: Readonly<Record<string, Begin>> = {
   'checks-foreign-keys': { skipsForeignKeys: false },
 };
 
-interface Head extends Omit<RowHeader, keyof Tags>, Tags {
-  /** Read for DDL only. */
-  readonly serverVersion: string;
-  readonly time: number;
-  /** Every MySQL source sends `0`. */
-  readonly transaction: string;
-  readonly operation: number;
-}
-
 /** Reads `proto/alibaba.avsc`. One record is one whole message. */
 export class AlibabaDecoder implements Decoder {
-  private readonly rows: RowReader;
+  private readonly rows: AvroRows;
   private begun: { readonly state: Begin } | undefined;
 
   constructor(
@@ -60,7 +50,7 @@ export class AlibabaDecoder implements Decoder {
     wants: Wants = () => true,
     checkSize?: SizeCheck,
   ) {
-    this.rows = new RowReader(wants, checkSize);
+    this.rows = new AvroRows(wants, checkSize);
     const state = typeof bookmark?.state === 'string' ? STORED_WORDS[bookmark.state] : (bookmark?.state as Begin);
     this.begun = state && { state };
   }
@@ -69,9 +59,11 @@ export class AlibabaDecoder implements Decoder {
     const { offset, value } = record;
     if (value === null || value.length <= MAX_FILLER_BYTES) return undefined;
     try {
-      return this.decode(new AvroReader(value), record);
+      return this.decode(value, record);
     } catch (error) {
       throw error instanceof RelayError ? error : undecodable('alibaba-avro', this.partition, offset, error);
+    } finally {
+      this.rows.release();
     }
   }
 
@@ -82,8 +74,9 @@ export class AlibabaDecoder implements Decoder {
   }
 
   // Whatever follows `afterImages` is ignored: the vendor appends fields.
-  private decode(avro: AvroReader, { offset, timestamp }: KafkaRecord): Message | undefined {
-    const head = readHead(avro);
+  private decode(value: Buffer, { offset, timestamp }: KafkaRecord): Message | undefined {
+    const head = new Head(value);
+    const avro = new AvroReader(value, head.end);
     const op = ROW_OPERATIONS[head.operation];
     if (op === undefined && !isDdl(head)) return this.readControl(avro, head);
 
@@ -103,8 +96,8 @@ export class AlibabaDecoder implements Decoder {
       timestamp,
       checksum: 0,
       time: checkedTime(head.time),
-      transaction: transactionOf(head) ?? (op === undefined ? head.position || null : (begin?.transaction ?? null)),
-      position: head.position || null,
+      transaction: head.transaction ?? (op === undefined ? head.position : (begin?.transaction ?? null)),
+      position: head.position,
       shard: '',
       snapshot: head.operation === Operation.INIT,
       engine: engine.name,
@@ -113,7 +106,7 @@ export class AlibabaDecoder implements Decoder {
       checksForeignKeys: skipsForeignKeys === false || undefined,
     };
     const change = op === undefined ? readDdl(avro, head, origin) : this.rows.read(avro, head, op, origin);
-    if (!(change instanceof UnreadRow)) origin.checksum = crc32c(avro.buffer);
+    if (!(change instanceof UnreadRow)) origin.checksum = crc32cOfInput();
     return { shard: '', changes: [change], time: origin.time, heartbeat: undefined, serverId };
   }
 
@@ -121,63 +114,15 @@ export class AlibabaDecoder implements Decoder {
     requireNoRow(avro, head);
     const kind = CONTROL_KINDS[head.operation];
     if (!kind) return undefined;
-    const { serverId, skipsForeignKeys } = head;
+    const { serverId, skipsForeignKeys, position } = head;
     const time = head.time === 0 ? undefined : checkedTime(head.time);
-    const position = head.position || null;
     // A source without GTIDs has no other name for a transaction than the position of its BEGIN.
-    const transaction = kind === 'begin' ? (transactionOf(head) ?? position) : null;
+    const transaction = kind === 'begin' ? (head.transaction ?? position) : null;
     if (kind === 'begin') this.begun = { state: { transaction: transaction ?? undefined, skipsForeignKeys } };
     if (kind === 'end') this.begun = undefined;
     const controls = [{ kind, index: 0, time: time ?? 0, position, transaction, serverId }];
     return { shard: '', changes: [], controls, time, heartbeat: kind === 'heartbeat' ? time : undefined, serverId };
   }
-}
-
-function transactionOf({ transaction, gtid }: Head): string | undefined {
-  return transaction === '' || transaction === '0' ? gtid : transaction;
-}
-
-function readHead(avro: AvroReader): Head {
-  avro.long(); // version
-  avro.long(); // id
-  const time = avro.long();
-  const positionFrom = avro.skipBytes();
-  const positionTo = avro.position;
-  avro.skipBytes(); // safeSourcePosition
-  const transactionFrom = avro.skipBytes();
-  const transactionTo = avro.position;
-  const sourceType = avro.long();
-  const versionFrom = avro.skipBytes();
-  const versionTo = avro.position;
-  const operation = avro.long();
-  if (sourceType < 0 || operation < 0) throw new Malformed('an enum is negative');
-  const objectName = avro.choice(2) === 0 ? null : avro.name();
-  if (avro.choice(2) === 1) avro.each(() => avro.long()); // processTimestamps
-
-  // No value depends on the text of a control event, so bytes that are not UTF-8 are no reason to halt there.
-  const isControl = operation in CONTROL_KINDS;
-  const isStatement = operation === Operation.DDL;
-  const head: Head = {
-    time,
-    position: isControl ? avro.lenientUtf8(positionFrom, positionTo) : avro.utf8(positionFrom, positionTo),
-    transaction: isControl
-      ? avro.lenientUtf8(transactionFrom, transactionTo)
-      : avro.utf8(transactionFrom, transactionTo),
-    engine: engineOf(sourceType),
-    serverVersion: isStatement ? avro.latin1(versionFrom, versionTo) : '',
-    operation,
-    objectName,
-    keyInfo: undefined,
-    logicalDatabase: undefined,
-    logicalTable: undefined,
-    serverId: undefined,
-    skipsForeignKeys: undefined,
-    sqlMode: undefined,
-    lowerCaseTableNames: undefined,
-    gtid: undefined,
-  };
-  readTags(avro, head, isStatement);
-  return head;
 }
 
 function isDdl({ operation, engine }: Head): boolean {
@@ -188,7 +133,7 @@ function readDdl(avro: AvroReader, head: Head, origin: Origin): Change {
   skipToAfterImages(avro);
   if (avro.choice(3) !== Branch.STRING) throw new Malformed('a DDL record has no statement');
   const [database = '', ...rest] = nameParts(head);
-  const settings = settingsOf(head, head.serverVersion);
+  const settings = head.operation === Operation.DDL ? head.settings : undefined;
   return { op: 'ddl', database, table: rest.at(-1) || undefined, sql: avro.string(), settings, origin, index: 0 };
 }
 

@@ -6,14 +6,15 @@ import type { Engine } from './engines.js';
 /** These parts of a record name its table. */
 export interface NameHeader {
   readonly engine: Engine;
-  readonly objectName: string | null;
-  readonly logicalDatabase: string | undefined;
-  readonly logicalTable: string | undefined;
+  /** Each of these is empty if the record lacks it. */
+  readonly objectName: string;
+  readonly logicalDatabase: string;
+  readonly logicalTable: string;
 }
 
 /** Returns the database or the schema, then the schema if both are named, and then the table if one is named. */
 export function nameParts({ engine, objectName, logicalDatabase, logicalTable }: NameHeader): string[] {
-  const parts = split(checkedName(objectName ?? ''), engine).map((part) => part.replaceAll('\\u002E', '.'));
+  const parts = split(checkedName(objectName), engine).map((part) => part.replaceAll('\\u002E', '.'));
   if (logicalDatabase) parts[0] = checkedName(logicalDatabase);
   if (logicalTable) parts[Math.max(parts.length - 1, 1)] = checkedName(logicalTable);
   return parts;

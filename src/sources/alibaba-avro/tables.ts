@@ -1,64 +1,50 @@
-import type { Column, Table } from '../../core/change.js';
+import type { Column } from '../../core/change.js';
 import type { Wants } from '../../core/format.js';
-import { Words } from '../../core/words.js';
-import { checkColumnCount, TableCache } from '../table-cache.js';
+import { kernel } from '../../kernel/kernel.js';
+import { Type } from '../../kernel/layout.js';
+import { codeOf, Shape, ShapeCache } from '../shapes.js';
+import { checkColumnCount } from '../table-cache.js';
 import type { AvroReader } from './avro-reader.js';
-import { type NameHeader, tableName } from './names.js';
+import type { Head } from './head.js';
+import { tableName } from './names.js';
 import { columnTypeOf, type Reading } from './type-numbers.js';
-
-/** These parts of a record describe its table. */
-export interface TableHeader extends NameHeader {
-  readonly keyInfo: string | undefined;
-}
 
 interface Field {
   readonly name: string;
   readonly dataTypeNumber: number;
 }
 
-export class Shape {
-  constructor(
-    public table: Table,
-    /**
-     * These types come from the type numbers alone. Cells are decoded by them, so no value depends on an earlier row.
-     */
-    readonly declaredTypes: readonly Reading[],
-    readonly header: TableHeader,
-    readonly fields: Words,
-    readonly isWanted: boolean,
-  ) {}
-}
-
 export class Shapes {
-  private readonly cache = new TableCache<Shape>();
+  private readonly cache = new ShapeCache<Reading>();
 
   constructor(private readonly wants: Wants) {}
 
   /** Reads the `fields` array, which repeats in every row of a table, and parses it only when its bytes change. */
-  read(avro: AvroReader, header: TableHeader): Shape {
+  read(avro: AvroReader, head: Head): Shape<Reading> {
     const start = avro.position;
-    const known = this.cache.get(header.objectName ?? '');
-    if (known && isSameHeader(known.header, header) && avro.skipIfNext(known.fields)) return known;
+    const known = this.cache.find();
+    const end = known ? kernel.calls.planColumnsEnd(start) : -1;
+    if (known && end >= 0) {
+      avro.position = end;
+      return known;
+    }
     const sent = readFields(avro);
-    const typeOf = (field: Field): Reading => header.engine.types.get(field.dataTypeNumber) ?? 'unknown';
+    const typeOf = (field: Field): Reading => head.engine.types.get(field.dataTypeNumber) ?? 'unknown';
     const columns = sent.map((field) => ({ name: field.name, type: columnTypeOf(typeOf(field)) }));
-    const table = { ...tableName(header), columns, key: primaryKey(header.keyInfo, columns) };
-    const fields = new Words(avro.buffer.subarray(start, avro.position));
+    const table = { ...tableName(head), columns, key: primaryKey(head.keyInfo, columns) };
+    const declared = sent.map(typeOf);
     return this.cache.remember(
-      header.objectName ?? '',
-      new Shape(table, sent.map(typeOf), header, fields, this.wants(table)),
-      table,
+      new Shape(avro.buffer, {
+        table,
+        isWanted: this.wants(table),
+        declared,
+        declaredCodes: declared.map((type) =>
+          type === 'timetz' || type === 'interval' ? Type.HOST_ONLY : codeOf(type),
+        ),
+        sentColumns: avro.buffer.subarray(start, avro.position),
+      }),
     );
   }
-}
-
-function isSameHeader(a: TableHeader, b: TableHeader): boolean {
-  return (
-    a.engine === b.engine &&
-    a.keyInfo === b.keyInfo &&
-    a.logicalDatabase === b.logicalDatabase &&
-    a.logicalTable === b.logicalTable
-  );
 }
 
 export function readFields(avro: AvroReader): Field[] {
@@ -67,7 +53,7 @@ export function readFields(avro: AvroReader): Field[] {
   return fields;
 }
 
-function primaryKey(keyInfo: string | undefined, columns: readonly Column[]): number[] | null {
+function primaryKey(keyInfo: string, columns: readonly Column[]): number[] | null {
   if (!keyInfo) return null;
   // PostgreSQL and Oracle allow both "id" and "ID" in one table, so an exact match is preferred.
   const exact = new Map(columns.map(({ name }, index) => [name, index]));

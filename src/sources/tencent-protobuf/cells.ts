@@ -2,6 +2,7 @@ import { tencent } from '#proto/tencent.generated.js';
 import type { Cell, Column, ColumnType } from '../../core/change.js';
 import { isBinaryCharset, isUtf8Charset } from '../charsets.js';
 import { Malformed } from '../faults.js';
+import type { RareCells } from '../row-reader.js';
 import { bitCell, cellOfText } from '../values.js';
 import { type ProtoReader, tag, Wire } from './proto-reader.js';
 
@@ -24,15 +25,19 @@ const CARRIED_TYPES: readonly (ColumnType | undefined)[] = [
   ...(['float', 'double', 'binary', 'decimal', 'text'] as const),
 ];
 
-/** Reads `Data` messages. `dataType` says which field holds the value, and the column's type says what it means. */
-export class CellReader {
-  /** This is the column type that the last cell revealed. It is undefined after a NULL or an absent cell. */
+/** Reads rare `Data` messages. `dataType` says which field holds the value, and the column's type says what it means. */
+export class CellReader implements RareCells<Column> {
   shown: ColumnType | undefined;
 
   constructor(private readonly reader: ProtoReader) {}
 
-  read(column: Column): Cell {
+  get end(): number {
+    return this.reader.position;
+  }
+
+  read(column: Column, start: number): Cell {
     const { reader } = this;
+    reader.position = start;
     const end = reader.enter();
     let dataType: number = NIL;
     let charset = '';
@@ -42,7 +47,7 @@ export class CellReader {
     let to = 0;
     for (let field = reader.next(end); field !== 0; field = reader.next(end)) {
       if (field === DATA_TYPE) dataType = reader.int32Value();
-      else if (field === CHARSET) charset = reader.recurring(reader.skipBytes());
+      else if (field === CHARSET) charset = reader.utf8(reader.skipBytes());
       else if (field === DIGITS) {
         digitsFrom = reader.skipBytes();
         digitsTo = reader.position;

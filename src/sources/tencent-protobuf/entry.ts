@@ -1,115 +1,77 @@
-// Finds the parts of one `Entry` of proto/tencent.proto.
-import { Malformed } from '../faults.js';
-import { type ProtoReader, tag, Wire } from './proto-reader.js';
+import { kernel } from '../../kernel/kernel.js';
+import { Double, Span, Word } from '../../kernel/layout.js';
+import { decodeUtf8 } from '../charsets.js';
+import { optionalNumber, spanBytes } from '../spans.js';
+import { ProtoReader } from './proto-reader.js';
 
-/** Where a field's content lies. Only an entry that holds a change needs its text. */
-export class Span {
-  from = 0;
-  to = 0;
-  isPresent = false;
+/** Every entry of a message repeats its file's name and its GTID, so each is decoded once. */
+class RepeatedText {
+  private from = 0;
+  private size = 0;
+  private text = '';
+  private mayBeInvalid = false;
 
-  take(reader: ProtoReader): void {
-    this.from = reader.skipBytes();
-    this.to = reader.position;
-    this.isPresent = true;
+  constructor(
+    private readonly data: Buffer,
+    private readonly span: Span,
+  ) {}
+
+  /** Replaces bytes that are not UTF-8. */
+  get lenient(): string {
+    const from = kernel.startOf(this.span);
+    const size = kernel.endOf(this.span) - from;
+    if (size !== this.size || !kernel.calls.areSame(from, this.from, size)) {
+      this.text = this.data.toString(undefined, from, from + size);
+      this.mayBeInvalid = this.text.includes('\ufffd');
+      this.from = from;
+      this.size = size;
+    }
+    return this.text;
   }
 
-  /** Protobuf would merge the two, and no writer sends a message in halves. */
-  takeMessage(reader: ProtoReader): void {
-    if (this.isPresent) throw new Malformed('an entry has one of its parts twice');
-    this.take(reader);
-  }
-
-  clear(): void {
-    this.from = this.to = 0;
-    this.isPresent = false;
+  get strict(): string {
+    const { lenient, data, from, size } = this;
+    return this.mayBeInvalid ? decodeUtf8(data, from, from + size) : lenient;
   }
 }
 
-const HEADER = tag(1, Wire.BYTES);
-const EVENT = tag(2, Wire.BYTES);
-
-const SOURCE_TYPE = tag(2, Wire.VARINT);
-const MESSAGE_TYPE = tag(3, Wire.VARINT);
-const TIMESTAMP = tag(4, Wire.VARINT);
-const SERVER_ID = tag(5, Wire.VARINT);
-const FILE_NAME = tag(6, Wire.BYTES);
-const POSITION = tag(7, Wire.VARINT);
-const GTID = tag(8, Wire.BYTES);
-const SCHEMA_NAME = tag(9, Wire.BYTES);
-const TABLE_NAME = tag(10, Wire.BYTES);
-
-const DML_EVENT = tag(2, Wire.BYTES);
-const DDL_EVENT = tag(4, Wire.BYTES);
-const HEARTBEAT_EVENT = tag(6, Wire.BYTES);
-const CHECKPOINT_EVENT = tag(7, Wire.BYTES);
-
-/** One object serves for every entry in turn. */
+/** Goes through the entries of one message. Its getters describe the present entry, from the kernel's report. */
 export class Entry {
-  sourceType = 0;
-  messageType = 0;
-  timestamp = 0;
-  serverId = 0;
-  /** Where the number stands, or -1. */
-  positionAt = -1;
-  readonly fileName = new Span();
-  readonly gtid = new Span();
-  readonly schemaName = new Span();
-  readonly tableName = new Span();
-  readonly dml = new Span();
-  readonly ddl = new Span();
-  readonly heartbeat = new Span();
-  readonly checkpoint = new Span();
-  private readonly spans = [
-    this.fileName,
-    this.gtid,
-    this.schemaName,
-    this.tableName,
-    this.dml,
-    this.ddl,
-    this.heartbeat,
-    this.checkpoint,
-  ];
+  readonly fileName: RepeatedText;
+  readonly gtid: RepeatedText;
+  private end = 0;
 
-  read(reader: ProtoReader): void {
-    this.sourceType = this.messageType = this.timestamp = this.serverId = 0;
-    this.positionAt = -1;
-    for (const span of this.spans) span.clear();
-    let hasHeader = false;
-    const end = reader.enter();
-    for (let field = reader.next(end); field !== 0; field = reader.next(end)) {
-      if (field === HEADER) this.readHeader(reader);
-      else if (field === EVENT) this.readEvent(reader);
-      else reader.skipField(field);
-      hasHeader ||= field === HEADER;
-    }
-    if (!hasHeader) throw new Malformed('an entry has no header');
+  constructor(readonly data: Buffer) {
+    kernel.load(data);
+    this.fileName = new RepeatedText(data, Span.FILE_NAME);
+    this.gtid = new RepeatedText(data, Span.GTID);
   }
 
-  private readHeader(reader: ProtoReader): void {
-    const end = reader.enter();
-    for (let field = reader.next(end); field !== 0; field = reader.next(end)) {
-      if (field === POSITION) this.positionAt = reader.position;
-      if (field === SOURCE_TYPE) this.sourceType = reader.int32Value();
-      else if (field === MESSAGE_TYPE) this.messageType = reader.int32Value();
-      else if (field === TIMESTAMP) this.timestamp = reader.int32Value() >>> 0;
-      else if (field === SERVER_ID) this.serverId = reader.int32Value() >>> 0;
-      else if (field === FILE_NAME) this.fileName.take(reader);
-      else if (field === GTID) this.gtid.take(reader);
-      else if (field === SCHEMA_NAME) this.schemaName.take(reader);
-      else if (field === TABLE_NAME) this.tableName.take(reader);
-      else reader.skipField(field);
-    }
+  /** Moves on to the next entry, and answers whether there is one. */
+  next(): boolean {
+    this.end = kernel.calls.readProtoEntry(this.end);
+    return this.end >= 0;
   }
 
-  private readEvent(reader: ProtoReader): void {
-    const end = reader.enter();
-    for (let field = reader.next(end); field !== 0; field = reader.next(end)) {
-      if (field === DML_EVENT) this.dml.takeMessage(reader);
-      else if (field === DDL_EVENT) this.ddl.takeMessage(reader);
-      else if (field === HEARTBEAT_EVENT) this.heartbeat.takeMessage(reader);
-      else if (field === CHECKPOINT_EVENT) this.checkpoint.take(reader);
-      else reader.skipField(field);
-    }
+  get sourceType(): number {
+    return kernel.words[Word.SOURCE_TYPE] as number;
+  }
+
+  get messageType(): number {
+    return kernel.words[Word.MESSAGE_TYPE] as number;
+  }
+
+  get timestamp(): number {
+    return kernel.doubles[Double.TIME] as number;
+  }
+
+  get serverId(): number | undefined {
+    return optionalNumber(Double.SERVER_ID) || undefined;
+  }
+
+  get position(): number | bigint | undefined {
+    const value = optionalNumber(Double.POSITION);
+    if (value === undefined || value <= Number.MAX_SAFE_INTEGER) return value;
+    return new ProtoReader(spanBytes(this.data, Span.POSITION)).uint64();
   }
 }

@@ -7,10 +7,7 @@ export function tag(field: number, wire: number): number {
   return (field << 3) | wire;
 }
 
-/**
- * Reads Protobuf's fields in place. The generated decoder makes an object for every value and every repeated column,
- * which would take most of a call's time, so it is used only for rare messages.
- */
+/** Reads Protobuf's fields in place, by the same rules as the kernel. */
 export class ProtoReader extends MessageReader {
   /** Returns the next field's tag, or 0 at the end of the message that ends at `end`. */
   next(end: number): number {
@@ -28,14 +25,11 @@ export class ProtoReader extends MessageReader {
     return value <= Number.MAX_SAFE_INTEGER ? value | 0 : Number(BigInt.asIntN(32, this.exact(start)));
   }
 
-  /** Returns the decimal digits of the `uint64` at position `at`. */
-  digitsAt(at: number): string {
-    const { position } = this;
-    this.position = at;
-    const value = this.uvarint();
-    const digits = value <= Number.MAX_SAFE_INTEGER ? `${value}` : BigInt.asUintN(64, this.exact(at)).toString();
-    this.position = position;
-    return digits;
+  /** Reads a `uint64` exactly. */
+  uint64(): bigint {
+    const start = this.position;
+    this.uvarint();
+    return BigInt.asUintN(64, this.exact(start));
   }
 
   /** Skips a string, bytes or a message, and returns where its content began. */

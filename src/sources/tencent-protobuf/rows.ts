@@ -1,104 +1,99 @@
 import { isDeepStrictEqual } from 'node:util';
 import { tencent } from '#proto/tencent.generated.js';
-import type { Cell, Change, Column, Origin, RowChange, Table } from '../../core/change.js';
+import type { Change, Column, Origin, RowChange } from '../../core/change.js';
 import { typeOfDeclaration } from '../../core/declared-type.js';
 import type { SizeCheck, Wants } from '../../core/format.js';
-import { Words } from '../../core/words.js';
-import { inColumn, Malformed } from '../faults.js';
-import { checkColumnCount, TableCache, withColumnType } from '../table-cache.js';
-import { type Images, UnreadRow } from '../unread-row.js';
+import { kernel } from '../../kernel/kernel.js';
+import { Span, Word } from '../../kernel/layout.js';
+import { Malformed } from '../faults.js';
+import { type RareCells, RowReader } from '../row-reader.js';
+import { codeOf, Shape, ShapeCache } from '../shapes.js';
+import { hasSpan, spanBytes, spanText } from '../spans.js';
+import { checkColumnCount } from '../table-cache.js';
+import { UnreadRow } from '../unread-row.js';
 import { bytesOf, CellReader } from './cells.js';
-import type { Entry } from './entry.js';
-import { type ProtoReader, tag, Wire } from './proto-reader.js';
+import { ProtoReader } from './proto-reader.js';
 import { wireReader } from './wire.js';
 
 const OPERATIONS: readonly RowChange['op'][] = ['insert', 'update', 'delete'];
-const OPERATION = tag(1, Wire.VARINT);
-const COLUMN = tag(2, Wire.BYTES);
-const ROW = tag(3, Wire.BYTES);
-const OLD_CELL = tag(1, Wire.BYTES);
-const NEW_CELL = tag(2, Wire.BYTES);
 
-interface Shape {
-  table: Table;
-  /** As declared. Cells are decoded by these, so that no value depends on an earlier row. */
-  readonly columns: readonly Column[];
-  readonly isWanted: boolean;
-  /** The list of columns as it was last sent. Every event repeats it. */
-  sent: Words | undefined;
-}
-
-/** Reads `DmlEvent` messages. */
-export class RowReader {
-  private readonly shapes = new TableCache<Shape>();
-  private last: Shape | undefined;
+/** Reads the `DmlEvent` of the entry that the kernel has just reported. */
+export class ProtoRows extends RowReader<Column> {
+  private readonly shapes = new ShapeCache<Column>();
 
   constructor(
     private readonly wants: Wants,
     private readonly checkSize?: SizeCheck,
-  ) {}
+  ) {
+    super();
+  }
 
-  read(reader: ProtoReader, { dml, schemaName, tableName }: Entry, origin: Origin, changes: Change[]): void {
-    const database = reader.recurring(schemaName.from, schemaName.to);
-    const name = reader.recurring(tableName.from, tableName.to);
-    const { last } = this;
-    const known =
-      last?.table.name === name && last.table.database === database ? last : this.shapes.get(`${database}\0${name}`);
-
-    let operation = 0;
-    let isKnown = false;
-    let columnsFrom = -1;
-    let columnsTo = -1;
-    let hasGap = false;
-    const rowStarts: number[] = [];
-    for (reader.position = dml.from; ; ) {
-      const start = reader.position;
-      if (columnsFrom < 0 && known?.sent && reader.skipIfNext(known.sent, dml.to)) {
-        isKnown = true;
-        columnsFrom = start;
-        columnsTo = reader.position;
-        continue;
-      }
-      const field = reader.next(dml.to);
-      if (field === 0) break;
-      if (field === ROW) rowStarts.push(reader.position);
-      if (field === OPERATION) operation = reader.int32Value();
-      else reader.skipField(field);
-      if (field !== COLUMN) continue;
-      isKnown = false;
-      if (columnsFrom < 0) columnsFrom = start;
-      else hasGap ||= start !== columnsTo;
-      columnsTo = reader.position;
-    }
-
+  read(data: Buffer, origin: Origin, changes: Change[]): void {
+    this.input = data;
+    kernel.calls.scanProtoRows();
+    const operation = kernel.words[Word.OPERATION] as number;
+    const rowCount = kernel.words[Word.ROW_COUNT] as number;
     const op = OPERATIONS[operation];
     if (!op) throw new Malformed(`a row has the unknown operation ${operation}`);
-    if (rowStarts.length === 0) {
+    if (rowCount === 0) {
       // Read in full, so that other bytes cannot pass for an event without rows.
-      tencent.DmlEvent.decode(wireReader(reader.buffer.subarray(dml.from, dml.to)));
+      tencent.DmlEvent.decode(wireReader(spanBytes(data, Span.DML)));
       return;
     }
-    if (!name || columnsFrom < 0) throw new Malformed('a row does not name its table and columns');
-    const shape =
-      known && isKnown
-        ? known
-        : this.shapeOf(database, name, reader.buffer.subarray(columnsFrom, columnsTo), hasGap, known);
-    this.last = shape;
-    if (shape.isWanted) this.checkSize?.(reader.buffer.length, origin, shape.table);
+    const shape = this.shapeOf(data);
+    if (shape.isWanted) this.checkSize?.(data.length, origin, shape.table);
 
-    const imagesOf = (row: number): Images => readImages(reader, rowStarts[row] as number, op, shape);
-    for (let row = 0; row < rowStarts.length; row++) {
-      const index = changes.length;
-      if (shape.isWanted) {
-        const { before, after } = imagesOf(row);
-        changes.push({ op, table: shape.table, before, after, origin, index, row });
-      } else changes.push(new UnreadRow(op, shape.table, origin, index, row, imagesOf));
+    for (let row = 0, end = kernel.words[Word.END] as number; row < rowCount; row++) {
+      const from = kernel.calls.findProtoRow(end);
+      end = kernel.words[Word.END] as number;
+      changes.push(
+        shape.isWanted
+          ? this.readRow(shape, from, op, origin, changes.length, row)
+          : new UnreadRow(op, shape.table, origin, changes.length, row, this.laterReader(shape, from, end, op, origin)),
+      );
     }
   }
 
-  /** `hasGap` says that other fields lie between the columns, so that their bytes cannot be stepped over next time. */
-  private shapeOf(database: string, name: string, bytes: Buffer, hasGap: boolean, known: Shape | undefined): Shape {
-    const listed = tencent.DmlEvent.decode(wireReader(bytes)).columns as tencent.Column[];
+  protected readInKernel(from: number, op: RowChange['op']): number {
+    return kernel.calls.readProtoRow(from, op !== 'insert', op !== 'delete');
+  }
+
+  protected createRareCells(): RareCells<Column> {
+    return new CellReader(new ProtoReader(this.input));
+  }
+
+  protected checkImages(op: RowChange['op'], beforeCount: number, afterCount: number, shape: Shape<Column>): void {
+    // An update may come without its before image.
+    if (op === 'delete' || beforeCount > 0) checkLength(beforeCount, shape);
+    if (op !== 'delete') checkLength(afterCount, shape);
+  }
+
+  protected countFault(_isMore: boolean, { table, declared }: Shape<Column>): Malformed {
+    return new Malformed(
+      `a row of ${table.database}.${table.name} has more values than its ${declared.length} columns`,
+    );
+  }
+
+  /** The kernel gets only that row's bytes then, since the message may be large. */
+  private laterReader(
+    shape: Shape<Column>,
+    from: number,
+    to: number,
+    op: RowChange['op'],
+    origin: Origin,
+  ): () => RowChange {
+    const { input } = this;
+    return () => this.readLater(input.subarray(from, to), () => this.readRow(shape, 0, op, origin));
+  }
+
+  /** Every event repeats its list of columns, which is parsed only when its bytes change. */
+  private shapeOf(data: Buffer): Shape<Column> {
+    const known = this.shapes.find();
+    if (known && kernel.calls.planColumnsEnd(kernel.startOf(Span.COLUMNS)) === kernel.endOf(Span.COLUMNS)) return known;
+    const name = spanText(data, Span.TABLE);
+    if (!name || !hasSpan(Span.COLUMNS)) throw new Malformed('a row does not name its table and columns');
+    const sentColumns = spanBytes(data, Span.COLUMNS);
+    const listed = tencent.DmlEvent.decode(wireReader(sentColumns)).columns as tencent.Column[];
     checkColumnCount(listed.length);
     const columns = listed.map((column) => {
       const declared = String(bytesOf(column.originalType));
@@ -106,51 +101,16 @@ export class RowReader {
     });
     const keyColumns = listed.flatMap((column, index) => (column.isKey ? [index] : []));
     const key = keyColumns.length > 0 ? keyColumns : null;
-    const isSame = known && isDeepStrictEqual([known.columns, known.table.key], [columns, key]);
-    const table = isSame ? known.table : { database, name, columns, key };
-    const sent = hasGap ? undefined : new Words(bytes);
-    return this.shapes.remember(`${database}\0${name}`, { table, columns, isWanted: this.wants(table), sent }, table);
+    const isSame = known && isDeepStrictEqual([known.declared, known.table.key], [columns, key]);
+    const table = isSame ? known.table : { database: spanText(data, Span.DATABASE), name, columns, key };
+    const declaredCodes = columns.map(({ type }) => codeOf(type));
+    return this.shapes.remember(
+      new Shape(data, { table, isWanted: this.wants(table), declared: columns, declaredCodes, sentColumns }),
+    );
   }
 }
 
-function readImages(reader: ProtoReader, at: number, op: RowChange['op'], shape: Shape): Images {
-  const before: Cell[] | null = op === 'insert' ? null : [];
-  const after: Cell[] | null = op === 'delete' ? null : [];
-  const cells = new CellReader(reader);
-  let retyped: Column[] | undefined;
-  reader.position = at;
-  const end = reader.enter();
-  for (let field = reader.next(end); field !== 0; field = reader.next(end)) {
-    const image = field === OLD_CELL ? before : field === NEW_CELL ? after : null;
-    if (!image) reader.skipField(field);
-    else if (image !== before && before && image.length < before.length && reader.skipIfSameCell(image.length)) {
-      image.push(before[image.length]);
-    } else {
-      const from = reader.position;
-      image.push(readCell(cells, shape, image.length));
-      reader.noteCell(image.length - 1, from);
-      if (cells.shown) retyped = withColumnType(shape.table, retyped, image.length - 1, cells.shown);
-    }
-  }
-  if (retyped) shape.table = { ...shape.table, columns: retyped };
-  // An update may come without its before image.
-  if (before && (op === 'delete' || before.length > 0)) checkLength(before.length, shape);
-  if (after) checkLength(after.length, shape);
-  return { before, after };
-}
-
-function readCell(cells: CellReader, shape: Shape, index: number): Cell {
-  const column = shape.columns[index];
-  const { database, name } = shape.table;
-  if (!column) throw new Malformed(`a row of ${database}.${name} has more values than its ${index} columns`);
-  try {
-    return cells.read(column);
-  } catch (error) {
-    throw inColumn(error, database, name, column.name);
-  }
-}
-
-function checkLength(length: number, { table, columns }: Shape): void {
-  if (length === columns.length) return;
-  throw new Malformed(`a row of ${table.database}.${table.name} has ${length} values for ${columns.length} columns`);
+function checkLength(length: number, { table, declared }: Shape<Column>): void {
+  if (length === declared.length) return;
+  throw new Malformed(`a row of ${table.database}.${table.name} has ${length} values for ${declared.length} columns`);
 }

@@ -1,4 +1,6 @@
-import { MAX_MESSAGE_BYTES, mebibytes } from '../../core/limits.js';
+import { MAX_MESSAGE_BYTES } from '../../core/limits.js';
+import { Refusal } from '../../kernel/layout.js';
+import { Refused } from '../../kernel/refusals.js';
 
 /** For fewer bytes than this, a loop is faster than a native copy. */
 const SHORT_COPY = 48;
@@ -7,7 +9,7 @@ const GROWTH = 4;
 const SMALLEST_BUFFER = 1024;
 
 export function tooLarge(): Error {
-  return new Error(`it decompresses to more than ${mebibytes(MAX_MESSAGE_BYTES)}`);
+  return new Refused(Refusal.TOO_LARGE);
 }
 
 /** Each size is the limit divided by a power of `GROWTH`, so the last growth copies at most a quarter of the limit. */
@@ -29,7 +31,7 @@ export class Output {
   }
 
   append(source: Buffer, start: number, count: number): void {
-    if (start + count > source.length) throw new Error('it ends too early');
+    if (start + count > source.length) throw new Refused(Refusal.ENDS_EARLY);
     const at = this.extend(count);
     const { bytes } = this;
     if (count > SHORT_COPY) source.copy(bytes, at, start, start + count);
@@ -46,7 +48,7 @@ export class Output {
    */
   repeat(distance: number, count: number, floor: number): void {
     const from = this.length - distance;
-    if (distance < 1 || from < floor) throw new Error('its compressed data refers to bytes that it does not hold');
+    if (distance < 1 || from < floor) throw new Refused(Refusal.BAD_DISTANCE);
     const at = this.extend(count);
     const { bytes } = this;
     if (count <= SHORT_COPY) {
@@ -61,7 +63,7 @@ export class Output {
   }
 
   expectLength(start: number, claimed: number): void {
-    if (this.length - start !== claimed) throw new Error('it does not decompress to the size that it claims');
+    if (this.length - start !== claimed) throw new Refused(Refusal.FALSE_SIZE);
   }
 
   written(): Buffer {

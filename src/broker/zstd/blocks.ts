@@ -1,6 +1,6 @@
+import { BackwardBits, codedWeights, corrupt, HuffmanTable, plainWeights, StateTable } from './entropy.js';
 import { LittleEndianReader } from './little-endian-reader.js';
 import type { Output } from './output.js';
-import { BackwardBits, codedWeights, corrupt, HuffmanTable, plainWeights, StateTable } from './zstd-entropy.js';
 
 const Literals = { RAW: 0, REPEATED_BYTE: 1, NEW_TREE: 2 } as const;
 const Mode = { STANDARD: 0, ONE_SYMBOL: 1, DESCRIBED: 2 } as const;

@@ -16,15 +16,4 @@ export class LittleEndianReader extends ByteReader {
   take(length: number): Buffer {
     return this.buffer.subarray(this.skip(length), this.position);
   }
-
-  /**
-   * Reads the next frame's magic number. Returns false for a skippable frame, which holds no data, and moves past it.
-   */
-  opensFrame(magic: number, codec: string): boolean {
-    const found = this.unsigned(4);
-    if (found === magic) return true;
-    if (found >>> 4 !== 0x184d2a5) throw new Error(`it is not ${codec} frame`);
-    this.skip(this.unsigned(4));
-    return false;
-  }
 }

@@ -1,0 +1,10 @@
+export { readAvroHead } from './avro/head';
+export { readAvroRow } from './avro/row';
+export { crc32, crc32c } from './checksum';
+export { unlz4 } from './codecs/lz4';
+export { unsnappy } from './codecs/snappy';
+export { outputAt } from './output';
+export { enterPlan, isPlanTable, nameHash, open, placePlan, planColumnsEnd, shownTypesAt } from './plan';
+export { readProtoEntry } from './protobuf/entry';
+export { findProtoRow, readProtoRow, scanProtoRows } from './protobuf/row';
+export { areSame } from './report';

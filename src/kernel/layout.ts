@@ -1,0 +1,145 @@
+// The kernel and its host share these addresses and codes. Both compilers read this file, so it holds only constants.
+// docs/kernel.md draws the memory.
+
+/** The kernel reports on a message in three arrays: of 32-bit words, of spans, and of doubles. */
+export const WORDS_AT = 0;
+export const SPANS_AT = 64;
+export const DOUBLES_AT = 256;
+/** The host copies a message or a batch to here. Every offset that the two exchange counts from this address. */
+export const INPUT_AT = 32768;
+
+export enum Word {
+  /** Reading has come to this offset. */
+  END,
+  MESSAGE_TYPE,
+  SOURCE_TYPE,
+  OPERATION,
+  ROW_COUNT,
+  BEFORE_COUNT,
+  AFTER_COUNT,
+  /** It is 1 if a value of the row has shown a type that the plan did not have for its column. */
+  IS_RETYPED,
+  /** The cell that is being read has this column, or -1 between cells, and begins at this offset. */
+  CELL_COLUMN,
+  CELL_FROM,
+  /** The host answers with these two when it has read a cell: where the cell ends, and the type that it shows. */
+  HOST_END,
+  HOST_TYPE,
+}
+
+/** A span is two words: the offset of its first byte, and the one after its last. Both are 0 if the part is absent. */
+export enum Span {
+  TABLE,
+  DATABASE,
+  LOGICAL_TABLE,
+  KEYS,
+  SOURCE_TYPE,
+  COLUMNS,
+  POSITION,
+  FILE_NAME,
+  TRANSACTION,
+  GTID,
+  SERVER_VERSION,
+  SQL_MODE,
+  LOWER_CASE_NAMES,
+  DML,
+  DDL,
+  HEARTBEAT,
+  CHECKPOINT,
+  COUNT,
+}
+
+/** The first spans, up to `COLUMNS`, say which table a row is of, and how it is keyed and typed. */
+export const IDENTITY_SPANS = 5;
+
+/** A number that the message does not have is -1. */
+export enum Double {
+  TIME,
+  SOURCE_TYPE,
+  OPERATION,
+  SERVER_ID,
+  SESSION_FLAGS,
+  POSITION,
+}
+
+/** These are the column types. Every value of a `HOST_ONLY` column is read by the host. */
+export enum Type {
+  UNKNOWN,
+  BOOLEAN,
+  INTEGER,
+  BIGINT,
+  BIT,
+  YEAR,
+  DECIMAL,
+  FLOAT,
+  DOUBLE,
+  TEXT,
+  JSON,
+  BINARY,
+  GEOMETRY,
+  DATE,
+  TIME,
+  DATETIME,
+  TIMESTAMP,
+  HOST_ONLY,
+}
+
+/**
+ * A plan begins with words: the number of columns, then the size of each identity span and of the list of columns. After
+ * them come a declared type for each column, the type that each has last shown, and the bytes of those spans.
+ */
+export const PLAN_HEADER_BYTES = 28;
+
+/**
+ * A row begins with a word that counts the cells of its before image. Then come an entry for each cell of that image and
+ * of the after image, and last the cells' JSON. An entry is two words: where its JSON begins in the row, and that JSON's
+ * size together with its `Kind`.
+ */
+export const ROW_HEADER_BYTES = 4;
+export const ENTRY_BYTES = 8;
+export const KIND_BITS = 3;
+
+export enum Kind {
+  /** The image lacks the column. */
+  ABSENT,
+  NULL,
+  INTEGER,
+  NUMBER,
+  /** These three are strings: of ASCII with no escape, of any characters with no escape, and with escapes. */
+  ASCII,
+  UTF8,
+  ESCAPED,
+  /** The host has read the value. The entry's first word is its index in the host's list, and it has no JSON. */
+  HOST,
+}
+
+export enum Side {
+  BEFORE,
+  AFTER,
+}
+
+/** Says why the kernel does not take its input. refusals.ts has the words for each. */
+export enum Refusal {
+  ENDS_EARLY,
+  NEGATIVE_LENGTH,
+  LONG_NUMBER,
+  BAD_UTF8,
+  UNKNOWN_BRANCH,
+  NEGATIVE_ENUM,
+  IMAGE_IS_TEXT,
+  MORE_VALUES,
+  FEWER_VALUES,
+  LONG_FIELD,
+  BAD_FIELD_NUMBER,
+  UNKNOWN_WIRE_TYPE,
+  NO_HEADER,
+  PART_TWICE,
+  NOT_LZ4,
+  UNKNOWN_LZ4_FRAME,
+  LARGE_LZ4_BLOCK,
+  FALSE_SNAPPY_LENGTH,
+  FALSE_SIZE,
+  BAD_DISTANCE,
+  TOO_LARGE,
+  OUT_OF_MEMORY,
+}
