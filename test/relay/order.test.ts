@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { readPartitions } from '../../src/relay/operations/operator.js';
 import { Merge } from '../../src/relay/ordering/merge.js';
+import { SeededRandom } from '../../src/sandbox/seeded-random.js';
 import { Binlog, TABLES } from '../support/binlog.js';
 import { codes, isRising, startRig, statuses } from '../support/rig.js';
 
@@ -52,6 +53,33 @@ describe('order: source', () => {
     binlog.send([binlog.event({ kind: 'rows', op: 'update', table: TABLES[0], rows }), binlog.checkpoint()]);
     await rig.call();
     expect(rig.hook.ids()).toEqual([10, 9, 8, 7, 6, 5, 4, 3, 2]);
+  });
+
+  it('orders the updates of a REPLACE that finds one row several times by a unique index', async () => {
+    const rig = await startMerged({ rows: 'key' }, { partitions: 8 });
+    const dice = new SeededRandom(1);
+    const start = [1, 2, 3].map((id) => ({ id, note: `first ${id}` }));
+    const source = [...start];
+    for (let statement = 0, serial = 0; statement < 300; statement++) {
+      const rows = Array.from({ length: 8 }, () => {
+        const at = dice.below(source.length);
+        const [before, id] = [source[at], 1 + dice.below(6)];
+        source[at] = { id: source.some((row) => row.id === id) ? before.id : id, note: `note ${serial++}` };
+        return { before, after: source[at] };
+      });
+      rig.binlog.send([rig.binlog.event({ kind: 'rows', op: 'update', table: TABLES[0], rows })]);
+    }
+    rig.binlog.send([rig.binlog.checkpoint()]);
+    await rig.drain();
+
+    const copy = new Map(start.map(({ id, note }) => [id, note]));
+    for (const { before, after } of rig.hook.changes) {
+      expect(copy.get(before.id)).toBe(before.note);
+      copy.delete(before.id);
+      expect(copy.has(after.id)).toBe(false);
+      copy.set(after.id, after.note);
+    }
+    expect([rig.hook.changes.length, copy]).toEqual([2400, new Map(source.map(({ id, note }) => [id, note]))]);
   });
 
   it('goes on from the uneven cursors that order: partition has left', async () => {

@@ -56,6 +56,38 @@ describe.each([
     });
   });
 
+  describe('whose key changes in one statement could have two orders', () => {
+    const moves = (...pairs) => ({
+      ...inserts(CARTS),
+      op: 'update',
+      rows: pairs.map(([before, after]) => ({ before, after })),
+    });
+    const twice = (middle, last) => moves([row(1), middle], [middle, last]);
+    const shift = (last) => moves([row(2), last], [row(1), row(2)]);
+    async function play(first, statement) {
+      const relay = await start({ rows: 'key' });
+      expect(new Set(statement.rows.map((one) => partitionOf(relay, { ...statement, rows: [one] }))).size).toBe(2);
+      relay.commit(inserts(CARTS, ...first));
+      relay.commit(statement);
+      return (await relay.drain()) ?? relay.rows('shop.carts');
+    }
+
+    it.each([
+      ['one row that is replaced twice', [row(1)], twice(row(2, 'a'), row(3, 'b')), '3,b'],
+      ['one row that is replaced twice with its own values', [row(1)], twice(row(2), row(7)), '7,n'],
+      ['two equal rows that are shifted', [row(1), row(2)], shift(row(3)), '2,n 3,n'],
+    ])('follows %s', async (_name, first, statement, expected) => {
+      expect(await play(first, statement)).toBe(expected);
+    });
+
+    it.each([
+      ['one row that moves as two shifted ones would', [row(1)], twice(row(2), row(3))],
+      ['two equal rows that move as one would', [row(1), row(2)], shift(row(7))],
+    ])('halts at %s', async (_name, first, statement) => {
+      expect(await play(first, statement)).toMatchObject(halt('in an order that the partitions do not tell'));
+    });
+  });
+
   describe.each(['first', 'all'])('whose DDL goes to %s partitions', (ddl) => {
     const WIDE = sourceTable('carts', { id: 'int', note: 'varchar(9)', extra: 'int' });
     const wide = (id) => ({ id, note: '7', extra: id });

@@ -206,6 +206,7 @@ export class ShardMerge {
     event.isBeforeRepeat = this.isBeforeRepeat(queue);
     event.stepBack = queue.repeatOfHead;
     queue.removeHead();
+    this.keyMoves?.release(event);
     if (stepsBack && this.state.released && order.compare(key, this.state.released) < 0)
       this.state = { run: this.state.run + 1, restarts: this.state.restarts, earlyChange: this.state.earlyChange };
 

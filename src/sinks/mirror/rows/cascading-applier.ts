@@ -1,9 +1,11 @@
 import type { RowChange } from '../../../core/change.js';
 import { type CascadeContext, Cascades } from '../../../schema/cascades.js';
+import { Unproven } from '../../../schema/states.js';
 import type { Catalog } from '../stored/catalog.js';
 import { requireNoOwnCascade } from '../target/own-cascades.js';
 import { Applier } from './applier.js';
 import { cascadeSinkOf } from './child-rows.js';
+import { cellsOf, type Image, imageOfKey, keyIn } from './images.js';
 import type { Row } from './rows.js';
 
 /** Applies rows, and keeps each cascade in its place among them. */
@@ -28,6 +30,7 @@ export class CascadingApplier {
   async add(change: RowChange, row: Row): Promise<void> {
     const { applier, cascades } = this;
     if (change.origin.skipsForeignKeys && change.op !== 'insert') await this.requireNoCascade(change, row);
+    if (change.origin.presumes && row.movesKey && !row.isReplay) await this.requirePresumed(change, row);
     if (!cascades.involves(change.table)) return applier.add(row);
     const isCause = cascades.isCause(change);
     if (!isCause || change.op !== 'delete' || change.table !== this.run?.changes[0]?.table) await this.endRun();
@@ -56,6 +59,28 @@ export class CascadingApplier {
     // Children go before their parents.
     await this.endRun();
     await this.applier.flush();
+  }
+
+  /** The rows in the target show whether the merge has guessed the order of a statement's key changes rightly. */
+  private async requirePresumed(change: RowChange, { binding, from, to }: Row): Promise<void> {
+    const { catalog } = this;
+    const { target, deletedAt } = binding;
+    await this.flush();
+    this.cause = change;
+    const isHeld = (key: Image): Promise<boolean> => {
+      const cells = cellsOf(binding, imageOfKey(binding, key));
+      const conditions = cells.map(
+        ([column, value]) => `${catalog.dialect.quote.name(column.name)} = ${catalog.dialect.literal(value, column)}`,
+      );
+      const alive = deletedAt ? [catalog.dialect.isIdentical(deletedAt, null)] : [];
+      return catalog.hasRow(target, [[...conditions, ...alive].join(' AND ')]);
+    };
+    const { isOldKeyHeld, isNewKeyFree } = change.origin.presumes ?? {};
+    if ((isOldKeyHeld && !(await isHeld(from))) || (isNewKeyFree && (await isHeld(keyIn(binding, to))))) {
+      const reason =
+        'one statement has changed several keys of equal rows, in an order that the partitions do not tell';
+      throw new Unproven([change.table], reason);
+    }
   }
 
   /** With its checks off, the source left the children of this row as they were. */
