@@ -26,6 +26,16 @@ describe.each(FORMATS)('in %s', (format) => {
     expect(rig.hook.ids()).toEqual([]);
   });
 
+  it("a start halts if the new log begins with a second heartbeat of its first change's second", async () => {
+    const rig = await startRig(format);
+    rig.source.run(1, 1);
+    rig.source.heartbeat();
+    rig.source.run(70);
+    await startOnly(rig);
+    rig.source.failover({ cluster: 'second', messages: rig.source.history.slice(2) });
+    expect(codes(await rig.call())).toEqual(['FAILOVER_UNPROVEN']);
+  });
+
   it('a start is found again, though its first change came long after its first heartbeat', async () => {
     const rig = await startRig(format);
     rig.source.run(1);

@@ -83,9 +83,11 @@ function lacksOverlap({ world, partition, sink, message, destination, hasSwitche
     // If a change of that second precedes the heartbeat, the new log may have begun after another change of that second.
     const opening = kept.find((entry) => entry.time >= first);
     if (hasHeartbeat(feed, (beat) => beat < time - margin)) return false;
+    // The next change is known to be from that second, so it may have come before any heartbeat of that second.
+    const mayBeCutOff = last?.isNext && (last.loggedAt ?? last.time) <= first;
     if (
       margin === 0 &&
-      (hasHeartbeat(feed, (beat) => beat < first) || (opening?.isHeartbeat && opening.time === first))
+      (hasHeartbeat(feed, (beat) => beat < first) || (opening?.isHeartbeat && opening.time === first && !mayBeCutOff))
     )
       return false;
     // A cursor that has seen no heartbeat knows only when its changes were dated, not how far a log must get to hold them.

@@ -178,10 +178,12 @@ export class Overlap {
    * Tells whether no unread change can come before this heartbeat. `highest` is the highest time before it in the log.
    * A change's own time proves nothing, because it may be much older than the moment when it was logged.
    */
-  private isBefore({ time, first }: Watermark, heartbeat: number, highest: number): boolean {
+  private isBefore({ time, first, last }: Watermark, heartbeat: number, highest: number): boolean {
     if (this.rules.mayBeExpired) return heartbeat < time - MARGIN_SECONDS && highest < time;
     // One second can have two heartbeats, so a change of that second may lie after the first and before this one.
-    return (heartbeat < time && highest < time) || (first !== undefined && heartbeat <= first && highest < first);
+    if (heartbeat < time && highest < time) return true;
+    const mayFollowNext = last?.isNext === true && (last.loggedAt ?? last.time) <= heartbeat;
+    return first !== undefined && heartbeat <= first && highest < first && !mayFollowNext;
   }
 }
 
