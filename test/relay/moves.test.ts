@@ -147,25 +147,20 @@ describe('a backfill', () => {
     expect(rig.hook.ids()).toEqual([1]);
   });
 
-  it('waits for a seek that was asked for, in any partition, after the stream was read', async () => {
+  it('waits for a seek that was asked for, in any partition, during the call', async () => {
     const rig = await startRig(TENCENT, { partitions: 2 });
     await rig.call();
     await requestLoads(homeOf(rig), 'hook', [orders], 'load');
-    const { broker } = await wired(rig);
-    let hasAsked = false;
-    // A commit comes after the lease is released, and before the load takes it again.
-    const commit = async (_group, partition) => {
-      if (partition !== 1 || hasAsked) return;
-      hasAsked = true;
-      await rig.move({ seek: { at: 'latest' } }, ['hook'], 1);
-    };
-    let pendingMove = 'nothing was loaded';
+    rig.source.insert(1);
     rig.hook.answer = async () => {
-      pendingMove = (await readPartitions(homeOf(rig))).get(1).sinks.hook.move;
+      rig.hook.answer = () => 200;
+      await rig.move({ seek: { at: 'latest' } }, ['hook'], 1);
+      return 200;
     };
-    await call(rig, { commits: true, broker: Object.assign(broker, { commit }) });
-    expect(hasAsked).toBe(true);
-    expect(pendingMove).toBeUndefined();
+    await call(rig);
+    expect(rig.hook.ids()).toEqual([1]);
+    await call(rig);
+    expect(rig.hook.ids()).toEqual([1, 7]);
     expect((await readBackfills(homeOf(rig))).jobs.hook.tasks).toEqual([]);
   });
 });

@@ -104,6 +104,8 @@ export class LoadTask {
       return false;
     }
 
+    // A seek that came after the load would pass changes that the load has not seen.
+    if (loads.hasLoad(route) && (await this.awaitsMove())) return false;
     const round = new Round(call, activeSink, backfill, loads, this.partitions, signal);
     // A mirror may now have a masked column that only loaded rows have shown.
     const afterWrites = (): Promise<unknown> | undefined => masks?.save();
@@ -112,6 +114,12 @@ export class LoadTask {
     else if (backfill.check && loads.isCheckDue(route)) await checkRound(round, backfill.check);
     await loads.noteNeeds(route);
     return goesOn;
+  }
+
+  private async awaitsMove(): Promise<boolean> {
+    const { name } = this.activeSink.route;
+    const answers = await Promise.all(this.partitions.map(({ partition }) => partition.lease.hasRequestFor(name)));
+    return answers.includes(true);
   }
 
   private async hasRowMoved(): Promise<boolean> {

@@ -58,6 +58,12 @@ export class Lease {
     return this.states.get(sink) ?? own(this.stored.document.sinks, sink) ?? {};
   }
 
+  /** Reads whether an operator has asked for a seek or skip of the sink, which only the next call will make. */
+  async hasRequestFor(sink: string): Promise<boolean> {
+    const stored = await this.call.retrying(() => this.key.read(), this.call.deadlines.lease);
+    return stored?.document.requests?.some((request) => request.sink === sink) === true;
+  }
+
   /** The change is saved within a second. */
   update(sink: string, changes: SinkState): void {
     const before = this.stateOf(sink);
