@@ -226,7 +226,7 @@ describe.each([{ changes: '4' }, {}])('a step back, with the limits %j', (limits
     const rig = await startMerged({ boundaries: 'none' }, { limits });
     const { binlog, source } = rig;
     const datedBack = (seconds) => binlog.transaction(6).map((event) => ({ ...event, time: source.time - seconds }));
-    const [unseen, heartbeat, first] = [binlog.transaction(6), binlog.checkpoint(), datedBack(30)];
+    const [unseen, heartbeat, first] = [datedBack(1), binlog.checkpoint(), datedBack(30)];
     binlog.send([heartbeat, ...first]);
     binlog.send([...unseen, heartbeat, ...first, ...binlog.transaction(6), ...datedBack(10), binlog.checkpoint()]);
     await rig.drain();

@@ -187,8 +187,8 @@ export class ShardQueue {
       if (!before || compareInBinlog(key, before) >= 0 || areFromTwoServers(key, before)) continue;
       // The latest heartbeat can be from a binlog whose end is already known.
       if (this.order.compareBinlogs(before, key) < 0) continue;
-      // Changes can be dated back, so in one file a heartbeat that is as late speaks for a replay.
-      if (event.kind !== 'heartbeat' && key.file === before.file && key.time <= this.heartbeatTime) continue;
+      // Changes can be dated back, so in one file a later heartbeat speaks for a replay.
+      if (event.kind !== 'heartbeat' && key.file === before.file && key.time < this.heartbeatTime) continue;
       const time = Math.max(before.time, highestTime);
       if (key.time > time) this.order.noteRestart({ ...before, time }, key);
     }
