@@ -135,3 +135,11 @@ it('trims and cuts by whole characters, and reads JSON of millions of escapes', 
   expect(selectOne('SUBSTRING(v, 2, 2)', 'text', '😀a😁b')).toBe('a😁');
   expect(selectOne("JSON_VALUE(v, '$.b')", 'text', `{"a":"${'\\"'.repeat(1e7)}","b":"x"}`)).toBe('x');
 });
+
+it('takes a position of zero that is written out for no position, as Protobuf does', () => {
+  const message = t.whole(t.entry('BEGIN', {}, { fileName: 'bin.7', position: 1 }));
+  const positionOf = () => readOne(tencent, message).controls[0].position;
+  expect(positionOf()).toBe('bin.7:1');
+  message[message.indexOf('bin.7') + 'bin.7'.length + 1] = 0;
+  expect(positionOf()).toBeNull();
+});

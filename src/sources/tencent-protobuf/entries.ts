@@ -111,7 +111,8 @@ function positionOf({ fileName, position = 0 }: Entry): string | null {
 /** No value depends on this text, so bytes that are not UTF-8 are no reason to halt. */
 function readControl(entry: Entry, kind: ControlEvent['kind'], index: number, time: number): ControlEvent {
   const file = entry.fileName.lenient;
-  const inHeader = file && entry.position !== undefined ? `${file}:${entry.position}` : null;
+  // In Protobuf, a zero means the same as no value.
+  const inHeader = file && entry.position ? `${file}:${entry.position}` : null;
   const position = (hasSpan(Span.CHECKPOINT) && checkpointPosition(entry.data)) || inHeader;
   return { kind, index, time, position, transaction: entry.gtid.lenient || null, serverId: entry.serverId };
 }
