@@ -77,7 +77,13 @@ function writtenTime(text: string, type: string) {
       : /^()(\d+)-(\d+)-(\d+)(?:[ T](\d+):(\d+):(\d+)(?:\.(\d+))?)?(.*)$/s;
   const [, sign, ...fields] = pattern.exec(text);
   const [fraction = '', zone = ''] = fields.splice(6);
-  return { sign, fields: fields.map((field) => Number(field ?? 0)), nanos: Number(fraction.padEnd(9, '0')), zone };
+  return {
+    sign,
+    fields: fields.map((field) => Number(field ?? 0)),
+    nanos: Number(fraction.padEnd(9, '0')),
+    digits: fraction.length,
+    zone,
+  };
 }
 
 function nanosOf(fraction: number, isNanos = false): number {
@@ -106,14 +112,19 @@ function fieldsOf(date: Date): number[] {
   );
 }
 
-function isRightTime(cell, { sign = '', fields, nanos, zone }, type: string): boolean {
+function isRightTime(cell, { sign = '', fields, nanos, digits = 9, zone }, type: string): boolean {
   // A zone can give the zero timestamp a time of day, which means nothing.
   if (type === 'timestamp' && fields.slice(0, 3).every((field) => field === 0) && cell === '0000-00-00T00:00:00Z')
     return true;
   const [year, month, day, hour, minute, second] = type === 'timestamp' ? inUtc(fields, zone) : fields;
   const two = (value) => String(value).padStart(2, '0');
   const date = `${year < 0 ? '-' : ''}${String(Math.abs(year)).padStart(4, '0')}-${two(month)}-${two(day)}`;
-  const fraction = nanos === 0 ? '' : `.${String(nanos).padStart(9, '0').replace(/000$/, '')}`;
+  const fraction =
+    nanos === 0
+      ? ''
+      : `.${String(nanos)
+          .padStart(9, '0')
+          .slice(0, nanos % 1000 === 0 ? 6 : digits)}`;
   const clock = `${two(hour)}:${two(minute)}:${two(second)}${fraction}`;
   return cell === { date, time: sign + clock, datetime: `${date}T${clock}`, timestamp: `${date}T${clock}Z` }[type];
 }
