@@ -61,7 +61,7 @@ describe.each(FORMATS)('the bundled handler of %s', (format) => {
 describe('the bundled handler', () => {
   it('holds no secret, and no format or parser that it does not use', async () => {
     const bundle = readFileSync((await deploy('alibaba-avro')).built.bundle, 'utf8');
-    expect(bundle).toContain('pk_uk_info');
+    expect(bundle).toContain('a row has no list of columns');
     for (const text of [
       'set-while-building',
       'ShardId',
