@@ -81,7 +81,7 @@ describe('a partition whose fetches keep failing', () => {
     rig.plan.sinks[0].order = 'source';
     const binlog = new Binlog(rig.source);
     binlog.write(2, 6);
-    const { offset: firstBad } = (await rig.call()).partitions[1].sinks[0];
+    const { offset: firstBad } = (await rig.drain()).partitions[1].sinks[0];
     binlog.write(2, 6);
 
     const relay = await wireRelay(rig.plan, { store: rig.store, clock: rig.clockAhead(0) });
