@@ -4,13 +4,11 @@ import { CellRow } from '../kernel/cell-row.js';
 import { copyImage, isBoolean } from './debezium-cells.js';
 import { type Label, nulledMember, objectText, perTable, quote, type Value } from './json-parts.js';
 import { type JsonWriter, literal } from './json-writer.js';
-import { suffixOf, writeLabels } from './labels.js';
+import { suffixOf, writeBinlogPlace, writeLabels } from './labels.js';
 import { imageOf, transactionIdOf } from './rows.js';
 
 const BEFORE = literal('{"before":');
 const AFTER = literal(',"after":');
-const TRANSACTION = literal(',"transaction":');
-const POSITION = literal(',"position":');
 const OUT_OF_ORDER = literal('","outOfOrder":true');
 const END = literal('}}');
 const QUOTE = 0x22;
@@ -52,10 +50,7 @@ export function writeDebezium(out: JsonWriter, change: RowChange, epoch: number,
   const after = writeImage(out, change, 'after', kind !== 'delete');
   out.literal(source);
   out.digits(change.row, 1);
-  out.literal(TRANSACTION);
-  out.cell(origin.transaction);
-  out.literal(POSITION);
-  out.cell(origin.position);
+  writeBinlogPlace(out, origin);
   out.literal(tails[kind]);
   writeLabels(out, change, epoch, suffixOf(half));
   if (origin.outOfOrder) out.literal(OUT_OF_ORDER);

@@ -1,10 +1,12 @@
-import { changeId, changeSequence, type Side } from '../core/change.js';
+import { changeId, changeSequence, type Origin, type Side } from '../core/change.js';
 import type { BatchItem } from '../core/sink.js';
 import { type JsonWriter, literal } from './json-writer.js';
 
 const DASH = 0x2d;
 const ID = literal('{"id":"');
 const SEQUENCE = literal('","sequence":"');
+const TRANSACTION = literal(',"transaction":');
+const POSITION = literal(',"position":');
 
 /** A commit mark has its last row's id and sequence with this suffix. It sorts after `-1`, `-2` and a tombstone's `-t`. */
 export const MARK_SUFFIX = '-tx';
@@ -42,4 +44,12 @@ export function writeLabels(out: JsonWriter, { origin, index }: BatchItem, epoch
 /** An update of the key can make two messages, and each half has its own id and sequence. */
 export function suffixOf(half: Side | undefined): string {
   return half === undefined ? '' : half === 'before' ? '-1' : '-2';
+}
+
+/** Writes the members `transaction` and `position`, each after a comma. */
+export function writeBinlogPlace(out: JsonWriter, origin: Origin): void {
+  out.literal(TRANSACTION);
+  out.cell(origin.transaction);
+  out.literal(POSITION);
+  out.cell(origin.position);
 }

@@ -14,12 +14,10 @@ import type { Words } from '../core/words.js';
 import { CellRow } from '../kernel/cell-row.js';
 import { perTable, quote } from './json-parts.js';
 import { type JsonWriter, literal, textOf } from './json-writer.js';
-import { MARK_SUFFIX, writeLabels } from './labels.js';
+import { MARK_SUFFIX, writeBinlogPlace, writeLabels } from './labels.js';
 
 const BEFORE = literal(',"before":');
 const AFTER = literal(',"after":');
-const TRANSACTION = literal(',"transaction":');
-const POSITION = literal(',"position":');
 const SHARD = literal(',"shard":');
 const SNAPSHOT = literal(',"snapshot":true');
 const OUT_OF_ORDER = literal(',"outOfOrder":true');
@@ -131,10 +129,7 @@ function writeOrigin(out: JsonWriter, origin: Origin): void {
   }
   out.literal(recent.text);
   out.digits(origin.offset, 1);
-  out.literal(TRANSACTION);
-  out.cell(origin.transaction);
-  out.literal(POSITION);
-  out.cell(origin.position);
+  writeBinlogPlace(out, origin);
   if (origin.shard) {
     out.literal(SHARD);
     out.string(origin.shard);

@@ -116,7 +116,7 @@ export class Applier {
       const images = keys.slice(from, from + KEYS_A_QUESTION).map((cells) => imageOfKey(binding, cells));
       const any = (conditions: (image: Image) => string[]): string =>
         `(${images.map((image) => `(${conditions(image).join(' AND ')})`).join(' OR ')})`;
-      const alike = any((image) => this.pairs(binding, image));
+      const alike = any((image) => pairsOf(this.catalog, binding, image));
       const same = any((image) =>
         cellsOf(binding, image).map(([column, value]) => catalog.dialect.isIdentical(column, value)),
       );
@@ -195,12 +195,12 @@ export class Applier {
     const { target } = binding;
     const table = qualified(dialect.quote, target);
     await this.refuseAlikeKeys(binding, [from, keyIn(binding, to)]);
-    const old = this.pairs(binding, imageOfKey(binding, from)).join(' AND ');
+    const old = pairsOf(this.catalog, binding, imageOfKey(binding, from)).join(' AND ');
     if (!(await this.catalog.hasRow(target, [old]))) return false;
     // What is in the way was deleted at the source, and kept by `deletes` or left by a replay.
-    const wanted = this.pairs(binding, imageOfKey(binding, keyIn(binding, to))).join(' AND ');
+    const wanted = pairsOf(this.catalog, binding, imageOfKey(binding, keyIn(binding, to))).join(' AND ');
     await session.query(`DELETE FROM ${table} WHERE ${wanted} AND NOT (${old})`);
-    await session.query(`UPDATE ${table} SET ${this.pairs(binding, to).join(', ')} WHERE ${old}`);
+    await session.query(`UPDATE ${table} SET ${pairsOf(this.catalog, binding, to).join(', ')} WHERE ${old}`);
     return true;
   }
 
@@ -212,17 +212,17 @@ export class Applier {
     const alive = deletedAt ? [dialect.isIdentical(deletedAt, null)] : [];
     const where = dialect.whereSome(target, [...conditions, ...alive].join(' AND '), 1);
     const table = qualified(dialect.quote, target);
-    const pairs = this.pairs(binding, to);
+    const pairs = pairsOf(this.catalog, binding, to);
     if (op === 'update' && pairs.length === 0) return;
     const sql = pairs.length > 0 ? `UPDATE ${table} SET ${pairs.join(', ')} ${where}` : `DELETE FROM ${table} ${where}`;
     const { count } = await session.query(sql);
     if (count === 0 && op === 'update') this.foldOf(binding).inserts.push(isWhole ? to : overlaid(from, to));
   }
+}
 
-  private pairs(binding: Binding, image: Image): string[] {
-    const { dialect } = this.catalog;
-    return cellsOf(binding, image).map(
-      ([column, value]) => `${dialect.quote.name(column.name)} = ${dialect.literal(value, column)}`,
-    );
-  }
+/** Writes `column = value` for each cell of the image, for a WHERE or a SET. */
+export function pairsOf({ dialect }: Catalog, binding: Binding, image: Image): string[] {
+  return cellsOf(binding, image).map(
+    ([column, value]) => `${dialect.quote.name(column.name)} = ${dialect.literal(value, column)}`,
+  );
 }

@@ -3,9 +3,9 @@ import { type CascadeContext, Cascades } from '../../../schema/cascades.js';
 import { Unproven } from '../../../schema/states.js';
 import type { Catalog } from '../stored/catalog.js';
 import { requireNoOwnCascade } from '../target/own-cascades.js';
-import { Applier } from './applier.js';
+import { Applier, pairsOf } from './applier.js';
 import { cascadeSinkOf } from './child-rows.js';
-import { cellsOf, type Image, imageOfKey, keyIn } from './images.js';
+import { type Image, imageOfKey, keyIn } from './images.js';
 import type { Row } from './rows.js';
 
 /** Applies rows, and keeps each cascade in its place among them. */
@@ -68,10 +68,7 @@ export class CascadingApplier {
     await this.flush();
     this.cause = change;
     const isHeld = (key: Image): Promise<boolean> => {
-      const cells = cellsOf(binding, imageOfKey(binding, key));
-      const conditions = cells.map(
-        ([column, value]) => `${catalog.dialect.quote.name(column.name)} = ${catalog.dialect.literal(value, column)}`,
-      );
+      const conditions = pairsOf(catalog, binding, imageOfKey(binding, key));
       const alive = deletedAt ? [catalog.dialect.isIdentical(deletedAt, null)] : [];
       return catalog.hasRow(target, [[...conditions, ...alive].join(' AND ')]);
     };
