@@ -7,6 +7,7 @@ import { sleep, systemClock } from '../core/clock.js';
 import { RelayError } from '../core/errors.js';
 import { MAX_MESSAGE_BYTES, mebibytes } from '../core/limits.js';
 import { brokerFault, type FaultContext, NoAnswer, ReplyTooLarge, type Stage } from './faults.js';
+import { FrameReader } from './frames.js';
 
 export interface ConnectionOptions {
   readonly topic: string;
@@ -80,6 +81,10 @@ export class Connection {
   readonly address: string;
   private readonly kafka: KafkaConnection;
   private socket: Socket | undefined;
+  private readonly frames = new FrameReader(
+    (frame) => this.takeFrame(frame),
+    (length) => this.refuseLength(length),
+  );
   private versions: Versions = { [APIS.ApiVersions.key]: { minVersion: 0, maxVersion: 0 } };
   private failure: Error | undefined;
   /** This aborts when `failure` is set. */
@@ -232,27 +237,31 @@ export class Connection {
 
   private createSocket(host: string, port: number, onConnect: () => void): Socket {
     const { tls } = this.options;
+    const plain = { host, port, onread: { buffer: this.frames.target, callback: this.frames.take } };
     const socket = tls
-      ? connectTls({ host, port, ca: tls.ca, servername: isIP(host) ? undefined : host }, onConnect)
-      : connectTcp({ host, port }, onConnect);
+      ? connectTls({ ...plain, ca: tls.ca, servername: isIP(host) ? undefined : host }, onConnect)
+      : connectTcp(plain, onConnect);
     socket.setNoDelay(true).setTimeout(SILENCE_MS);
     socket.on('error', (error) => this.fail(error));
     socket.on('end', () => this.fail(new Error('it closed the connection')));
     socket.on('timeout', () => void this.onSilence());
-    // kafkajs parses replies in its own listener, where a wrong length would crash the process or fill the memory.
-    const processData = this.kafka.processData.bind(this.kafka);
-    this.kafka.processData = (data) => {
-      try {
-        processData(data);
-      } catch {
-        this.fail(new Error(NOT_KAFKA));
-      }
-      if (this.kafka.bytesNeeded > MAX_MESSAGE_BYTES) {
-        this.fail(new ReplyTooLarge(`${NOT_KAFKA}, or is larger than ${mebibytes(MAX_MESSAGE_BYTES)}`));
-      }
-    };
     this.socket = socket;
     return socket;
+  }
+
+  private takeFrame(frame: Buffer): void {
+    // kafkajs would copy the reply in order to join it to the empty rest of the last one.
+    this.kafka.chunks = [];
+    try {
+      this.kafka.processData(frame);
+    } catch {
+      this.fail(new Error(NOT_KAFKA));
+    }
+  }
+
+  private refuseLength(length: number): void {
+    const tooLarge = `${NOT_KAFKA}, or is larger than ${mebibytes(MAX_MESSAGE_BYTES)}`;
+    this.fail(length < 0 ? new Error(NOT_KAFKA) : new ReplyTooLarge(tooLarge));
   }
 
   /** Settles when `work` does or the socket fails: kafkajs leaves some of its promises pending when a socket dies. */

@@ -22,7 +22,7 @@ declare module 'kafkajs/src/network/connection.js' {
       socketFactory(options: { onConnect(): void }): Socket;
     });
     requestQueue: { scheduleCheckPendingRequests(): void; maybeThrottle(): void };
-    bytesNeeded: number;
+    chunks: Buffer[];
     connect(): Promise<unknown>;
     processData(data: Buffer): void;
     setVersions(versions: Versions): void;

@@ -109,7 +109,8 @@ it('blames a reply that is too large only on the fetch that asked for it', async
   onTestFinished(() => sandbox.close());
   const log = await brokerAt(sandbox.address, 't').open(0, testSignal());
   const fetches = [8, 2].map((offset) => log.fetch(offset, 1000).catch(({ code, offset: at }) => [code, at]));
-  log.connection.socket.emit('data', Buffer.from('7fffffff00000000', 'hex'));
+  const { frames } = log.connection;
+  frames.take(frames.target().write('7fffffff00000000', 'hex'));
   fetches.push(log.fetch(4, 1000).catch(({ code }) => [code, undefined]));
   expect(await Promise.all(fetches)).toEqual([
     ['BATCH_DAMAGED', 8],
