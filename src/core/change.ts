@@ -113,6 +113,8 @@ export declare abstract class RowChange implements Indexed {
   get after(): readonly Cell[] | null;
   /** Reads one cell without making the images. */
   cell?(side: Side, column: number): Cell;
+  /** Answers true only if an update has surely left the column alone. It is quicker than comparing two cells. */
+  keeps?(column: number): boolean;
   /** Makes a copy for a table with the same columns, without making the images. */
   withTable?(table: Table): RowChange;
 }
@@ -175,11 +177,13 @@ export function describeChange(change: Change): string {
 
 export function changesKey(change: RowChange): boolean {
   if (change.op !== 'update' || !change.table.key) return false;
-  return change.table.key.some((column) => {
+  for (const column of change.table.key) {
+    if (change.keeps?.(column)) continue;
     const before = cellOf(change, 'before', column);
     const after = cellOf(change, 'after', column);
-    return before !== undefined && after !== undefined && before !== after;
-  });
+    if (before !== undefined && after !== undefined && before !== after) return true;
+  }
+  return false;
 }
 
 /**

@@ -59,6 +59,15 @@ export class CellRow implements RowChange {
     return this.#slab;
   }
 
+  /** The row begins at this offset in the slab. */
+  get at(): number {
+    return this.#at;
+  }
+
+  get size(): number {
+    return this.#slab.words[(this.#at >> 2) + 1] as number;
+  }
+
   /** Counts the cells of an image. An insert has none before, a delete none after, and an update may lack its old ones. */
   countOf(side: Side): number {
     if (side === 'after') return this.op === 'delete' ? 0 : this.table.columns.length;
@@ -93,6 +102,12 @@ export class CellRow implements RowChange {
   cell(side: Side, column: number): Cell {
     if (this.#images) return this.#images[side]?.[column];
     return column >= 0 && column < this.countOf(side) ? this.cellAt(this.entryOf(side, column)) : undefined;
+  }
+
+  keeps(column: number): boolean {
+    return (
+      column < this.countOf('before') && this.isShared(this.entryOf('before', column), this.entryOf('after', column))
+    );
   }
 
   withTable(table: Table): CellRow {

@@ -1,47 +1,11 @@
-import { BINARY } from './binary.generated.js';
-import { DOUBLES_AT, INPUT_AT, type Refusal, SPANS_AT, type Span, WORDS_AT } from './layout.js';
-import { Refused } from './refusals.js';
-
-/** Node's types leave WebAssembly out, and those of the DOM would add much that Node lacks. */
-declare const WebAssembly: {
-  Module: new (bytes: Uint8Array) => object;
-  Instance: new (module: object, imports: object) => { readonly exports: Calls };
-};
-
-/** These are the exports of assembly/index.ts. A boolean result comes as 0 or 1. */
-interface Calls {
-  readonly memory: { readonly buffer: ArrayBuffer };
-  open(size: number): number;
-  placePlan(size: number): number;
-  enterPlan(): void;
-  outputAt(): number;
-  shownTypesAt(): number;
-  areSame(first: number, second: number, size: number): number;
-  crc32(state: number): number;
-  crc32c(state: number): number;
-  unlz4(limit: number): number;
-  unsnappy(limit: number): number;
-  nameHash(): number;
-  isPlanTable(): number;
-  planColumnsEnd(from: number): number;
-  readAvroHead(): void;
-  readAvroRow(from: number, hasMysqlValues: boolean): number;
-  readProtoEntry(from: number): number;
-  scanProtoRows(): void;
-  findProtoRow(from: number): number;
-  readProtoRow(from: number, hasBefore: boolean, hasAfter: boolean): number;
-}
+import { type Calls, instantiate, MOST_KEPT_BYTES } from './instance.js';
+import { DOUBLES_AT, INPUT_AT, SPANS_AT, type Span, WORDS_AT } from './layout.js';
 
 /** Reads the cells that the kernel leaves to its host. */
 export interface CellHost {
   /** Returns the cell's index in the host's list, and sets the words `HOST_END` and `HOST_TYPE`. */
   readCell(column: number, from: number): number;
 }
-
-/** A WebAssembly memory never shrinks, so one that has grown beyond this is replaced. */
-const MOST_KEPT_BYTES = 32 * 2 ** 20;
-
-const compiled = new WebAssembly.Module(Buffer.from(BINARY, 'base64'));
 
 /**
  * Runs the kernel on one input at a time. All calls are synchronous, so one instance serves the whole process. What it
@@ -95,15 +59,10 @@ class Kernel {
   }
 
   private start(): void {
-    const host = {
-      refuse(refusal: Refusal, detail: number): never {
-        throw new Refused(refusal, detail);
-      },
+    this.calls = instantiate({
       memoryHasGrown: () => this.renewViews(),
-      readCell: (column: number, from: number) => (this.cellHost as CellHost).readCell(column, from),
-    };
-    // The object of the exports is slow to read from, and a plain copy is not.
-    this.calls = { ...new WebAssembly.Instance(compiled, { host }).exports };
+      readCell: (column, from) => (this.cellHost as CellHost).readCell(column, from),
+    });
     this.plan = undefined;
     this.renewViews();
   }

@@ -25,6 +25,8 @@ export enum Word {
   /** The host answers with these two when it has read a cell: where the cell ends, and the type that it shows. */
   HOST_END,
   HOST_TYPE,
+  /** The writer has stopped before this member. */
+  MEMBER,
 }
 
 /** A span is two words: the offset of its first byte, and the one after its last. Both are 0 if the part is absent. */
@@ -91,11 +93,11 @@ export enum Type {
 export const PLAN_HEADER_BYTES = 28;
 
 /**
- * A row begins with a word that counts the cells of its before image. Then come an entry for each cell of that image and
- * of the after image, and last the cells' JSON. An entry is two words: where its JSON begins in the row, and that JSON's
- * size together with its `Kind`.
+ * A row begins with two words: the number of cells in its before image, and its own size. Then come an entry for each cell
+ * of that image and of the after image, and last the cells' JSON. An entry is two words: where its JSON begins in the row,
+ * and that JSON's size together with its `Kind`.
  */
-export const ROW_HEADER_BYTES = 4;
+export const ROW_HEADER_BYTES = 8;
 export const ENTRY_BYTES = 8;
 export const KIND_BITS = 3;
 
@@ -116,6 +118,33 @@ export enum Kind {
 export enum Side {
   BEFORE,
   AFTER,
+}
+
+/** The instance that writes output has these three regions in place of the input. Its offsets count from `TEXT_AT`. */
+export const MEMBERS_AT = 32768;
+export const ROWS_AT = 163840;
+export const TEXT_AT = 327680;
+
+/**
+ * A member of a JSON object is four words: its column, its `Form`, and the offset and size of its label, which is
+ * `,"name":`. The labels follow the last member.
+ */
+export const MEMBER_BYTES = 16;
+
+/** Says how an output spells a column's values, compared with native output. */
+export enum Form {
+  SAME,
+  /** A string of digits is written as a number. */
+  NUMBER,
+  /** An integer is written as a string. */
+  STRING,
+  BOOLEAN,
+  /** These three are for real dates only. The last two have a space in place of the `T`, and the last has no `Z`. */
+  DATE,
+  SPACED_DATE_TIME,
+  LOCAL_DATE_TIME,
+  /** The host writes every value but NULL. */
+  HOST,
 }
 
 /** Says why the kernel does not take its input. refusals.ts has the words for each. */

@@ -3,8 +3,9 @@ import { kernel } from './kernel.js';
 /** Holds the rows that were copied out of the kernel. It is freed once no change refers to it. */
 export interface Slab {
   readonly bytes: Buffer;
-  readonly view: DataView;
   readonly words: Int32Array;
+  /** The rows end here. Bytes before this never change. */
+  used: number;
 }
 
 const SLAB_BYTES = 128 * 1024;
@@ -12,7 +13,7 @@ const WORD_BYTES = 4;
 
 function slabOf(size: number): Slab {
   const bytes = Buffer.allocUnsafeSlow(size);
-  return { bytes, view: new DataView(bytes.buffer), words: new Int32Array(bytes.buffer) };
+  return { bytes, words: new Int32Array(bytes.buffer), used: 0 };
 }
 
 const NO_SLAB = slabOf(0);
@@ -24,20 +25,17 @@ const NO_SLAB = slabOf(0);
 export class RowStore {
   /** The last row is in this slab. */
   slab: Slab = NO_SLAB;
-  private used = 0;
 
   /** Takes the row that the kernel has just written, and returns where it begins in `slab`. */
   take(size: number): number {
-    // Rows begin at a word, and their JSON is copied in whole words.
-    const room = (size + 2 * WORD_BYTES) & -WORD_BYTES;
-    if (this.used + room > this.slab.bytes.length) {
-      this.slab = slabOf(Math.max(room, SLAB_BYTES));
-      this.used = 0;
-    }
-    const at = this.used;
+    // Every row begins at a word.
+    const room = (size + WORD_BYTES - 1) & -WORD_BYTES;
+    if (this.slab.used + room > this.slab.bytes.length) this.slab = slabOf(Math.max(room, SLAB_BYTES));
+    const { slab } = this;
+    const at = slab.used;
     const from = kernel.calls.outputAt();
-    kernel.bytes.copy(this.slab.bytes, at, from, from + size);
-    this.used += room;
+    kernel.bytes.copy(slab.bytes, at, from, from + size);
+    slab.used += room;
     return at;
   }
 

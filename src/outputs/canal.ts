@@ -1,7 +1,12 @@
 import type { Cell, Column, ColumnType, RowChange } from '../core/change.js';
 import { javaNumber } from '../core/floats.js';
-import { type Label, objectText, perTable, quote, relayMember, type Value } from './json-parts.js';
-import { imageOf } from './rows.js';
+import { Form } from '../kernel/layout.js';
+import { endRelayMember, foreignSpelling, SIDES_OF } from './foreign.js';
+import { perTable, quote, type Value } from './json-parts.js';
+import { type JsonWriter, literal } from './json-writer.js';
+import { writeLabels } from './labels.js';
+import { Members } from './members.js';
+import { filledCell } from './rows.js';
 
 /** Gives the `java.sql.Types` number that Canal uses for each MySQL type. */
 const SQL_TYPES: readonly (readonly [RegExp, number])[] = [
@@ -23,11 +28,11 @@ const SQL_TYPES: readonly (readonly [RegExp, number])[] = [
 const [VARCHAR, BLOB] = [12, 2004];
 
 /** For each integer type, gives the first unsigned value that it cannot hold, and the type that Canal then reports. */
-const WIDER = new Map<number, readonly [bigint, number]>([
-  [-6, [2n ** 7n, 5]],
-  [5, [2n ** 15n, 4]],
-  [4, [2n ** 31n, -5]],
-  [-5, [2n ** 63n, 3]],
+const WIDER = new Map<number, readonly [number, number]>([
+  [-6, [2 ** 7, 5]],
+  [5, [2 ** 15, 4]],
+  [4, [2 ** 31, -5]],
+  [-5, [2 ** 63, 3]],
 ]);
 
 /** These names are used when the vendor sends no declaration. */
@@ -38,28 +43,63 @@ const TYPE_NAMES: Partial<Record<ColumnType, string>> = {
   binary: 'blob',
 };
 
-const shapeOf = perTable(({ database, name, columns, key }) => {
+const CANAL = foreignSpelling(formOf, valueText);
+const ID = literal('{"id":');
+const SENT_AT = literal(',"ts":');
+const OLD = literal('],"old":[');
+const RELAY = { afterOld: literal('],"relay":'), withoutOld: literal('],"old":null,"relay":') };
+
+const textsOf = perTable(({ database, schema, name, columns, key }) => {
   const declarations = columns.map(({ type, declared }) => declared ?? TYPE_NAMES[type] ?? type);
-  const labels = columns.map((column) => `${quote(column.name)}:`);
+  const sqlTypes = columns.map(({ type }, at) => sqlTypeOf(type, (declarations[at] as string).toLowerCase()));
+  const byColumn = (values: readonly unknown[]): string =>
+    `{${columns.map((column, at) => `${quote(column.name)}:${quote(values[at])}`).join(',')}}`;
+  const names = `"database":${quote(database)},"table":${quote(name)},"pkNames":${quote(key?.map((at) => columns[at]?.name) ?? null)}`;
+  const head = (type: string) => literal(`,${names},"isDdl":false,"type":"${type}","es":`);
+  const mysqlType = byColumn(declarations);
+  const typesText = (types: readonly number[]): string =>
+    `,"sql":"","gtid":"","sqlType":${byColumn(types)},"mysqlType":${mysqlType},"data":[`;
   return {
-    labels,
-    sqlTypes: columns.map(({ type }, at) => sqlTypeOf(type, (declarations[at] as string).toLowerCase())),
-    head: `"database":${quote(database)},"table":${quote(name)},"pkNames":${quote(key?.map((at) => columns[at]?.name) ?? null)}`,
-    mysqlType: `{${labels.map((label, at) => label + quote(declarations[at])).join(',')}}`,
+    heads: { insert: head('INSERT'), update: head('UPDATE'), delete: head('DELETE') },
+    sqlTypes,
+    /** A large value in one of these columns gets a wider type. */
+    integers: [...columns.keys()].filter(
+      (at) => WIDER.has(sqlTypes[at] as number) && (columns[at]?.type === 'integer' || columns[at]?.type === 'bigint'),
+    ),
+    typesText,
+    usualTypes: literal(typesText(sqlTypes)),
+    members: new Members(CANAL, columns),
+    labelsEnd: literal(schema === undefined ? '"' : `","schema":${quote(schema)}`),
   };
 });
 
-export function canalText(change: RowChange, label: Label): string {
-  const { op, table, origin } = change;
-  const { head, labels, sqlTypes, mysqlType } = shapeOf(table);
-  const data = imageOf(change, 'after');
-  const before = op === 'insert' ? null : imageOf(change, 'before');
-  const changed = op === 'update' && before?.map((cell, at) => (Object.is(cell, data[at]) ? undefined : cell));
-  const old = changed ? `[${objectText(table, changed, valueText)}]` : 'null';
-  const sqlType = sqlTypes.map((type, at) => `${labels[at]}${widened(type, table.columns[at] as Column, data[at])}`);
-  const time = origin.time * 1000;
-  const relay = relayMember(change, label, before, op === 'delete' ? null : data, table.schema);
-  return `{"id":${origin.offset},${head},"isDdl":false,"type":"${op.toUpperCase()}","es":${time},"ts":${time},"sql":"","gtid":"","sqlType":{${sqlType.join(',')}},"mysqlType":${mysqlType},"data":[${objectText(table, data, valueText)}],"old":${old},${relay}}`;
+export function writeCanal(out: JsonWriter, change: RowChange, epoch: number): void {
+  const { op, origin } = change;
+  const { heads, sqlTypes, integers, typesText, usualTypes, members, labelsEnd } = textsOf(change.table);
+  out.literal(ID);
+  out.digits(origin.offset);
+  out.literal(heads[op]);
+  out.digits(origin.time * 1000);
+  out.literal(SENT_AT);
+  out.digits(origin.time * 1000);
+
+  let types: number[] | undefined;
+  for (const column of integers) {
+    const type = widened(sqlTypes[column] as number, filledCell(change, 'after', column));
+    if (type !== sqlTypes[column]) types = (types ?? sqlTypes).with(column, type);
+  }
+  if (types) out.text(typesText(types));
+  else out.literal(usualTypes);
+
+  let isUsual = members.writeImage(out, change, op === 'delete' ? 'before' : 'after');
+  if (op === 'update') {
+    out.literal(OLD);
+    isUsual = members.writeChanged(out, change) && isUsual;
+  }
+  out.literal(op === 'update' ? RELAY.afterOld : RELAY.withoutOld);
+  writeLabels(out, change, epoch, '');
+  out.literal(labelsEnd);
+  endRelayMember(out, change, isUsual ? undefined : SIDES_OF[op]);
 }
 
 function sqlTypeOf(type: ColumnType, declaration: string): number {
@@ -69,10 +109,16 @@ function sqlTypeOf(type: ColumnType, declaration: string): number {
   return SQL_TYPES.find(([pattern]) => pattern.test(declaration))?.[1] ?? VARCHAR;
 }
 
-function widened(sqlType: number, { type }: Column, cell: Cell): number {
-  const wider = WIDER.get(sqlType);
-  if (!wider || cell === null || cell === undefined) return sqlType;
-  return (type === 'integer' || type === 'bigint') && BigInt(cell) >= wider[0] ? wider[1] : sqlType;
+function widened(sqlType: number, cell: Cell): number {
+  const [limit, wider] = WIDER.get(sqlType) as readonly [number, number];
+  // A double is quicker to compare, and is exact unless it is at the limit.
+  return cell && Number(cell) >= limit && BigInt(cell) >= limit ? wider : sqlType;
+}
+
+function formOf({ type }: Column): Form {
+  if (type === 'float' || type === 'double' || type === 'binary' || type === 'geometry') return Form.HOST;
+  if (type === 'datetime' || type === 'timestamp') return Form.LOCAL_DATE_TIME;
+  return type === 'date' ? Form.DATE : Form.STRING;
 }
 
 function valueText(cell: Value, { type }: Column): string {

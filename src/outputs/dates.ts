@@ -4,7 +4,7 @@ import type { Cell, ColumnType } from '../core/change.js';
 const SURELY_REAL = /^\d{4}-(?!00)\d\d-(?!00|29|3)/;
 const MONTH_DAYS = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 
-function holdsDate(type: ColumnType): boolean {
+export function holdsDate(type: ColumnType): boolean {
   return type === 'date' || type === 'datetime' || type === 'timestamp';
 }
 
@@ -20,7 +20,7 @@ export function isImpossibleDate(cell: Cell, type: ColumnType): boolean {
 }
 
 /** Returns 0 for a month that does not exist. */
-export function daysIn(year: number, month: number): number {
+function daysIn(year: number, month: number): number {
   const isLeap = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0);
   return month === 2 && isLeap ? 29 : (MONTH_DAYS[month - 1] ?? 0);
 }

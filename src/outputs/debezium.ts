@@ -1,39 +1,46 @@
-import type { Cell, Column, CommitMark, Origin, RowChange, Side } from '../core/change.js';
-import type { Words } from '../core/words.js';
-import { CellRow } from '../kernel/cell-row.js';
-import { copyImage, isBoolean } from './debezium-cells.js';
-import { type Label, nulledMember, objectText, perTable, quote, type Value } from './json-parts.js';
-import { type JsonWriter, literal } from './json-writer.js';
+import type { Column, CommitMark, Origin, RowChange, Side } from '../core/change.js';
+import { Form } from '../kernel/layout.js';
+import { endRelayMember, foreignSpelling, SIDES_OF } from './foreign.js';
+import { type Label, perTable, quote, type Value } from './json-parts.js';
+import { type JsonWriter, type Literal, literal } from './json-writer.js';
 import { suffixOf, writeBinlogPlace, writeLabels } from './labels.js';
-import { imageOf, transactionIdOf } from './rows.js';
+import { Members } from './members.js';
+import { filledCell, transactionIdOf } from './rows.js';
 
 const BEFORE = literal('{"before":');
 const AFTER = literal(',"after":');
-const OUT_OF_ORDER = literal('","outOfOrder":true');
-const END = literal('}}');
 const QUOTE = 0x22;
+const DEBEZIUM = foreignSpelling(formOf, valueText);
 
-/** All that a table's changes of one second have in common is kept as bytes. */
-const textsOf = perTable(({ database, schema, name }) => ({
-  names: `"db":${quote(database)}${schema === undefined ? '' : `,"schema":${quote(schema)}`},"table":${quote(name)}`,
-  recent: undefined as SecondTexts | undefined,
-}));
+interface TableTexts {
+  readonly names: string;
+  readonly members: Members;
+  /** All that the table's changes of one second have in common is kept as bytes. */
+  recent: SecondTexts | undefined;
+}
+
+const textsOf = perTable(
+  ({ database, schema, name, columns }): TableTexts => ({
+    names: `"db":${quote(database)}${schema === undefined ? '' : `,"schema":${quote(schema)}`},"table":${quote(name)}`,
+    members: new Members(DEBEZIUM, columns),
+    recent: undefined,
+  }),
+);
 
 interface SecondTexts extends Pick<Origin, 'time' | 'format' | 'snapshot'> {
   /** This stands between the images and the number of the row. */
-  readonly source: Words;
+  readonly source: Literal;
   /** For each operation, this stands between the position and the id. */
-  readonly tails: Readonly<Record<RowChange['op'], Words>>;
+  readonly tails: Readonly<Record<RowChange['op'], Literal>>;
 }
 
-function textsOfSecond({ table, origin: { time, format, snapshot } }: RowChange): SecondTexts {
-  const texts = textsOf(table);
+function textsOfSecond(texts: TableTexts, { time, format, snapshot }: Origin): SecondTexts {
   const { recent } = texts;
   if (recent?.time === time && recent.format === format && recent.snapshot === snapshot) return recent;
   // The source's time twice, not the clock: a redelivery is then the same bytes.
   const millis = `"ts_ms":${time * 1000}`;
   const source = `,"source":{"connector":"dts-relay","name":"${format}",${millis},"snapshot":"${snapshot}",${texts.names},"row":`;
-  const tail = (op: string): Words => literal(`},"op":"${op}",${millis},"relay":`);
+  const tail = (op: string): Literal => literal(`},"op":"${op}",${millis},"relay":`);
   const tails = { insert: tail(snapshot ? 'r' : 'c'), update: tail('u'), delete: tail('d') };
   texts.recent = { time, format, snapshot, source: literal(source), tails };
   return texts.recent;
@@ -41,31 +48,23 @@ function textsOfSecond({ table, origin: { time, format, snapshot } }: RowChange)
 
 /** `half` picks the delete or the insert that stand for an update of the key. */
 export function writeDebezium(out: JsonWriter, change: RowChange, epoch: number, half: Side | undefined): void {
-  const { table, origin } = change;
   const kind = half === undefined ? change.op : half === 'before' ? 'delete' : 'insert';
-  const { source, tails } = textsOfSecond(change);
+  const texts = textsOf(change.table);
+  const { source, tails } = textsOfSecond(texts, change.origin);
+  let isUsual = true;
   out.literal(BEFORE);
-  const before = writeImage(out, change, 'before', kind !== 'insert');
+  if (kind === 'insert') out.cell(null);
+  else isUsual = texts.members.writeImage(out, change, 'before');
   out.literal(AFTER);
-  const after = writeImage(out, change, 'after', kind !== 'delete');
+  if (kind === 'delete') out.cell(null);
+  else isUsual = texts.members.writeImage(out, change, 'after') && isUsual;
   out.literal(source);
-  out.digits(change.row, 1);
-  writeBinlogPlace(out, origin);
-  out.literal(tails[kind]);
+  out.digits(change.row);
+  writeBinlogPlace(out, change.origin);
+  out.literal(kind === 'update' ? tails.update : kind === 'insert' ? tails.insert : tails.delete);
   writeLabels(out, change, epoch, suffixOf(half));
-  if (origin.outOfOrder) out.literal(OUT_OF_ORDER);
-  else out.char(QUOTE);
-  if (before || after) out.text(nulledMember(table, before, after));
-  out.literal(END);
-}
-
-/** Returns the image if it had to be made, since only then can it hold an impossible date. */
-function writeImage(out: JsonWriter, change: RowChange, side: Side, isShown: boolean): readonly Cell[] | null {
-  if (!isShown) out.cell(null);
-  if (!isShown || (change instanceof CellRow && copyImage(out, change, side))) return null;
-  const image = imageOf(change, side);
-  out.text(objectText(change.table, image, valueText));
-  return image;
+  out.char(QUOTE);
+  endRelayMember(out, change, isUsual ? undefined : SIDES_OF[kind]);
 }
 
 /** Writes Debezium's END event. It counts messages, and an update of the key makes two. */
@@ -91,9 +90,8 @@ export function debeziumEndKey(mark: CommitMark): string {
 /** Debezium's Kafka key. Where tables share a topic it names the table, as Debezium's own topic routing does. */
 export function debeziumKey(change: RowChange, side: Side, namesTable: boolean): string {
   const { database, schema, name, columns, key } = change.table;
-  const image = imageOf(change, side);
   const members = (key ?? []).map((at) => {
-    const [column, cell = null] = [columns[at] as Column, image[at]];
+    const [column, cell = null] = [columns[at] as Column, filledCell(change, side, at)];
     return `${quote(column.name)}:${cell === null ? 'null' : valueText(cell, column)}`;
   });
   if (namesTable) {
@@ -102,6 +100,17 @@ export function debeziumKey(change: RowChange, side: Side, namesTable: boolean):
     members.push(`"__dbz__physicalTableIdentifier":${quote(identifier)}`);
   }
   return `{${members.join(',')}}`;
+}
+
+function isBoolean({ type, declared }: Column): boolean {
+  return type === 'bit' && /^bit(?:\(1\))?$/i.test(declared ?? '');
+}
+
+function formOf(column: Column): Form {
+  const { type } = column;
+  if (type === 'bigint' || type === 'bit') return isBoolean(column) ? Form.BOOLEAN : Form.NUMBER;
+  if (type === 'datetime' || type === 'timestamp') return Form.SPACED_DATE_TIME;
+  return type === 'date' ? Form.DATE : Form.SAME;
 }
 
 function valueText(cell: Value, column: Column): string {

@@ -2,7 +2,6 @@ import { changeId, changeSequence, type Origin, type Side } from '../core/change
 import type { BatchItem } from '../core/sink.js';
 import { type JsonWriter, literal } from './json-writer.js';
 
-const DASH = 0x2d;
 const ID = literal('{"id":"');
 const SEQUENCE = literal('","sequence":"');
 const TRANSACTION = literal(',"transaction":');
@@ -19,25 +18,13 @@ export function sequenceOf(item: BatchItem, epoch: number): string {
   return item.op === 'commit' ? changeSequence(item, epoch) + MARK_SUFFIX : changeSequence(item, epoch);
 }
 
-/** Opens an object with the id and the sequence, as `changeId` and `changeSequence` spell them. The last quote is left open. */
+/** Opens an object with the id and the sequence. The last quote is left open. */
 export function writeLabels(out: JsonWriter, { origin, index }: BatchItem, epoch: number, suffix: string): void {
   out.literal(ID);
-  out.digits(origin.partition, 1);
-  out.char(DASH);
-  out.digits(origin.offset, 1);
-  out.char(DASH);
-  out.digits(index, 1);
-  out.char(DASH);
-  out.base36(origin.time);
-  out.char(DASH);
-  out.base36(origin.checksum);
+  out.id(origin, index);
   if (suffix) out.text(suffix);
   out.literal(SEQUENCE);
-  out.digits(epoch, 6);
-  out.char(DASH);
-  out.digits(origin.offset, 16);
-  out.char(DASH);
-  out.digits(index, 9);
+  out.sequence(origin, index, epoch);
   if (suffix) out.text(suffix);
 }
 
@@ -49,7 +36,8 @@ export function suffixOf(half: Side | undefined): string {
 /** Writes the members `transaction` and `position`, each after a comma. */
 export function writeBinlogPlace(out: JsonWriter, origin: Origin): void {
   out.literal(TRANSACTION);
-  out.cell(origin.transaction);
+  if (origin.transaction === null) out.cell(null);
+  else out.recurring(origin.transaction);
   out.literal(POSITION);
   out.cell(origin.position);
 }

@@ -1,5 +1,5 @@
-// Written cell by cell, not through objects: any column name is then safe, `__proto__` too, and columns keep their order.
 import {
+  type Cell,
   type CommitMark,
   cellOf,
   type DdlChange,
@@ -10,11 +10,11 @@ import {
 } from '../core/change.js';
 import { isoSeconds } from '../core/clock.js';
 import type { BatchItem } from '../core/sink.js';
-import type { Words } from '../core/words.js';
-import { CellRow } from '../kernel/cell-row.js';
+import { Form } from '../kernel/layout.js';
 import { perTable, quote } from './json-parts.js';
-import { type JsonWriter, literal, textOf } from './json-writer.js';
+import { type JsonWriter, type Literal, literal, textOf } from './json-writer.js';
 import { MARK_SUFFIX, writeBinlogPlace, writeLabels } from './labels.js';
+import { Members, type Spelling } from './members.js';
 
 const BEFORE = literal(',"before":');
 const AFTER = literal(',"after":');
@@ -23,18 +23,20 @@ const SNAPSHOT = literal(',"snapshot":true');
 const OUT_OF_ORDER = literal(',"outOfOrder":true');
 const END = literal('}}');
 
+const NATIVE: Spelling = { formOf: () => Form.SAME, cellOf, write: (out, cell) => out.cell(cell) };
+
 interface TableText {
   /** For each operation, all that stands between the sequence and the key. */
-  readonly heads: Readonly<Record<RowChange['op'], Words>>;
-  /** `,"name":` for each column. */
-  readonly labels: readonly Words[];
+  readonly heads: Readonly<Record<RowChange['op'], Literal>>;
+  readonly members: Members;
 }
 
-const textsOf = perTable(({ database, schema, name, columns }): TableText => {
-  const head = (op: string): Words => literal(`",${quote({ op, database, schema, table: name }).slice(1, -1)},"key":`);
+const textsOf = perTable(({ database, schema, name, columns, key }): TableText => {
+  const head = (op: string): Literal =>
+    literal(`",${quote({ op, database, schema, table: name }).slice(1, -1)},"key":`);
   return {
     heads: { insert: head('insert'), update: head('update'), delete: head('delete') },
-    labels: columns.map((column) => literal(`,${quote(column.name)}:`)),
+    members: new Members(NATIVE, columns, key ?? []),
   };
 });
 
@@ -44,9 +46,9 @@ export function nativeText(change: BatchItem, epoch: number): string {
 
 /** The JSON of a change's key, before image and after image. */
 export function rowParts(change: RowChange): [string, string, string] {
-  const { labels } = textsOf(change.table);
-  const imageText = (side: Side): string => textOf((out) => writeImage(out, labels, change, side));
-  return [textOf((out) => writeKey(out, labels, change)), imageText('before'), imageText('after')];
+  const { members } = textsOf(change.table);
+  const imageText = (side: Side): string => textOf((out) => writeImage(out, members, change, side));
+  return [textOf((out) => writeKey(out, members, change)), imageText('before'), imageText('after')];
 }
 
 export function writeNative(out: JsonWriter, change: BatchItem, epoch: number): void {
@@ -54,13 +56,13 @@ export function writeNative(out: JsonWriter, change: BatchItem, epoch: number): 
   if (change.op === 'ddl') writeDdl(out, change);
   else if (change.op === 'commit') writeMark(out, change);
   else {
-    const { heads, labels } = textsOf(change.table);
+    const { heads, members } = textsOf(change.table);
     out.literal(change.op === 'update' ? heads.update : change.op === 'insert' ? heads.insert : heads.delete);
-    writeKey(out, labels, change);
+    writeKey(out, members, change);
     out.literal(BEFORE);
-    writeImage(out, labels, change, 'before');
+    writeImage(out, members, change, 'before');
     out.literal(AFTER);
-    writeImage(out, labels, change, 'after');
+    writeImage(out, members, change, 'after');
   }
   writeOrigin(out, change.origin);
 }
@@ -75,51 +77,23 @@ function writeMark(out: JsonWriter, { op, tables: counts }: CommitMark): void {
   out.text(`",${quote({ op, changes, tables }).slice(1, -1)}`);
 }
 
-function writeKey(out: JsonWriter, labels: readonly Words[], change: RowChange): void {
-  const { key } = change.table;
-  if (!key) {
-    out.cell(null);
-    return;
-  }
-  const start = out.length;
-  for (const column of key) {
-    const label = labels[column] as Words;
-    if (!writeMember(out, label, change, 'after', column)) writeMember(out, label, change, 'before', column);
-  }
-  out.enclose(start);
+function writeKey(out: JsonWriter, members: Members, change: RowChange): void {
+  if (change.table.key) members.writeKey(out, change, change.op === 'delete' ? 'before' : 'after', newestCell);
+  else out.cell(null);
 }
 
-function writeImage(out: JsonWriter, labels: readonly Words[], change: RowChange, side: Side): void {
-  if (!hasImage(change, side)) {
-    out.cell(null);
-    return;
-  }
-  const start = out.length;
-  for (let column = 0; column < labels.length; column++)
-    writeMember(out, labels[column] as Words, change, side, column);
-  out.enclose(start);
+function newestCell(change: RowChange, _side: Side, column: number): Cell {
+  const cell = cellOf(change, 'after', column);
+  return cell === undefined ? cellOf(change, 'before', column) : cell;
 }
 
-/** Answers false, and writes nothing, if the image lacks the column. */
-function writeMember(out: JsonWriter, label: Words, change: RowChange, side: Side, column: number): boolean {
-  if (change instanceof CellRow && column < change.countOf(side)) {
-    const entry = change.entryOf(side, column);
-    const size = change.sizeOf(entry);
-    if (size > 0) {
-      out.literal(label);
-      out.copy(change.slab, change.startOf(entry), size);
-      return true;
-    }
-  }
-  const cell = cellOf(change, side, column);
-  if (cell === undefined) return false;
-  out.literal(label);
-  out.cell(cell);
-  return true;
+function writeImage(out: JsonWriter, members: Members, change: RowChange, side: Side): void {
+  if (hasImage(change, side)) members.writeImage(out, change, side);
+  else out.cell(null);
 }
 
 /** All from the time to the offset's label, which a second's changes have in common. */
-let recent: (Pick<Origin, 'time' | 'format' | 'partition'> & { readonly text: Words }) | undefined;
+let recent: (Pick<Origin, 'time' | 'format' | 'partition'> & { readonly text: Literal }) | undefined;
 
 function writeOrigin(out: JsonWriter, origin: Origin): void {
   const { time, format, partition } = origin;
@@ -128,7 +102,7 @@ function writeOrigin(out: JsonWriter, origin: Origin): void {
     recent = { time, format, partition, text: literal(text) };
   }
   out.literal(recent.text);
-  out.digits(origin.offset, 1);
+  out.digits(origin.offset);
   writeBinlogPlace(out, origin);
   if (origin.shard) {
     out.literal(SHARD);

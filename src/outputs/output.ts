@@ -1,6 +1,6 @@
 import { changesKey, type Side } from '../core/change.js';
 import type { BatchItem } from '../core/sink.js';
-import { canalText } from './canal.js';
+import { writeCanal } from './canal.js';
 import { debeziumEndText, writeDebezium } from './debezium.js';
 import { type BRACKETS, flinkLine } from './flink.js';
 import { type JsonWriter, textOf } from './json-writer.js';
@@ -129,7 +129,12 @@ export const OUTPUTS: Readonly<Record<OutputName, Output>> = {
     messages: (change, epoch) =>
       change.op === 'ddl' || change.op === 'commit'
         ? []
-        : messagesOf(change, epoch, WHOLE, (label) => canalText(change, label)),
+        : messagesOf(change, epoch, WHOLE, () => textOf((out) => writeCanal(out, change, epoch))),
+    write(out, change, epoch, begin) {
+      if (change.op === 'ddl' || change.op === 'commit') return;
+      begin(out);
+      writeCanal(out, change, epoch);
+    },
   },
   flink: flinkOutput({}),
 };

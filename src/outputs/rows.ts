@@ -2,18 +2,35 @@
 
 import { type Cell, type CommitMark, cellOf, changeId, changesKey, type RowChange, type Side } from '../core/change.js';
 import type { BatchItem } from '../core/sink.js';
+import { CellRow } from '../kernel/cell-row.js';
 
 /**
- * Returns one image, with its gaps filled from the other. An update leaves out of `after` only what it did not change,
- * and a key column that is not in `before` has not changed. A cell that is still unknown stays `undefined`.
+ * Returns one cell of an image whose gaps are filled from the other. An update leaves out of `after` only what it did not
+ * change, and a key column that is not in `before` has not changed. A cell that is still unknown stays `undefined`.
  */
-export function imageOf({ op, table, before, after }: RowChange, side: Side): readonly Cell[] {
+export function filledCell(change: RowChange, side: Side, column: number): Cell {
+  if (change.op !== 'update') return cellOf(change, change.op === 'insert' ? 'after' : 'before', column);
+  const own = cellOf(change, side, column);
+  if (own !== undefined || (side === 'before' && !change.table.key?.includes(column))) return own;
+  return cellOf(change, side === 'after' ? 'before' : 'after', column);
+}
+
+/** Returns all the cells of `filledCell`. */
+export function imageOf(change: RowChange, side: Side): readonly Cell[] {
+  const { op, table, before, after } = change;
   if (op !== 'update') return (op === 'insert' ? after : before) ?? [];
-  const [own, other] = side === 'after' ? [after, before] : [before, after];
-  if (own && !own.includes(undefined)) return own;
-  return table.columns.map((_, column) =>
-    own?.[column] === undefined && (side === 'after' || table.key?.includes(column)) ? other?.[column] : own?.[column],
-  );
+  const own = side === 'after' ? after : before;
+  return own && !own.includes(undefined) ? own : table.columns.map((_, column) => filledCell(change, side, column));
+}
+
+/** Returns the first column whose value after an insert or an update is not known, or -1. */
+export function firstUnknownColumn(change: RowChange): number {
+  const { length } = change.table.columns;
+  for (let column = 0; column < length; column++) {
+    const hasJson = change instanceof CellRow && change.sizeOf(change.entryOf('after', column)) > 0;
+    if (!hasJson && filledCell(change, 'after', column) === undefined) return column;
+  }
+  return -1;
 }
 
 /** Where the source names no transaction, the id of its last row stands for it. */
@@ -27,9 +44,7 @@ export function rowKeyOf(change: BatchItem, side: Side): string {
   const { database, schema, name, key } = change.table;
   const names = schema === undefined ? [database, name] : [database, schema, name];
   if (!key) return JSON.stringify(names);
-  const cells = key.map((column) => cellOf(change, side, column));
-  const image = cells.includes(undefined) ? imageOf(change, side) : undefined;
-  return JSON.stringify([...names, image ? key.map((column) => image[column]) : cells]);
+  return JSON.stringify([...names, key.map((column) => filledCell(change, side, column))]);
 }
 
 /** Lists the row keys that a change touches. An update that changes its key has two, and the old one is first. */

@@ -2,7 +2,7 @@
 import type { Change, RowChange } from '../core/change.js';
 import { RelayError } from '../core/errors.js';
 import type { SinkPlan } from '../core/plan.js';
-import { imageOf } from '../outputs/rows.js';
+import { firstUnknownColumn } from '../outputs/rows.js';
 import { SINK_TYPES } from '../sinks/catalog.js';
 
 type Transform = (change: Change) => Change | undefined;
@@ -39,7 +39,7 @@ function requireKey({ table }: RowChange, key: string): void {
 
 function requireWholeRow(change: RowChange, key: string): void {
   const { op, table, origin } = change;
-  const absent = op === 'delete' ? -1 : imageOf(change, 'after').indexOf(undefined);
+  const absent = op === 'delete' ? -1 : firstUnknownColumn(change);
   if (absent < 0) return;
   throw new RelayError('TRANSFORM_FAILED', {
     message: `A change of ${table.database}.${table.name} at offset ${origin.offset} of partition ${origin.partition} does not carry column ${table.columns[absent]?.name}, which readers of the output of ${key} would take for NULL.`,

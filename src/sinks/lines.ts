@@ -1,5 +1,5 @@
 import type { Batch, BatchItem } from '../core/sink.js';
-import { JsonWriter, literal } from '../outputs/json-writer.js';
+import { bytesOf, type JsonWriter, literal } from '../outputs/json-writer.js';
 import type { Output } from '../outputs/output.js';
 
 export interface Framing {
@@ -17,10 +17,11 @@ export interface Body {
   readonly count: number;
 }
 
-/** Makes a function that joins the messages of as many whole changes, from the first, as fit in `maxBytes`. */
-export function bodyWriter(output: Output, framing: Framing, maxBytes: number): (batch: Batch<BatchItem>) => Body {
+/** Joins the messages of as many whole changes, from the first, as fit. The body is put into `spare` if it fits there. */
+export type BodyWriter = (batch: Batch<BatchItem>, spare?: Buffer) => Body;
+
+export function bodyWriter(output: Output, framing: Framing, maxBytes: number): BodyWriter {
   const [head, separator, tail] = [literal(framing.head), literal(framing.separator), literal(framing.tail)];
-  let bytesEach = 1024;
 
   const begin = (out: JsonWriter): void => out.literal(out.length === 0 ? head : separator);
   const writeTexts = (out: JsonWriter, change: BatchItem, epoch: number): void => {
@@ -32,21 +33,26 @@ export function bodyWriter(output: Output, framing: Framing, maxBytes: number): 
   };
   const write = output.write ?? writeTexts;
 
-  return ({ changes, epoch }) => {
-    const out = new JsonWriter(Math.ceil(Math.min(maxBytes + 2 * bytesEach, 1.1 * bytesEach * (changes.length + 1))));
+  const writeAll = (out: JsonWriter, { changes, epoch }: Batch<BatchItem>): number => {
     let count = 0;
     for (const change of changes) {
       const fitting = out.length;
       write(out, change, epoch, begin);
-      if (out.length + tail.length > maxBytes && fitting > 0) {
-        out.length = fitting;
+      if (out.length + tail.size > maxBytes && fitting > 0) {
+        out.truncate(fitting);
         break;
       }
       count++;
     }
-    if (out.length === 0) return { bytes: undefined, count };
-    out.literal(tail);
-    bytesEach = Math.min(out.length / count, maxBytes);
-    return { bytes: out.bytes, count };
+    if (out.length > 0) out.literal(tail);
+    return count;
+  };
+
+  return (batch, spare) => {
+    let count = 0;
+    const bytes = bytesOf((out) => {
+      count = writeAll(out, batch);
+    }, spare);
+    return { bytes: bytes.length > 0 ? bytes : undefined, count };
   };
 }

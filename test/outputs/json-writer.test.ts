@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { changeId, changeSequence } from '../../src/core/change.js';
-import { JsonWriter } from '../../src/outputs/json-writer.js';
+import { bytesOf } from '../../src/outputs/json-writer.js';
 import { nativeText } from '../../src/outputs/native.js';
 import { origin, rowChange, tableOf } from '../support/changes.js';
 
@@ -17,13 +17,25 @@ const number = fc
 const cell = fc.oneof(text, number, fc.boolean(), fc.constant(null));
 const options = { seed: 1, numRuns: 1000 };
 
-it('writes cells as JSON.stringify does, however often it must grow', () => {
-  const property = fc.property(fc.array(cell), fc.nat(20), (cells, capacity) => {
-    const out = new JsonWriter(capacity);
-    for (const one of cells) out.cell(one);
-    expect(out.bytes).toEqual(Buffer.from(cells.map((one) => JSON.stringify(one)).join('')));
+it('writes cells as JSON.stringify does', () => {
+  const property = fc.property(fc.array(cell), (cells) => {
+    const bytes = bytesOf((out) => {
+      for (const one of cells) out.cell(one);
+    });
+    expect(bytes).toEqual(Buffer.from(cells.map((one) => JSON.stringify(one)).join('')));
   });
   fc.assert(property, options);
+});
+
+it('keeps what it has written when its memory grows, and when that memory is replaced', () => {
+  const parts = [10, 70_000, 300_000, 40_000_000, 10].map((size, at) => String(at).repeat(size));
+  const bodies = parts.map((_, last) =>
+    bytesOf((out) => {
+      for (const part of parts.slice(Math.max(0, last - 2), last + 1)) out.text(part);
+    }),
+  );
+  const expected = parts.map((_, last) => parts.slice(Math.max(0, last - 2), last + 1).join(''));
+  expect(bodies.map((body, at) => body.toString() === expected[at])).toEqual(parts.map(() => true));
 });
 
 it('writes both images of an update as JSON.stringify does, whichever values they share', () => {

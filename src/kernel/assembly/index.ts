@@ -8,3 +8,5 @@ export { enterPlan, isPlanTable, nameHash, open, placePlan, planColumnsEnd, show
 export { readProtoEntry } from './protobuf/entry';
 export { findProtoRow, readProtoRow, scanProtoRows } from './protobuf/row';
 export { areSame } from './report';
+export { repeatText, writeId, writeNumber, writeSequence } from './writer/labels';
+export { writeMembers } from './writer/members';

@@ -28,6 +28,7 @@ export function beginRow(): void {
 /** Returns the row's size. */
 export function endRow(beforeCount: i32, afterCount: i32): usize {
   store<i32>(outputAt(), beforeCount);
+  store<u32>(outputAt(), outputEnd - outputAt(), 4);
   setWord(Word.BEFORE_COUNT, beforeCount);
   setWord(Word.AFTER_COUNT, afterCount);
   return outputEnd - outputAt();

@@ -20,11 +20,17 @@ export function createSink(options: LogOptions, { key, stdout }: SinkContext): S
   const [stream, label] =
     options.stream === 'stderr' ? [process.stderr, 'Standard error'] : [stdout, 'Standard output'];
   const bodyOf = bodyWriter(output, { head: prefix, separator: `\n${prefix}`, tail: '\n' }, MAX_WRITE_BYTES);
+  // A stream of the process is done with the bytes when it calls back. Any other may keep them.
+  const mayReuse = stream === process.stdout || stream === process.stderr;
+  let spare: Buffer | undefined;
   return {
     batchSize: 1000,
     async write(batch, signal) {
-      const { bytes, count } = bodyOf(batch);
+      const target = mayReuse ? (spare ?? Buffer.allocUnsafeSlow(MAX_WRITE_BYTES)) : undefined;
+      spare = undefined;
+      const { bytes, count } = bodyOf(batch, target);
       if (bytes) await print(stream, label, bytes, signal);
+      spare = target;
       return { durable: count };
     },
     async check() {

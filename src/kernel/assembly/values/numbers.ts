@@ -32,7 +32,7 @@ function afterSign(from: usize, to: usize): usize {
 }
 
 /** Tells whether the text is an integer with no plus sign and no leading zero. */
-function isPlainInteger(from: usize, size: usize): bool {
+export function isPlainInteger(from: usize, size: usize): bool {
   const to = from + size;
   const digits = afterSign(from, to);
   return digits < to && digitsEnd(digits, to) === to && (size === 1 || byteAt(digits) !== ZERO);

@@ -6,7 +6,7 @@ import { DAY_SECONDS, daysSince1970, writeDate, writeDateTime, writeInstant, wri
 /** `2026-01-05 08:00:00 +08:00` has its parts at these places. A fraction may come before the zone. */
 const MONTH_AT: usize = 5;
 const DAY_AT: usize = 8;
-const DATE_BYTES: usize = 10;
+export const DATE_BYTES: usize = 10;
 const HOUR_AT: usize = 11;
 const MINUTE_AT: usize = 14;
 const SECOND_AT: usize = 17;
@@ -83,6 +83,13 @@ function writeInZone(local: i64, micros: u32, zone: usize): Kind {
   if ((sign !== PLUS && sign !== DASH) || hours > 23 || minutes > 59) return Kind.HOST;
   const offset = i64(3600 * hours + 60 * minutes);
   return writeInstant(f64(sign === PLUS ? local - offset : local + offset), micros);
+}
+
+/** Tells whether the text begins with a date that the calendar has. */
+export function beginsWithRealDate(from: usize, size: usize): bool {
+  return (
+    size >= DATE_BYTES && isRealDate(yearAt(from), pairAfter(DASH, from + MONTH_AT), pairAfter(DASH, from + DAY_AT))
+  );
 }
 
 function isRealDate(year: u32, month: u32, day: u32): bool {
