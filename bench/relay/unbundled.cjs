@@ -11,10 +11,10 @@ async function load() {
   const { createDecoder } = format;
   format.createDecoder = (...settings) => {
     const decoder = createDecoder(...settings);
-    const read = decoder.read.bind(decoder);
-    decoder.read = (...input) => {
+    const append = decoder.append.bind(decoder);
+    decoder.append = (...input) => {
       decodes++;
-      return read(...input);
+      return append(...input);
     };
     return decoder;
   };

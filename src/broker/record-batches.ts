@@ -2,9 +2,9 @@
 import type { KafkaRecord, RecordBatch } from '../core/broker.js';
 import { ByteReader } from '../core/byte-reader.js';
 import { RelayError, reasonOf } from '../core/errors.js';
-import { grouped, MAX_BATCH_PARTS, MAX_MESSAGE_BYTES, mebibytes } from '../core/limits.js';
-import { recurringText } from '../core/recurring-text.js';
+import { MAX_MESSAGE_BYTES, mebibytes } from '../core/limits.js';
 import { crc32, crc32c } from '../kernel/checksum.js';
+import { BatchRecords, checkedParts, type Marker, NO_HEADERS } from './batch-records.js';
 import { decompress } from './compression.js';
 
 export interface AbortedTransaction {
@@ -15,7 +15,7 @@ export interface AbortedTransaction {
 interface Batch extends RecordBatch {
   /** This is set if the batch is part of a transaction. */
   readonly producer?: bigint;
-  readonly marker?: 'abort' | 'other';
+  readonly marker?: Marker;
 }
 
 const Attribute = { CODEC: 0x07, LOG_APPEND_TIME: 0x08, TRANSACTIONAL: 0x10, CONTROL: 0x20 } as const;
@@ -23,7 +23,6 @@ const Attribute = { CODEC: 0x07, LOG_APPEND_TIME: 0x08, TRANSACTIONAL: 0x10, CON
 const FRAME_BYTES = 12;
 const MAGIC_POSITION = 4;
 const LAST_DELTA_POSITION = 11;
-const NO_HEADERS = Object.freeze({});
 
 /** Yields the committed records from offset `from` on. A broker may cut the last batch short; that one is left out. */
 export function* readBatches(
@@ -44,7 +43,7 @@ export function* readBatches(
     if (length > frames.remaining) return;
     let batch: Batch;
     try {
-      batch = readBatch(offset, data.subarray(frames.skip(length), frames.position));
+      batch = readBatch(offset, data.subarray(frames.skip(length), frames.position), next);
     } catch (error) {
       // The offset of the following batch is more reliable than the header of the damaged one.
       const after =
@@ -60,9 +59,8 @@ export function* readBatches(
     const isAborted = batch.producer !== undefined && aborting.has(batch.producer);
     if (batch.marker === 'abort') aborting.delete(batch.producer as bigint);
     if (batch.next <= next) continue;
-    const records = isAborted ? [] : batch.records.filter((record) => record.offset >= next);
     next = batch.next;
-    yield { records, next };
+    yield { records: isAborted ? [] : batch.records, next };
   }
 }
 
@@ -80,15 +78,16 @@ export function claimedEnd(data: Buffer): number | undefined {
   return end;
 }
 
-function readBatch(offset: number, body: Buffer): Batch {
+/** Leaves out the records before the offset `from`. */
+function readBatch(offset: number, body: Buffer, from: number): Batch {
   if (offset < 0 || !Number.isSafeInteger(offset + 2 ** 31)) throw new Error('its offset is out of range');
   const magic = body[MAGIC_POSITION];
-  if (magic === 2) return readRecordBatch(offset, body);
-  const records = readLegacyMessage(offset, body, false);
+  if (magic === 2) return readRecordBatch(offset, body, from);
+  const records = readLegacyMessage(offset, body, false).filter((record) => record.offset >= from);
   return { records, next: offset + 1 };
 }
 
-function readRecordBatch(baseOffset: number, body: Buffer): Batch {
+function readRecordBatch(baseOffset: number, body: Buffer, from: number): Batch {
   const header = new ByteReader(body);
   header.skip(5); // leader epoch, magic
   if (header.int32() >>> 0 !== crc32c(body.subarray(header.position))) throw new Error('its checksum is wrong');
@@ -100,57 +99,12 @@ function readRecordBatch(baseOffset: number, body: Buffer): Batch {
   const producer = attributes & Attribute.TRANSACTIONAL ? producerId : undefined;
   const count = header.int32();
   if (count < 0 || next <= baseOffset) throw new Error('a count is negative');
-  let parts = checkedParts(count);
-  let lowest = baseOffset;
-  let marker: Batch['marker'];
-
-  const reader = new ByteReader(decompress(attributes, body.subarray(header.position)));
-  const records: KafkaRecord[] = [];
-  for (let i = 0; i < count; i++) {
-    const end = reader.varint() + reader.position;
-    reader.skip(1); // attributes
-    const createdAt = firstTimestamp + reader.varint();
-    const offset = baseOffset + reader.varint();
-    if (offset < baseOffset || offset >= next) throw new Error("a record's offset is outside its batch");
-    if (offset < lowest) throw new Error('its records are out of order');
-    lowest = offset + 1;
-    const key = reader.bytes(reader.varint());
-    if (attributes & Attribute.CONTROL) {
-      if (key === null || key.length < 4) throw new Error('a control record does not say what it is');
-      marker ??= key.readInt16BE(2) === 0 ? 'abort' : 'other';
-    }
-    const value = reader.bytes(reader.varint());
-    const headerCount = reader.varint();
-    if (headerCount < 0) throw new Error('a count is negative');
-    parts = checkedParts(parts + headerCount);
-    const headers = readHeaders(reader, headerCount);
-    if (reader.position !== end) throw new Error('a record has a false length');
-    records.push({
-      offset,
-      timestamp: attributes & Attribute.LOG_APPEND_TIME ? maxTimestamp : createdAt,
-      headers,
-      value,
-    });
-  }
-  if (reader.remaining > 0) throw new Error('it holds more records than it counts');
+  checkedParts(count);
+  const content = decompress(attributes, body.subarray(header.position));
+  const appendedAt = attributes & Attribute.LOG_APPEND_TIME ? maxTimestamp : undefined;
+  const records = new BatchRecords(content, { baseOffset, next, firstTimestamp, appendedAt });
+  const marker = records.check(count, from, (attributes & Attribute.CONTROL) !== 0);
   return { records: marker ? [] : records, next, producer, marker };
-}
-
-function checkedParts(count: number): number {
-  if (count > MAX_BATCH_PARTS) throw new Error(`it holds more than ${grouped(MAX_BATCH_PARTS)} records and headers`);
-  return count;
-}
-
-function readHeaders(reader: ByteReader, count: number): Record<string, string> {
-  if (count === 0) return NO_HEADERS;
-  const headers: Record<string, string> = {};
-  for (let i = 0; i < count; i++) headers[headerName(reader)] = reader.text(reader.varint());
-  return headers;
-}
-
-function headerName(reader: ByteReader): string {
-  const from = reader.skip(reader.varint());
-  return recurringText(reader.buffer, from, reader.position) ?? reader.buffer.toString('utf8', from, reader.position);
 }
 
 /** Reads formats 0 and 1, from before Kafka 0.11. A compressed message wraps others, and has the offset of the last. */

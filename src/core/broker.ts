@@ -1,3 +1,5 @@
+import { compact } from './byte-reader.js';
+
 export interface KafkaRecord {
   readonly offset: number;
   /** This is Kafka's timestamp in milliseconds. It is not the time of the change in the source. */
@@ -6,9 +8,49 @@ export interface KafkaRecord {
   readonly value: Buffer | null;
 }
 
+/** An array is such a list. That of a fetch makes each record only when it is asked for, and keeps none. */
+export interface RecordList extends Iterable<KafkaRecord> {
+  readonly length: number;
+  at(index: number): KafkaRecord | undefined;
+  /** Points the view at a record that the list has. */
+  show?(index: number, view: RecordView): void;
+}
+
+const NO_BYTES = Buffer.alloc(0);
+
+/** Shows one record after another where they lie, so that reading makes no object for each. Copy it to keep it. */
+export class RecordView implements KafkaRecord {
+  offset = 0;
+  timestamp = 0;
+  headers: KafkaRecord['headers'] = {};
+  /** The value is in these bytes, from `from` to just before `to`. Both are -1 if there is none. */
+  bytes: Buffer = NO_BYTES;
+  from = -1;
+  to = -1;
+
+  get value(): Buffer | null {
+    return this.from < 0 ? null : this.bytes.subarray(this.from, this.to);
+  }
+
+  show({ offset, timestamp, headers, value }: KafkaRecord): this {
+    this.offset = offset;
+    this.timestamp = timestamp;
+    this.headers = headers;
+    this.bytes = value ?? NO_BYTES;
+    this.from = value ? 0 : -1;
+    this.to = value ? value.length : -1;
+    return this;
+  }
+
+  copy(): KafkaRecord {
+    const { offset, timestamp, headers, value } = this;
+    return { offset: compact(offset), timestamp, headers, value };
+  }
+}
+
 export interface RecordBatch {
   /** Holds only committed data records, so it may be empty. */
-  readonly records: readonly KafkaRecord[];
+  readonly records: RecordList;
   /** This is the offset after the batch. */
   readonly next: number;
 }

@@ -1,3 +1,8 @@
+/** V8 keeps a computed double in an object of its own, but a 32-bit integer in place. The value stays the same. */
+export function compact(integer: number): number {
+  return (integer | 0) === integer ? integer | 0 : integer;
+}
+
 /**
  * Reads the primitive types of Kafka's protocol. Avro has the same varints. Reading past the end throws a RangeError.
  */
@@ -24,7 +29,7 @@ export class ByteReader {
 
   /** The result is exact up to 2^53. */
   int64(): number {
-    return this.int32() * 2 ** 32 + (this.int32() >>> 0);
+    return compact(this.int32() * 2 ** 32 + (this.int32() >>> 0));
   }
 
   /** Each byte holds seven bits, lowest first. The result is exact up to 2^53. */
@@ -38,9 +43,14 @@ export class ByteReader {
   /** Reads a zigzag-coded number. The result is exact up to 2^52. */
   varint(): number {
     const byte = this.buffer[this.position] as number;
-    if (!(byte < 0x80)) return this.longVarint();
-    this.position++;
-    return (byte >> 1) ^ -(byte & 1);
+    if (byte < 0x80) {
+      this.position++;
+      return (byte >> 1) ^ -(byte & 1);
+    }
+    const second = this.buffer[this.position + 1] as number;
+    if (!(second < 0x80)) return this.longVarint();
+    this.position += 2;
+    return (((byte & 0x7f) >> 1) | (second << 6)) ^ -(byte & 1);
   }
 
   /** A length of -1 stands for null. */

@@ -99,16 +99,16 @@ interface Indexed {
 export type Side = 'before' | 'after';
 
 /**
- * A decoder's rows make their images only when those are read, so `{ ...change }` does not copy them. This is declared as
+ * A decoder's rows make their origin and images only when those are read, so `{ ...change }` does not copy them. This is declared as
  * a class with getters, because the compiler then refuses such a copy. `withImages` makes one that can be spread.
  */
 export declare abstract class RowChange implements Indexed {
   readonly op: 'insert' | 'update' | 'delete';
   readonly table: Table;
-  readonly origin: Origin;
   readonly index: number;
   /** The rows of one source event are numbered from 0. */
   readonly row: number;
+  get origin(): Origin;
   get before(): readonly Cell[] | null;
   get after(): readonly Cell[] | null;
   /** Reads one cell without making the images. */
@@ -122,6 +122,16 @@ export declare abstract class RowChange implements Indexed {
 export type PlainRowChange = Pick<RowChange, 'op' | 'table' | 'origin' | 'index' | 'row' | Side>;
 
 export function withImages({ op, table, origin, index, row, before, after }: RowChange): PlainRowChange {
+  return { op, table, before, after, origin, index, row };
+}
+
+/** Makes a copy with other images, which are of this table. */
+export function withNewImages(
+  { op, origin, index, row }: RowChange,
+  table: Table,
+  before: RowChange['before'],
+  after: RowChange['after'],
+): PlainRowChange {
   return { op, table, before, after, origin, index, row };
 }
 

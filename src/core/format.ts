@@ -1,28 +1,7 @@
-import type { KafkaRecord, SaslMechanism } from './broker.js';
-import type { Change, EventSource, FormatName, Origin, Table } from './change.js';
+import type { KafkaRecord, RecordView, SaslMechanism } from './broker.js';
+import type { FormatName, Origin, Table } from './change.js';
 import type { Json } from './json.js';
-
-/** Describes an event that is not a change: the start or end of a transaction, or a heartbeat. */
-export interface ControlEvent extends EventSource {
-  /** `end` is a COMMIT or a ROLLBACK. Tencent's checkpoint events also count as `heartbeat`. */
-  readonly kind: 'begin' | 'end' | 'heartbeat';
-  /** This many changes of the message come before the event. */
-  readonly index: number;
-}
-
-/** Holds one whole message of a subscription. It may have no change at all. */
-export interface Message {
-  /** Changes are ordered within a shard. The name is empty if the source has no shards. */
-  readonly shard: string;
-  readonly changes: readonly Change[];
-  readonly controls?: readonly ControlEvent[];
-  /** This is the highest source time in the message, in Unix seconds. */
-  readonly time: number | undefined;
-  /** This is the time of the first heartbeat. Unlike a change's time, it is always close to when it was logged. */
-  readonly heartbeat: number | undefined;
-  /** This is the source's `server_id`, if the message has it. */
-  readonly serverId?: number;
-}
+import type { Message, Messages } from './messages.js';
 
 /** Holds the decoder's state, so that a new decoder can go on after the records that this one has read. */
 export type Bookmark = {
@@ -44,9 +23,13 @@ export interface Headless {
 
 export interface Decoder {
   /**
-   * Returns nothing for a filler, a duplicate or a fragment that is not the last. Throws a halt for an unreadable
-   * record.
+   * Adds a message to the record that `messages` has begun, unless that is a filler, a duplicate or a fragment that is not
+   * the last. Throws a halt for an unreadable record. Its rows can be read only after `finish`.
    */
+  append(record: RecordView, messages: Messages): Headless | undefined;
+  /** Must follow a run of `append`, before anything else may run. */
+  finish(): void;
+  /** Does both for a single record. */
   read(record: KafkaRecord): Message | Headless | undefined;
   /** Takes a record between the bookmark's `from` and the offset at which the bookmark was taken. */
   replay(record: KafkaRecord): void;
@@ -58,11 +41,13 @@ export interface Decoder {
  */
 export type Wants = (table: Table) => boolean;
 
+export type Place = Pick<Origin, 'partition' | 'offset'>;
+
 /**
  * Throws a halt if a message of this size does not fit in the memory. With a `table`, its rows are about to be decoded.
  * Without one, its fragments are being gathered.
  */
-export type SizeCheck = (bytes: number, at: Pick<Origin, 'partition' | 'offset'>, table?: Table) => void;
+export type SizeCheck = (bytes: number, at: Place, table?: Table) => void;
 
 /** Describes a vendor's wire format, and its rules for login, seek and commit. */
 export interface Format {

@@ -1,4 +1,5 @@
 import type { Cell, Origin, RowChange, Side, Table } from '../core/change.js';
+import type { Messages } from '../core/messages.js';
 import { ENTRY_BYTES, KIND_BITS, Kind, ROW_HEADER_BYTES } from './layout.js';
 import type { Slab } from './row-store.js';
 
@@ -17,9 +18,10 @@ const SHORT_ROW_BYTES = 8192;
 export class CellRow implements RowChange {
   readonly op: RowChange['op'];
   readonly table: Table;
-  readonly origin: Origin;
   readonly index: number;
   readonly row: number;
+  readonly #messages: Messages;
+  readonly #event: number;
   readonly #slab: Slab;
   readonly #at: number;
   readonly #hostCells: readonly Cell[] | undefined;
@@ -28,7 +30,8 @@ export class CellRow implements RowChange {
   constructor(
     op: RowChange['op'],
     table: Table,
-    origin: Origin,
+    messages: Messages,
+    event: number,
     index: number,
     row: number,
     slab: Slab,
@@ -37,12 +40,26 @@ export class CellRow implements RowChange {
   ) {
     this.op = op;
     this.table = table;
-    this.origin = origin;
+    this.#messages = messages;
+    this.#event = event;
     this.index = index;
     this.row = row;
     this.#slab = slab;
     this.#at = at;
     this.#hostCells = hostCells;
+  }
+
+  get origin(): Origin {
+    return this.#messages.originOf(this.#event);
+  }
+
+  /** These two tell what `origin` does, without making an object. */
+  get messages(): Messages {
+    return this.#messages;
+  }
+
+  get event(): number {
+    return this.#event;
   }
 
   get before(): Image {
@@ -111,7 +128,17 @@ export class CellRow implements RowChange {
   }
 
   withTable(table: Table): CellRow {
-    return new CellRow(this.op, table, this.origin, this.index, this.row, this.#slab, this.#at, this.#hostCells);
+    return new CellRow(
+      this.op,
+      table,
+      this.#messages,
+      this.#event,
+      this.index,
+      this.row,
+      this.#slab,
+      this.#at,
+      this.#hostCells,
+    );
   }
 
   /** `text` may hold the slab's bytes from `textStart` on, as Latin-1. */

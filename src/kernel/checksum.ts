@@ -2,23 +2,24 @@
 import { kernel } from './kernel.js';
 
 /** Longer input goes to the kernel in pieces, so that its memory stays small. */
-const PIECE_BYTES = 512 * 1024;
+const PIECE_BYTES = 64 * 1024;
 const FIRST_STATE = -1;
 
-function checksum(name: 'crc32' | 'crc32c', bytes: Uint8Array): number {
+function checksum(name: 'crc32' | 'crc32c', bytes: Buffer): number {
   let state = FIRST_STATE;
   for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
     kernel.load(bytes.length > PIECE_BYTES ? bytes.subarray(at, at + PIECE_BYTES) : bytes);
     state = kernel.calls[name](state);
   }
+  kernel.release();
   return ~state >>> 0;
 }
 
-export function crc32c(bytes: Uint8Array): number {
+export function crc32c(bytes: Buffer): number {
   return checksum('crc32c', bytes);
 }
 
-export function crc32(bytes: Uint8Array): number {
+export function crc32(bytes: Buffer): number {
   return checksum('crc32', bytes);
 }
 

@@ -12,11 +12,12 @@ declare const WebAssembly: {
 export interface Calls {
   readonly memory: { readonly buffer: ArrayBuffer; grow(pages: number): number };
   open(size: number): number;
+  beginInput(from: number, size: number): void;
   placePlan(size: number): number;
   enterPlan(): void;
   outputAt(): number;
   shownTypesAt(): number;
-  areSame(first: number, second: number, size: number): number;
+  rowsAt(): number;
   crc32(state: number): number;
   crc32c(state: number): number;
   unlz4(limit: number): number;
@@ -24,17 +25,13 @@ export interface Calls {
   nameHash(): number;
   isPlanTable(): number;
   planColumnsEnd(from: number): number;
-  readAvroHead(): void;
+  readAvroHead(from: number, size: number): void;
   readAvroRow(from: number, hasMysqlValues: boolean): number;
   readProtoEntry(from: number): number;
   scanProtoRows(): void;
   findProtoRow(from: number): number;
   readProtoRow(from: number, hasBefore: boolean, hasAfter: boolean): number;
-  writeMembers(at: number, row: number, image: number, unless: number, first: number, end: number): number;
-  writeNumber(at: number, value: number): number;
-  writeId(at: number, partition: number, offset: number, index: number, time: number, checksum: number): number;
-  writeSequence(at: number, epoch: number, offset: number, index: number): number;
-  repeatText(at: number, from: number, size: number): number;
+  writeSteps(at: number, template: number, first: number, end: number, row: number, columns: number): number;
 }
 
 /** These are the imports of assembly/host.ts that only reading needs. */

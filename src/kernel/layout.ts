@@ -5,7 +5,7 @@
 export const WORDS_AT = 0;
 export const SPANS_AT = 64;
 export const DOUBLES_AT = 256;
-/** The host copies a message or a batch to here. Every offset that the two exchange counts from this address. */
+/** The host copies a batch, or a part of one, to here. The offsets that the two exchange count from the message's start. */
 export const INPUT_AT = 32768;
 
 export enum Word {
@@ -25,8 +25,13 @@ export enum Word {
   /** The host answers with these two when it has read a cell: where the cell ends, and the type that it shows. */
   HOST_END,
   HOST_TYPE,
-  /** The writer has stopped before this member. */
-  MEMBER,
+  /** The output begins with this many bytes of rows that the host has yet to copy out. */
+  KEPT_BYTES,
+  /** Each is 1 if the entry's text differs from that of the entry that was read before it, in any message. */
+  HAS_NEW_FILE_NAME,
+  HAS_NEW_GTID,
+  /** The writer has stopped before this step. */
+  STEP,
 }
 
 /** A span is two words: the offset of its first byte, and the one after its last. Both are 0 if the part is absent. */
@@ -62,6 +67,8 @@ export enum Double {
   SERVER_ID,
   SESSION_FLAGS,
   POSITION,
+  /** Alibaba's position is `offset@file`. If it has any other form, `POSITION` is -1. */
+  FILE,
 }
 
 /** These are the column types. Every value of a `HOST_ONLY` column is read by the host. */
@@ -120,16 +127,62 @@ export enum Side {
   AFTER,
 }
 
-/** The instance that writes output has these three regions in place of the input. Its offsets count from `TEXT_AT`. */
-export const MEMBERS_AT = 32768;
-export const ROWS_AT = 163840;
-export const TEXT_AT = 327680;
+/** The instance that writes output has these regions in place of the input. Its offsets count from `TEXT_AT`. */
+export const SLOTS_AT = 32768;
+export const TEMPLATES_AT = 34816;
+export const ROWS_AT = 524288;
+export const TEXT_AT = 720896;
+
+/** The doubles of that instance hold these numbers of the change that it writes. */
+export enum Stamp {
+  PARTITION,
+  OFFSET,
+  INDEX,
+  ROW,
+  TIME,
+  MILLIS,
+  CHECKSUM,
+  EPOCH,
+  POSITION,
+}
+
+/** Its slots hold these texts. Each is a word with the size, and then ASCII that needs no escape. */
+export enum Slot {
+  TRANSACTION,
+  POSITION_PREFIX,
+  POSITION_SUFFIX,
+  SHARD,
+  TIME,
+}
+
+export const SLOT_BYTES = 256;
+/** These two stand in place of a slot's size. */
+export const NULL_SLOT = -1;
+export const HOST_SLOT = -2;
 
 /**
- * A member of a JSON object is four words: its column, its `Form`, and the offset and size of its label, which is
- * `,"name":`. The labels follow the last member.
+ * A template is a list of steps, and then their texts. A step is four words: its `Action` and `Form` in the low and the
+ * high half, its argument, and the offset and size of the text that comes before its value.
  */
-export const MEMBER_BYTES = 16;
+export const STEP_BYTES = 16;
+
+export enum Action {
+  /** The argument of these two is a cell's number in the row. The second leaves out a cell that an update has kept. */
+  MEMBER,
+  CHANGED_MEMBER,
+  /** These put braces around members, each of whose texts begins with a comma. */
+  OPEN,
+  CLOSE,
+  TEXT,
+  /** The argument is a `Stamp`. */
+  NUMBER,
+  /** The argument is a `Slot`. */
+  STRING,
+  POSITION,
+  ID,
+  SEQUENCE,
+  HOST,
+}
 
 /** Says how an output spells a column's values, compared with native output. */
 export enum Form {

@@ -1,4 +1,5 @@
 import { kernel } from './kernel.js';
+import { Word } from './layout.js';
 
 /** Holds the rows that were copied out of the kernel. It is freed once no change refers to it. */
 export interface Slab {
@@ -9,7 +10,6 @@ export interface Slab {
 }
 
 const SLAB_BYTES = 128 * 1024;
-const WORD_BYTES = 4;
 
 function slabOf(size: number): Slab {
   const bytes = Buffer.allocUnsafeSlow(size);
@@ -19,28 +19,44 @@ function slabOf(size: number): Slab {
 const NO_SLAB = slabOf(0);
 
 /**
- * Copies each row out of the kernel, before the next one overwrites it. Many rows share one allocation. Each decoder has
- * its own store, so that a row which is held keeps no other partition's rows in memory.
+ * Gives rows their places in slabs, and copies them out of the kernel, many at a time. Each decoder has its own store, so
+ * that a row which is held keeps no other partition's rows in memory.
  */
 export class RowStore {
   /** The last row is in this slab. */
   slab: Slab = NO_SLAB;
+  /** The slab's last rows, of this size, are still in the kernel only. */
+  private keptBytes = 0;
 
-  /** Takes the row that the kernel has just written, and returns where it begins in `slab`. */
+  /** Takes the row that the kernel has just written, and returns where it begins in `slab`. It is there after `flush`. */
   take(size: number): number {
-    // Every row begins at a word.
-    const room = (size + WORD_BYTES - 1) & -WORD_BYTES;
-    if (this.slab.used + room > this.slab.bytes.length) this.slab = slabOf(Math.max(room, SLAB_BYTES));
+    if (this.slab.used + size > this.slab.bytes.length) return this.takeIntoNewSlab(size);
     const { slab } = this;
-    const at = slab.used;
-    const from = kernel.calls.outputAt();
-    kernel.bytes.copy(slab.bytes, at, from, from + size);
-    slab.used += room;
-    return at;
+    slab.used += size;
+    this.keptBytes += size;
+    kernel.words[Word.KEPT_BYTES] = this.keptBytes;
+    kernel.keeper = this;
+    return slab.used - size;
+  }
+
+  flush(): void {
+    const { slab, keptBytes } = this;
+    const from = kernel.calls.rowsAt();
+    kernel.bytes.copy(slab.bytes, slab.used - keptBytes, from, from + keptBytes);
+    this.keptBytes = kernel.words[Word.KEPT_BYTES] = 0;
+    kernel.keeper = undefined;
   }
 
   /** Lets go of a slab that was made for one large row. */
   release(): void {
     if (this.slab.bytes.length > SLAB_BYTES) this.slab = NO_SLAB;
+  }
+
+  private takeIntoNewSlab(size: number): number {
+    this.flush();
+    this.slab = slabOf(Math.max(size, SLAB_BYTES));
+    const from = kernel.calls.outputAt();
+    this.slab.used = kernel.bytes.copy(this.slab.bytes, 0, from, from + size);
+    return 0;
   }
 }

@@ -1,4 +1,4 @@
-import type { Cell, Column, Table } from '../core/change.js';
+import { type Cell, type Column, type Table, withNewImages } from '../core/change.js';
 import type { ColumnMask, MaskedTable } from '../core/shaping.js';
 
 /** `masks` has an entry for each column of `source`. */
@@ -17,7 +17,7 @@ export function maskedTable(source: Table, masks: readonly (ColumnMask | undefin
   return {
     table,
     masks,
-    apply: (change) => ({ ...change, table, before: maskImage(change.before), after: maskImage(change.after) }),
+    apply: (change) => withNewImages(change, table, maskImage(change.before), maskImage(change.after)),
   };
 }
 

@@ -1,12 +1,12 @@
 import type { Cell, Column, ColumnType, RowChange } from '../core/change.js';
 import { javaNumber } from '../core/floats.js';
-import { Form } from '../kernel/layout.js';
-import { endRelayMember, foreignSpelling, SIDES_OF } from './foreign.js';
+import { Form, Stamp } from '../kernel/layout.js';
+import { foreignSpelling, withRelayMember, writeForeign } from './foreign.js';
 import { perTable, quote, type Value } from './json-parts.js';
-import { type JsonWriter, literal } from './json-writer.js';
-import { writeLabels } from './labels.js';
-import { Members } from './members.js';
+import type { JsonWriter } from './json-writer.js';
 import { filledCell } from './rows.js';
+import { kindOf, stamp, variantOf } from './stamp.js';
+import { type Template, TemplateBuilder } from './template.js';
 
 /** Gives the `java.sql.Types` number that Canal uses for each MySQL type. */
 const SQL_TYPES: readonly (readonly [RegExp, number])[] = [
@@ -44,62 +44,63 @@ const TYPE_NAMES: Partial<Record<ColumnType, string>> = {
 };
 
 const CANAL = foreignSpelling(formOf, valueText);
-const ID = literal('{"id":');
-const SENT_AT = literal(',"ts":');
-const OLD = literal('],"old":[');
-const RELAY = { afterOld: literal('],"relay":'), withoutOld: literal('],"old":null,"relay":') };
 
-const textsOf = perTable(({ database, schema, name, columns, key }) => {
+const shapeOf = perTable(({ columns }) => {
   const declarations = columns.map(({ type, declared }) => declared ?? TYPE_NAMES[type] ?? type);
   const sqlTypes = columns.map(({ type }, at) => sqlTypeOf(type, (declarations[at] as string).toLowerCase()));
-  const byColumn = (values: readonly unknown[]): string =>
-    `{${columns.map((column, at) => `${quote(column.name)}:${quote(values[at])}`).join(',')}}`;
-  const names = `"database":${quote(database)},"table":${quote(name)},"pkNames":${quote(key?.map((at) => columns[at]?.name) ?? null)}`;
-  const head = (type: string) => literal(`,${names},"isDdl":false,"type":"${type}","es":`);
-  const mysqlType = byColumn(declarations);
-  const typesText = (types: readonly number[]): string =>
-    `,"sql":"","gtid":"","sqlType":${byColumn(types)},"mysqlType":${mysqlType},"data":[`;
+  const isInteger = ({ type }: Column, at: number): boolean =>
+    (type === 'integer' || type === 'bigint') && WIDER.has(sqlTypes[at] as number);
+  const labels = columns.map(({ name }) => `${quote(name)}:`);
   return {
-    heads: { insert: head('INSERT'), update: head('UPDATE'), delete: head('DELETE') },
+    declarations,
     sqlTypes,
     /** A large value in one of these columns gets a wider type. */
-    integers: [...columns.keys()].filter(
-      (at) => WIDER.has(sqlTypes[at] as number) && (columns[at]?.type === 'integer' || columns[at]?.type === 'bigint'),
-    ),
-    typesText,
-    usualTypes: literal(typesText(sqlTypes)),
-    members: new Members(CANAL, columns),
-    labelsEnd: literal(schema === undefined ? '"' : `","schema":${quote(schema)}`),
+    integers: columns.flatMap((column, at) => (isInteger(column, at) ? [at] : [])),
+    byColumn: (values: readonly unknown[]): string =>
+      `{${labels.map((label, at) => label + quote(values[at])).join(',')}}`,
+    templates: new Map<number, Template>(),
   };
 });
 
 export function writeCanal(out: JsonWriter, change: RowChange, epoch: number): void {
-  const { op, origin } = change;
-  const { heads, sqlTypes, integers, typesText, usualTypes, members, labelsEnd } = textsOf(change.table);
-  out.literal(ID);
-  out.digits(origin.offset);
-  out.literal(heads[op]);
-  out.digits(origin.time * 1000);
-  out.literal(SENT_AT);
-  out.digits(origin.time * 1000);
+  const { templates, sqlTypes } = shapeOf(change.table);
+  const isWidened = sqlTypesOf(change) !== sqlTypes;
+  const variant = variantOf(stamp(out, change, epoch), 2 * kindOf(change.op) + Number(isWidened));
+  let template = templates.get(variant);
+  if (!template) {
+    template = templateFor(change, isWidened);
+    templates.set(variant, template);
+  }
+  writeForeign(out, template, change, change.op);
+}
 
-  let types: number[] | undefined;
+function templateFor(change: RowChange, isWidened: boolean): Template {
+  const { op, table } = change;
+  const { database, schema, name, columns, key } = table;
+  const { declarations, sqlTypes, byColumn } = shapeOf(table);
+  const pkNames = key?.map((at) => columns[at]?.name) ?? null;
+  const head = quote({ database, table: name, pkNames, isDdl: false, type: op.toUpperCase() }).slice(1, -1);
+  const template = new TemplateBuilder().text('{"id":').number(Stamp.OFFSET);
+  template.text(`,${head},"es":`).number(Stamp.MILLIS).text(',"ts":').number(Stamp.MILLIS);
+  template.text(',"sql":"","gtid":"","sqlType":');
+  if (isWidened) template.computed((row: RowChange) => byColumn(sqlTypesOf(row)));
+  else template.text(byColumn(sqlTypes));
+  template.text(`,"mysqlType":${byColumn(declarations)},"data":[`);
+  template.object(table, op === 'delete' ? 'before' : 'after', CANAL).text('],"old":');
+  if (op === 'update') template.text('[').object(table, 'before', CANAL, { isChangedOnly: true }).text(']');
+  else template.text('null');
+  return withRelayMember(template, change, '', schema === undefined ? '' : `,"schema":${quote(schema)}`);
+}
+
+/** Returns the table's own list unless a value needs a wider type. */
+function sqlTypesOf(change: RowChange): readonly number[] {
+  const { sqlTypes, integers } = shapeOf(change.table);
+  let types = sqlTypes;
   for (const column of integers) {
     const type = widened(sqlTypes[column] as number, filledCell(change, 'after', column));
-    if (type !== sqlTypes[column]) types = (types ?? sqlTypes).with(column, type);
+    if (type !== sqlTypes[column]) types = types.with(column, type);
   }
-  if (types) out.text(typesText(types));
-  else out.literal(usualTypes);
-
-  let isUsual = members.writeImage(out, change, op === 'delete' ? 'before' : 'after');
-  if (op === 'update') {
-    out.literal(OLD);
-    isUsual = members.writeChanged(out, change) && isUsual;
-  }
-  out.literal(op === 'update' ? RELAY.afterOld : RELAY.withoutOld);
-  writeLabels(out, change, epoch, '');
-  out.literal(labelsEnd);
-  endRelayMember(out, change, isUsual ? undefined : SIDES_OF[op]);
+  return types;
 }
 
 function sqlTypeOf(type: ColumnType, declaration: string): number {

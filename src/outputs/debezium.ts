@@ -1,70 +1,46 @@
-import type { Column, CommitMark, Origin, RowChange, Side } from '../core/change.js';
-import { Form } from '../kernel/layout.js';
-import { endRelayMember, foreignSpelling, SIDES_OF } from './foreign.js';
+import type { Column, CommitMark, RowChange, Side } from '../core/change.js';
+import { Form, Stamp } from '../kernel/layout.js';
+import { foreignSpelling, withRelayMember, writeForeign } from './foreign.js';
 import { type Label, perTable, quote, type Value } from './json-parts.js';
-import { type JsonWriter, type Literal, literal } from './json-writer.js';
-import { suffixOf, writeBinlogPlace, writeLabels } from './labels.js';
-import { Members } from './members.js';
+import type { JsonWriter } from './json-writer.js';
+import { suffixOf } from './labels.js';
 import { filledCell, transactionIdOf } from './rows.js';
+import { kindOf, stamp, variantOf } from './stamp.js';
+import { type Template, TemplateBuilder } from './template.js';
 
-const BEFORE = literal('{"before":');
-const AFTER = literal(',"after":');
-const QUOTE = 0x22;
 const DEBEZIUM = foreignSpelling(formOf, valueText);
-
-interface TableTexts {
-  readonly names: string;
-  readonly members: Members;
-  /** All that the table's changes of one second have in common is kept as bytes. */
-  recent: SecondTexts | undefined;
-}
-
-const textsOf = perTable(
-  ({ database, schema, name, columns }): TableTexts => ({
-    names: `"db":${quote(database)}${schema === undefined ? '' : `,"schema":${quote(schema)}`},"table":${quote(name)}`,
-    members: new Members(DEBEZIUM, columns),
-    recent: undefined,
-  }),
-);
-
-interface SecondTexts extends Pick<Origin, 'time' | 'format' | 'snapshot'> {
-  /** This stands between the images and the number of the row. */
-  readonly source: Literal;
-  /** For each operation, this stands between the position and the id. */
-  readonly tails: Readonly<Record<RowChange['op'], Literal>>;
-}
-
-function textsOfSecond(texts: TableTexts, { time, format, snapshot }: Origin): SecondTexts {
-  const { recent } = texts;
-  if (recent?.time === time && recent.format === format && recent.snapshot === snapshot) return recent;
-  // The source's time twice, not the clock: a redelivery is then the same bytes.
-  const millis = `"ts_ms":${time * 1000}`;
-  const source = `,"source":{"connector":"dts-relay","name":"${format}",${millis},"snapshot":"${snapshot}",${texts.names},"row":`;
-  const tail = (op: string): Literal => literal(`},"op":"${op}",${millis},"relay":`);
-  const tails = { insert: tail(snapshot ? 'r' : 'c'), update: tail('u'), delete: tail('d') };
-  texts.recent = { time, format, snapshot, source: literal(source), tails };
-  return texts.recent;
-}
+const templatesOf = perTable(() => new Map<number, Template>());
 
 /** `half` picks the delete or the insert that stand for an update of the key. */
 export function writeDebezium(out: JsonWriter, change: RowChange, epoch: number, half: Side | undefined): void {
   const kind = half === undefined ? change.op : half === 'before' ? 'delete' : 'insert';
-  const texts = textsOf(change.table);
-  const { source, tails } = textsOfSecond(texts, change.origin);
-  let isUsual = true;
-  out.literal(BEFORE);
-  if (kind === 'insert') out.cell(null);
-  else isUsual = texts.members.writeImage(out, change, 'before');
-  out.literal(AFTER);
-  if (kind === 'delete') out.cell(null);
-  else isUsual = texts.members.writeImage(out, change, 'after') && isUsual;
-  out.literal(source);
-  out.digits(change.row);
-  writeBinlogPlace(out, change.origin);
-  out.literal(kind === 'update' ? tails.update : kind === 'insert' ? tails.insert : tails.delete);
-  writeLabels(out, change, epoch, suffixOf(half));
-  out.char(QUOTE);
-  endRelayMember(out, change, isUsual ? undefined : SIDES_OF[kind]);
+  const templates = templatesOf(change.table);
+  const variant = variantOf(stamp(out, change, epoch), 2 * kindOf(kind) + (half === undefined ? 0 : 1));
+  let template = templates.get(variant);
+  if (!template) {
+    template = templateFor(change, kind, half);
+    templates.set(variant, template);
+  }
+  writeForeign(out, template, change, kind);
+}
+
+function templateFor(change: RowChange, kind: RowChange['op'], half: Side | undefined): Template {
+  const { table, origin } = change;
+  const { format, snapshot } = origin;
+  const template = new TemplateBuilder().text('{"before":');
+  if (kind === 'insert') template.text('null');
+  else template.object(table, 'before', DEBEZIUM);
+  template.text(',"after":');
+  if (kind === 'delete') template.text('null');
+  else template.object(table, 'after', DEBEZIUM);
+
+  const names = quote({ db: table.database, schema: table.schema, table: table.name }).slice(1, -1);
+  // It has the source's time twice, and not the clock's, so that a redelivery is the same bytes.
+  template.text(`,"source":{"connector":"dts-relay","name":"${format}","ts_ms":`).number(Stamp.MILLIS);
+  template.text(`,"snapshot":"${snapshot}",${names},"row":`).number(Stamp.ROW).binlogPlace();
+  const letter = { insert: snapshot ? 'r' : 'c', update: 'u', delete: 'd' }[kind];
+  template.text(`},"op":"${letter}","ts_ms":`).number(Stamp.MILLIS);
+  return withRelayMember(template, change, suffixOf(half));
 }
 
 /** Writes Debezium's END event. It counts messages, and an update of the key makes two. */

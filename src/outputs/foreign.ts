@@ -3,14 +3,13 @@ import type { Column, RowChange, Side } from '../core/change.js';
 import type { Form } from '../kernel/layout.js';
 import { holdsDate, isImpossibleDate } from './dates.js';
 import { quote, type Value } from './json-parts.js';
-import { type JsonWriter, literal } from './json-writer.js';
-import type { Spelling } from './members.js';
+import type { JsonWriter } from './json-writer.js';
 import { filledCell } from './rows.js';
+import type { Spelling, Template, TemplateBuilder } from './template.js';
 
-const OUT_OF_ORDER = literal(',"outOfOrder":true');
-const END = literal('}}');
+const END = '}}';
 
-/** An impossible date becomes null, and `endRelayMember` keeps its text. */
+/** An impossible date becomes null, and `writeForeign` keeps its text. */
 export function foreignSpelling(
   formOf: (column: Column) => Form,
   valueText: (cell: Value, column: Column) => string,
@@ -26,17 +25,24 @@ export function foreignSpelling(
 }
 
 /**
- * Ends the message with the rest of its member `relay`. That holds the facts that the original formats have no field for,
- * and their readers ignore it. `sides` names the images that may have an impossible date.
+ * Ends a template with the member `relay`. That holds the facts that the original formats have no field for, and their
+ * readers ignore it.
  */
-export function endRelayMember(out: JsonWriter, change: RowChange, sides: readonly Side[] | undefined): void {
-  if (change.origin.outOfOrder) out.literal(OUT_OF_ORDER);
-  const dates = sides?.flatMap((side) => impossibleDates(change, side));
-  if (dates?.length) out.text(`,"nulled":{${dates.join(',')}}`);
-  out.literal(END);
+export function withRelayMember(template: TemplateBuilder, { origin }: RowChange, suffix: string, more = ''): Template {
+  template.text(',"relay":').labels(suffix);
+  return template.text(`${more}${origin.outOfOrder ? ',"outOfOrder":true' : ''}${END}`).build();
 }
 
-export const SIDES_OF: Readonly<Record<RowChange['op'], readonly Side[]>> = {
+/** Writes a template of `withRelayMember`, and adds the impossible dates of the images that `kind` has to its end. */
+export function writeForeign(out: JsonWriter, template: Template, change: RowChange, kind: RowChange['op']): void {
+  if (template.write(out, change)) return;
+  const dates = SIDES_OF[kind].flatMap((side) => impossibleDates(change, side));
+  if (dates.length === 0) return;
+  out.truncate(out.length - END.length);
+  out.text(`,"nulled":{${dates.join(',')}}${END}`);
+}
+
+const SIDES_OF: Readonly<Record<RowChange['op'], readonly Side[]>> = {
   insert: ['after'],
   update: ['before', 'after'],
   delete: ['before'],

@@ -12,9 +12,13 @@ export const quote: (value: unknown) => string = JSON.stringify;
 /** Caches the result of `compute` for each version of a table. */
 export function perTable<T>(compute: (table: Table) => T): (table: Table) => T {
   const known = new WeakMap<Table, T>();
+  let lastTable: Table | undefined;
+  let value: T;
   return (table) => {
-    const value = known.get(table);
-    if (value !== undefined) return value;
-    return known.set(table, compute(table)).get(table) as T;
+    // Neighbouring rows are mostly of one table.
+    if (table === lastTable) return value;
+    value = known.get(table) ?? (known.set(table, compute(table)).get(table) as T);
+    lastTable = table;
+    return value;
   };
 }

@@ -1,14 +1,10 @@
-import type { Cell, Origin } from '../core/change.js';
+import type { Cell } from '../core/change.js';
 import { TextMemory } from '../kernel/text-memory.js';
 
 /** For longer text, the runtime's own encoder is faster. */
 const SHORT_TEXT = 160;
-/** The kernel's numbers, ids and sequences are shorter than this. */
-const LABEL_BYTES = 96;
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
-const OPEN_BRACE = 0x7b;
-const CLOSE_BRACE = 0x7d;
 
 /** Holds text that is written often. It is copied eight bytes at a time, as doubles. No UTF-8 has the bytes of a NaN. */
 export interface Literal {
@@ -27,16 +23,6 @@ export function literal(text: string): Literal {
 
 /** Writes the same JSON as `JSON.stringify`, straight into bytes. Joining strings and encoding them is slower. */
 export class JsonWriter extends TextMemory {
-  /** The last text of `recurring`, and where its JSON is. */
-  private recent: string | undefined;
-  private recentAt = 0;
-  private recentSize = 0;
-
-  override truncate(length: number): void {
-    super.truncate(length);
-    this.recent = undefined;
-  }
-
   /** Writes one ASCII character, given by its code. */
   char(code: number): void {
     this.reserve(1);
@@ -56,13 +42,6 @@ export class JsonWriter extends TextMemory {
     this.length += source.copy(this.bytes, this.length, from, from + size);
   }
 
-  /** Puts braces around the members written since `start`. Each member must begin with a comma. */
-  enclose(start: number): void {
-    if (this.length === start) this.char(OPEN_BRACE);
-    else this.bytes[start] = OPEN_BRACE;
-    this.char(CLOSE_BRACE);
-  }
-
   /** Writes the text as it is, with no quotes or escapes. */
   text(text: string): void {
     this.reserve(text.length > 65_536 ? Buffer.byteLength(text) : 3 * text.length);
@@ -73,44 +52,13 @@ export class JsonWriter extends TextMemory {
   cell(cell: Exclude<Cell, undefined>): void {
     if (typeof cell === 'string') this.string(cell);
     else if (cell === null) this.literal(NULL);
-    else if (typeof cell === 'number' && cell >>> 0 === cell && 1 / cell > 0) this.digits(cell);
+    else if (Number.isSafeInteger(cell) && cell !== 0) this.ascii(String(cell));
     else this.ascii(Object.is(cell, -0) ? '-0' : JSON.stringify(cell));
   }
 
   string(text: string): void {
     const { length } = text;
     if (length > SHORT_TEXT || !this.shortString(text, length)) this.text(JSON.stringify(text));
-  }
-
-  /** Writes a string that is likely to be the same as at the last call. */
-  recurring(text: string): void {
-    if (text === this.recent) {
-      this.reserve(this.recentSize);
-      this.length = this.calls.repeatText(this.length, this.recentAt, this.recentSize);
-      return;
-    }
-    this.recentAt = this.length;
-    this.string(text);
-    this.recentSize = this.length - this.recentAt;
-    this.recent = text;
-  }
-
-  /** Writes a non-negative integer. */
-  digits(value: number): void {
-    this.reserve(LABEL_BYTES);
-    this.length = this.calls.writeNumber(this.length, value);
-  }
-
-  /** Writes what `changeId` returns. */
-  id({ partition, offset, time, checksum }: Origin, index: number): void {
-    this.reserve(LABEL_BYTES);
-    this.length = this.calls.writeId(this.length, partition, offset, index, time, checksum);
-  }
-
-  /** Writes what `changeSequence` returns. */
-  sequence({ offset }: Origin, index: number, epoch: number): void {
-    this.reserve(LABEL_BYTES);
-    this.length = this.calls.writeSequence(this.length, epoch, offset, index);
   }
 
   private ascii(text: string): void {

@@ -8,78 +8,86 @@ import {
   type RowChange,
   type Side,
 } from '../core/change.js';
-import { isoSeconds } from '../core/clock.js';
 import type { BatchItem } from '../core/sink.js';
-import { Form } from '../kernel/layout.js';
+import { Form, Stamp } from '../kernel/layout.js';
 import { perTable, quote } from './json-parts.js';
-import { type JsonWriter, type Literal, literal, textOf } from './json-writer.js';
-import { MARK_SUFFIX, writeBinlogPlace, writeLabels } from './labels.js';
-import { Members, type Spelling } from './members.js';
+import { type JsonWriter, textOf } from './json-writer.js';
+import { MARK_SUFFIX } from './labels.js';
+import { kindOf, stamp, variantOf } from './stamp.js';
+import { type Spelling, type Template, TemplateBuilder } from './template.js';
 
-const BEFORE = literal(',"before":');
-const AFTER = literal(',"after":');
-const SHARD = literal(',"shard":');
-const SNAPSHOT = literal(',"snapshot":true');
-const OUT_OF_ORDER = literal(',"outOfOrder":true');
-const END = literal('}}');
+const IMAGE: Spelling = { formOf: () => Form.SAME, cellOf, write: (out, cell) => out.cell(cell) };
+const KEY: Spelling = { ...IMAGE, cellOf: newestCell };
 
-const NATIVE: Spelling = { formOf: () => Form.SAME, cellOf, write: (out, cell) => out.cell(cell) };
-
-interface TableText {
-  /** For each operation, all that stands between the sequence and the key. */
-  readonly heads: Readonly<Record<RowChange['op'], Literal>>;
-  readonly members: Members;
-}
-
-const textsOf = perTable(({ database, schema, name, columns, key }): TableText => {
-  const head = (op: string): Literal =>
-    literal(`",${quote({ op, database, schema, table: name }).slice(1, -1)},"key":`);
-  return {
-    heads: { insert: head('insert'), update: head('update'), delete: head('delete') },
-    members: new Members(NATIVE, columns, key ?? []),
-  };
-});
+const templatesOf = perTable(() => ({ changes: new Map<number, Template>(), parts: new Map<number, Template[]>() }));
+/** These are for DDL and commit marks. */
+const otherTemplates = new Map<number, Template>();
 
 export function nativeText(change: BatchItem, epoch: number): string {
   return textOf((out) => writeNative(out, change, epoch));
 }
 
 /** The JSON of a change's key, before image and after image. */
-export function rowParts(change: RowChange): [string, string, string] {
-  const { members } = textsOf(change.table);
-  const imageText = (side: Side): string => textOf((out) => writeImage(out, members, change, side));
-  return [textOf((out) => writeKey(out, members, change)), imageText('before'), imageText('after')];
+export function rowParts(change: RowChange): string[] {
+  const { parts } = templatesOf(change.table);
+  const kind = rowKindOf(change);
+  const templates = parts.get(kind) ?? PARTS.map((add) => add(new TemplateBuilder(), change).build());
+  parts.set(kind, templates);
+  return templates.map((template) => textOf((out) => template.write(out, change)));
 }
 
-export function writeNative(out: JsonWriter, change: BatchItem, epoch: number): void {
-  writeLabels(out, change, epoch, change.op === 'commit' ? MARK_SUFFIX : '');
-  if (change.op === 'ddl') writeDdl(out, change);
-  else if (change.op === 'commit') writeMark(out, change);
-  else {
-    const { heads, members } = textsOf(change.table);
-    out.literal(change.op === 'update' ? heads.update : change.op === 'insert' ? heads.insert : heads.delete);
-    writeKey(out, members, change);
-    out.literal(BEFORE);
-    writeImage(out, members, change, 'before');
-    out.literal(AFTER);
-    writeImage(out, members, change, 'after');
+export function writeNative(out: JsonWriter, item: BatchItem, epoch: number): void {
+  const traits = stamp(out, item, epoch);
+  const isRow = item.op !== 'ddl' && item.op !== 'commit';
+  const templates = isRow ? templatesOf(item.table).changes : otherTemplates;
+  const variant = variantOf(traits, isRow ? rowKindOf(item) : Number(item.op === 'ddl'));
+  let template = templates.get(variant);
+  if (!template) {
+    template = templateFor(item);
+    templates.set(variant, template);
   }
-  writeOrigin(out, change.origin);
+  template.write(out, item);
 }
 
-function writeDdl(out: JsonWriter, { op, database, table, sql }: DdlChange): void {
-  out.text(`",${quote({ op, database, table, sql }).slice(1, -1)}`);
+function rowKindOf(change: RowChange): number {
+  return 4 * kindOf(change.op) + (hasImage(change, 'before') ? 2 : 0) + (hasImage(change, 'after') ? 1 : 0);
 }
 
-function writeMark(out: JsonWriter, { op, tables: counts }: CommitMark): void {
+function templateFor(item: BatchItem): Template {
+  const template = new TemplateBuilder().labels(item.op === 'commit' ? MARK_SUFFIX : '').text(',');
+  if (item.op === 'ddl') template.computed(ddlMembers);
+  else if (item.op === 'commit') template.computed(markMembers);
+  else {
+    const { database, schema, name } = item.table;
+    addKey(template.text(`${membersOf({ op: item.op, database, schema, table: name })},"key":`), item);
+    addImage(template.text(',"before":'), item, 'before');
+    addImage(template.text(',"after":'), item, 'after');
+  }
+  return addOrigin(template, item.origin).build();
+}
+
+function membersOf(object: object): string {
+  return quote(object).slice(1, -1);
+}
+
+function ddlMembers({ op, database, table, sql }: DdlChange): string {
+  return membersOf({ op, database, table, sql });
+}
+
+function markMembers({ op, tables: counts }: CommitMark): string {
   const tables = counts.map(({ database, schema, name, changes }) => ({ database, schema, table: name, changes }));
-  const changes = tables.reduce((sum, table) => sum + table.changes, 0);
-  out.text(`",${quote({ op, changes, tables }).slice(1, -1)}`);
+  return membersOf({ op, changes: tables.reduce((sum, table) => sum + table.changes, 0), tables });
 }
 
-function writeKey(out: JsonWriter, members: Members, change: RowChange): void {
-  if (change.table.key) members.writeKey(out, change, change.op === 'delete' ? 'before' : 'after', newestCell);
-  else out.cell(null);
+const PARTS: readonly (typeof addKey)[] = [
+  addKey,
+  (template, change) => addImage(template, change, 'before'),
+  (template, change) => addImage(template, change, 'after'),
+];
+
+function addKey(template: TemplateBuilder, { table, op }: RowChange): TemplateBuilder {
+  if (!table.key) return template.text('null');
+  return template.object(table, op === 'delete' ? 'before' : 'after', KEY, { indexes: table.key });
 }
 
 function newestCell(change: RowChange, _side: Side, column: number): Cell {
@@ -87,28 +95,13 @@ function newestCell(change: RowChange, _side: Side, column: number): Cell {
   return cell === undefined ? cellOf(change, 'before', column) : cell;
 }
 
-function writeImage(out: JsonWriter, members: Members, change: RowChange, side: Side): void {
-  if (hasImage(change, side)) members.writeImage(out, change, side);
-  else out.cell(null);
+function addImage(template: TemplateBuilder, change: RowChange, side: Side): TemplateBuilder {
+  return hasImage(change, side) ? template.object(change.table, side, IMAGE) : template.text('null');
 }
 
-/** All from the time to the offset's label, which a second's changes have in common. */
-let recent: (Pick<Origin, 'time' | 'format' | 'partition'> & { readonly text: Literal }) | undefined;
-
-function writeOrigin(out: JsonWriter, origin: Origin): void {
-  const { time, format, partition } = origin;
-  if (recent?.time !== time || recent.format !== format || recent.partition !== partition) {
-    const text = `,"time":"${isoSeconds(time)}","source":{"format":"${format}","partition":${partition},"offset":`;
-    recent = { time, format, partition, text: literal(text) };
-  }
-  out.literal(recent.text);
-  out.digits(origin.offset);
-  writeBinlogPlace(out, origin);
-  if (origin.shard) {
-    out.literal(SHARD);
-    out.string(origin.shard);
-  }
-  if (origin.snapshot) out.literal(SNAPSHOT);
-  if (origin.outOfOrder) out.literal(OUT_OF_ORDER);
-  out.literal(END);
+function addOrigin(template: TemplateBuilder, { format, shard, snapshot, outOfOrder }: Origin): TemplateBuilder {
+  template.text(',"time":').time().text(`,"source":{"format":"${format}","partition":`).number(Stamp.PARTITION);
+  template.text(',"offset":').number(Stamp.OFFSET).binlogPlace();
+  if (shard) template.text(',"shard":').shard();
+  return template.text(`${snapshot ? ',"snapshot":true' : ''}${outOfOrder ? ',"outOfOrder":true' : ''}}}`);
 }

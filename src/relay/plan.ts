@@ -79,6 +79,7 @@ function firstInChain(route: Route, routes: readonly Route[]): Route {
 function hooksOf(call: Call, route: Route, loads: Loads, masks: MaskReadAhead | undefined): SinkHooks {
   const { name, tables, sink, transform = (change: Change) => change } = route;
   const { backfill } = call.relay;
+  const selector = (change: Change): Change | undefined => (tables.selects(change) ? transform(change) : undefined);
   return {
     async selectorFor(sinkPartition, connection, chunk, retries) {
       if (masks) await studyChunk(call, masks, { sinkPartition, connection, chunk });
@@ -89,9 +90,10 @@ function hooksOf(call: Call, route: Route, loads: Loads, masks: MaskReadAhead | 
         (await retries.run(() =>
           completePartialUpdates(backfill.source, chunk, { job, tables, signal: sinkPartition.partition.signal }),
         ));
+      if (!completed) return selector;
       return (change) => {
-        const whole = completed?.has(change) ? completed.get(change) : change;
-        return whole && tables.selects(whole) ? transform(whole) : undefined;
+        const whole = completed.has(change) ? completed.get(change) : change;
+        return whole ? selector(whole) : undefined;
       };
     },
     noteNeeds: () => loads.noteNeeds(route),

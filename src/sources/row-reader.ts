@@ -1,4 +1,5 @@
-import type { Cell, ColumnType, Origin, RowChange } from '../core/change.js';
+import type { Cell, ColumnType, RowChange } from '../core/change.js';
+import type { Messages } from '../core/messages.js';
 import { CellRow } from '../kernel/cell-row.js';
 import { type CellHost, kernel } from '../kernel/kernel.js';
 import { Refusal, Type, Word } from '../kernel/layout.js';
@@ -16,12 +17,8 @@ export interface RareCells<Declared> {
   readonly shown: ColumnType | undefined;
 }
 
-const NO_INPUT = Buffer.alloc(0);
-
 /** Has the kernel read a row of the message that it has loaded. Each format says how, and has its own rare cells. */
 export abstract class RowReader<Declared> implements CellHost {
-  /** These are the bytes that the kernel has loaded. */
-  protected input: Buffer = NO_INPUT;
   private readonly store = new RowStore();
   private shape: Shape<Declared> | undefined;
   private rareCells: RareCells<Declared> | undefined;
@@ -29,7 +26,7 @@ export abstract class RowReader<Declared> implements CellHost {
 
   /** Returns the size of the row that the kernel has written. */
   protected abstract readInKernel(from: number, op: RowChange['op']): number;
-  protected abstract createRareCells(): RareCells<Declared>;
+  protected abstract createRareCells(input: Buffer): RareCells<Declared>;
   /** Throws unless the images that the kernel has counted suit the operation. */
   protected abstract checkImages(
     op: RowChange['op'],
@@ -49,18 +46,16 @@ export abstract class RowReader<Declared> implements CellHost {
     return this.hostCells.push(cell) - 1;
   }
 
-  /** Is called at the end of each message, so that a large one does not stay in memory. */
+  /** Makes the rows readable, and lets go of their messages. */
   release(): void {
-    this.input = NO_INPUT;
     this.rareCells = this.hostCells = undefined;
-    this.store.release();
     kernel.release();
+    this.store.release();
   }
 
   /** Reads a row of a message that the kernel no longer holds. */
   protected readLater(input: Buffer, read: () => CellRow): CellRow {
     try {
-      this.input = input;
       kernel.load(input);
       return read();
     } finally {
@@ -72,7 +67,8 @@ export abstract class RowReader<Declared> implements CellHost {
     shape: Shape<Declared>,
     from: number,
     op: RowChange['op'],
-    origin: Origin,
+    messages: Messages,
+    event: number,
     index = 0,
     row = 0,
   ): CellRow {
@@ -92,12 +88,12 @@ export abstract class RowReader<Declared> implements CellHost {
     if (words[Word.IS_RETYPED]) shape.adoptShownTypes();
     this.checkImages(op, words[Word.BEFORE_COUNT] as number, words[Word.AFTER_COUNT] as number, shape);
     const at = this.store.take(size);
-    return new CellRow(op, shape.table, origin, index, row, this.store.slab, at, this.hostCells);
+    return new CellRow(op, shape.table, messages, event, index, row, this.store.slab, at, this.hostCells);
   }
 
   private readRareCell(column: number, from: number): Cell {
     const { table, declared } = this.shape as Shape<Declared>;
-    this.rareCells ??= this.createRareCells();
+    this.rareCells ??= this.createRareCells(kernel.input);
     try {
       return this.rareCells.read(declared[column] as Declared, from);
     } catch (error) {

@@ -47,12 +47,12 @@ export class Shape<Declared> {
   /** The kernel reads the table's rows by these bytes. */
   readonly plan: Buffer;
 
-  /** The kernel must have just reported on `data`, which names the table. */
-  constructor(data: Buffer, { table, isWanted, declared, declaredCodes, sentColumns }: ShapeParts<Declared>) {
+  /** The kernel must have just reported on a message that names the table. */
+  constructor({ table, isWanted, declared, declaredCodes, sentColumns }: ShapeParts<Declared>) {
     this.table = table;
     this.isWanted = isWanted;
     this.declared = declared;
-    const spans = [...Array.from({ length: IDENTITY_SPANS }, (_, span) => spanBytes(data, span as Span)), sentColumns];
+    const spans = [...Array.from({ length: IDENTITY_SPANS }, (_, span) => spanBytes(span as Span)), sentColumns];
     const header = Buffer.alloc(PLAN_HEADER_BYTES);
     for (const [i, size] of [declared.length, ...spans.map(({ length }) => length)].entries())
       header.writeUInt32LE(size, 4 * i);
@@ -77,10 +77,30 @@ export class Shape<Declared> {
 /** Finds the shape of a message's table by comparing bytes in the kernel, so that no name has to be decoded. */
 export class ShapeCache<Declared> {
   private readonly shapes = new TableCache<number, Shape<Declared>>();
+  /** `known` is stored under this number, or would be. */
   private lastKey = 0;
+  /** This is the shape that `match` has found last, whether or not its columns were the same. */
+  known: Shape<Declared> | undefined;
 
-  /** Returns the last shape of the table that the kernel has just reported, and leaves its plan in the kernel. */
-  find(): Shape<Declared> | undefined {
+  /**
+   * Looks for the table that the kernel has just reported, and leaves its plan in the kernel. If the message describes it as
+   * `known` does, with its list of columns at this offset, this returns the end of that list. Otherwise it returns -1.
+   */
+  match(columnsFrom: number): number {
+    // Neighbouring rows are mostly of one table.
+    const end = this.known && this.known.plan === kernel.plan ? kernel.calls.planColumnsEnd(columnsFrom) : -1;
+    if (end >= 0) return end;
+    this.known = this.find();
+    return this.known ? kernel.calls.planColumnsEnd(columnsFrom) : -1;
+  }
+
+  /** Stores a shape for the table that `match` has just looked for. */
+  remember(shape: Shape<Declared>): Shape<Declared> {
+    this.known = this.shapes.remember(this.lastKey, shape, shape.table);
+    return shape;
+  }
+
+  private find(): Shape<Declared> | undefined {
     // Where two tables have one hash, the second takes the next free number.
     for (this.lastKey = kernel.calls.nameHash(); ; this.lastKey++) {
       const shape = this.shapes.get(this.lastKey);
@@ -88,10 +108,5 @@ export class ShapeCache<Declared> {
       kernel.usePlan(shape.plan);
       if (kernel.calls.isPlanTable()) return shape;
     }
-  }
-
-  /** Stores a shape for the table that `find` has just looked for. */
-  remember(shape: Shape<Declared>): Shape<Declared> {
-    return this.shapes.remember(this.lastKey, shape, shape.table);
   }
 }

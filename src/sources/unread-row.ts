@@ -1,4 +1,5 @@
 import type { Cell, Origin, RowChange, Table } from '../core/change.js';
+import type { Messages } from '../core/messages.js';
 
 type Images = Pick<RowChange, 'before' | 'after'>;
 
@@ -9,11 +10,16 @@ export class UnreadRow implements RowChange {
   constructor(
     readonly op: RowChange['op'],
     readonly table: Table,
-    readonly origin: Origin,
+    private readonly messages: Messages,
+    private readonly event: number,
     readonly index: number,
     readonly row: number,
     private readonly read: () => Images,
   ) {}
+
+  get origin(): Origin {
+    return this.messages.originOf(this.event);
+  }
 
   get before(): readonly Cell[] | null {
     return this.images().before;

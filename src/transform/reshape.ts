@@ -1,5 +1,5 @@
 // Applies a filter and a projection to one change.
-import { type Cell, cellOf, hasImage, type RowChange, type Side, withImages } from '../core/change.js';
+import { type Cell, cellOf, hasImage, type RowChange, type Side, withImages, withNewImages } from '../core/change.js';
 import type { MaskedTable } from '../core/shaping.js';
 import type { BoundColumn, BoundRoute } from './bound-route.js';
 import { MissingColumn, within } from './fault.js';
@@ -22,7 +22,7 @@ export function reshape(
   const project = (columns: readonly BoundColumn[], side: Side): Image | null =>
     hasImage(delivered, side) ? columns.map((column) => outputCell(column, delivered, side, now)) : null;
   const result = outputs
-    ? { ...delivered, table, before: project(outputs, 'before'), after: project(outputs, 'after') }
+    ? withNewImages(delivered, table, project(outputs, 'before'), project(outputs, 'after'))
     : (delivered.withTable?.(table) ?? { ...withImages(delivered), table });
   if (delivered.op === 'insert' && change.op === 'update') {
     const absent = table.columns.find((_, index) => cellOf(result, 'after', index) === undefined);
@@ -50,7 +50,8 @@ function filter({ where }: BoundRoute, change: RowChange, now: number): RowChang
   const [was, is] = [passes((column) => cellOf(change, 'before', column)), passes(newCells)];
   if (was) return is ? change : { ...withImages(change), op: 'delete', after: null };
   if (!is) return undefined;
-  return { ...change, op: 'insert', before: null, after: change.table.columns.map((_, column) => newCells(column)) };
+  const after = change.table.columns.map((_, column) => newCells(column));
+  return { ...withNewImages(change, change.table, null, after), op: 'insert' };
 }
 
 /** A column whose old value is not known counts as changed. */

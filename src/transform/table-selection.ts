@@ -18,6 +18,7 @@ interface SelectionOptions {
 export class TableSelection {
   readonly log = new MatchLog();
   private readonly verdicts = new WeakMap<Table, boolean>();
+  private lastWanted: Table | undefined;
 
   constructor(
     private readonly patterns: readonly TablePattern[],
@@ -45,11 +46,14 @@ export class TableSelection {
   }
 
   getsRowsOf(table: Table): boolean {
+    // Neighbouring rows are mostly of one table.
+    if (table === this.lastWanted) return true;
     let verdict = this.verdicts.get(table);
     if (verdict === undefined) {
       verdict = this.selectsTable(table) || this.stagedFor(table) !== undefined;
       this.verdicts.set(table, verdict);
     }
+    if (verdict) this.lastWanted = table;
     return verdict;
   }
 

@@ -52,12 +52,12 @@ export function describeBrokerContract(createTopic: (partitions: number) => Prom
 
     it.each([6, 10])('fetches from the middle of a batch, with Fetch up to version %i', async (maxFetchVersion) => {
       const { end, batches } = await (await open(Partition.PLAIN, { maxFetchVersion })).fetch(4, 1 << 20);
-      expect({ end, batches: [...batches] }).toEqual({ end: 10, batches: [{ records: RECORDS.slice(4), next: 10 }] });
+      expect({ end, batches: listed(batches) }).toEqual({ end: 10, batches: [{ records: RECORDS.slice(4), next: 10 }] });
     });
 
     it('fetches nothing at the end', async () => {
       const { end, batches } = await (await open(Partition.PLAIN)).fetch(10, 1 << 20);
-      expect({ end, batches: [...batches] }).toEqual({ end: 10, batches: [] });
+      expect({ end, batches: listed(batches) }).toEqual({ end: 10, batches: [] });
     });
 
     it('keeps headers, null and empty values, and timestamps that step back', async () => {
@@ -164,4 +164,8 @@ export function describeBrokerContract(createTopic: (partitions: number) => Prom
       expect(await alive()).toEqual({ sockets: 0, timers: 0 });
     });
   });
+}
+
+function listed(batches) {
+  return Array.from(batches, ({ records, next }) => ({ records: [...records], next }));
 }

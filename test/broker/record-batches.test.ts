@@ -54,7 +54,7 @@ async function joined(...parts) {
 
 function read(data, from = 0, aborted = []) {
   const all = [...readBatches(data, 3, from, aborted)];
-  return { values: all.flatMap(({ records }) => records.map(({ value }) => Number(value))), next: all.at(-1)?.next };
+  return { values: all.flatMap(({ records }) => Array.from(records, ({ value }) => Number(value))), next: all.at(-1)?.next };
 }
 
 describe('record batches', () => {
@@ -79,7 +79,7 @@ describe('record batches', () => {
 
   it("take the broker's time where the topic keeps that", async () => {
     const [{ records }] = readBatches(withAttribute(await batch(0, 2), Attribute.LOG_APPEND_TIME), 0, 0, []);
-    expect(records.map(({ timestamp }) => timestamp)).toEqual([TIME + 99, TIME + 99]);
+    expect([...records].map(({ timestamp }) => timestamp)).toEqual([TIME + 99, TIME + 99]);
   });
 
   it('yield what is sound, then name the offset of a wrong checksum', async () => {

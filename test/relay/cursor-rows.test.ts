@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { PendingEvents } from '../../src/relay/delivery/pending.js';
 import { cursorAt } from '../../src/relay/position/cursor.js';
+import { PendingEvents } from '../../src/relay/queues/ordered/pending.js';
 import { Binlog, transactionalSink, useSink } from '../support/binlog.js';
 import { codes, startRig } from '../support/rig.js';
 
@@ -29,7 +29,8 @@ describe('a cursor row', () => {
       proof: { offset: 4, checksum: 1 },
       ahead: [{ shard: 's', offset: 9, index: 0 }],
     });
-    pending.add([record], [{ partition: 0, shard: 's', record, index: 0, change: {} }], { offset: 6 });
+    const chunk = { records: [record], bytes: 3, to: { offset: 6 } };
+    pending.add(chunk, [{ partition: 0, shard: 's', record, index: 0, change: {} }]);
     expect(() => pending.cursorAfter(new Map())).toThrow('would pass a change that has not been written');
   });
 });

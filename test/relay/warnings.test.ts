@@ -49,7 +49,11 @@ it('doctor gives a sink the server ids of every partition, and shows its warning
   const relay = await wireRelay(plan, { store, sinkTypes });
   const createDecoder = (partition) => {
     const decoder = relay.format.createDecoder(partition);
-    return { bookmark() {}, read: (record) => ({ ...decoder.read(record), serverId: 70 + partition }) };
+    const append = (record, messages) => {
+      decoder.append(record, messages);
+      messages.endMessage(-1, -1, 70 + partition);
+    };
+    return { bookmark() {}, append, finish: () => decoder.finish() };
   };
   const checks = await examine({ ...relay, format: { ...relay.format, createDecoder } }, true);
   expect(sink.serverIds.toSorted()).toEqual([70, 71]);

@@ -127,7 +127,7 @@ export const BREAKS = [
     rule: 7,
     name: 'a gap in ps is passed over',
     file: 'sources/tencent-protobuf/decoder.ts',
-    from: 'ps > shard.ps + 1n',
+    from: '!follows(ps, shard.ps)',
     to: 'false',
     seed: 89,
   },
@@ -142,7 +142,7 @@ export const BREAKS = [
   {
     rule: 8,
     name: 'reading resumes after the head of an open run',
-    file: 'relay/reading/reader.ts',
+    file: 'relay/reading/chunk.ts',
     from: 'bookmark?.from ?? offset',
     to: 'offset',
     seed: 2,
@@ -150,9 +150,17 @@ export const BREAKS = [
   {
     rule: 8,
     name: 'the cursor cannot stop inside a message',
-    file: 'relay/delivery/pending.ts',
+    file: 'relay/queues/ordered/pending.ts',
     from: 'stopBefore(this.cursor, before, next.record, next.index)',
     to: 'stopBefore(this.cursor, before, next.record, 0)',
+    seed: 2,
+  },
+  {
+    rule: 8,
+    name: 'the cursor of a plain queue cannot stop inside a message',
+    file: 'relay/queues/plain/buffer.ts',
+    from: 'stopBefore(this.cursor, this.essenceBefore(offset), decoded.at(first), next.index)',
+    to: 'stopBefore(this.cursor, this.essenceBefore(offset), decoded.at(first), 0)',
     seed: 2,
   },
   {

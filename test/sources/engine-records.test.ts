@@ -73,7 +73,7 @@ describe("DTS's heartbeat table", () => {
 
   it.each(['PostgreSQL', 'PPAS'])('only moves the time in %s, whatever its values', (sourceType) => {
     const message = read({ sourceType, name, operation: 'UPDATE', after: [a.integer('x')] });
-    expect(message).toEqual({ shard: '', changes: [], time: TIME, heartbeat: undefined });
+    expect(message).toEqual({ shard: '', changes: [], controls: [], time: TIME, heartbeat: undefined });
   });
 
   it.each([

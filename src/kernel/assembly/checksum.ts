@@ -1,8 +1,7 @@
-import { INPUT_AT } from '../layout';
 import { clear, VECTOR_BYTES } from './bytes';
 import { reserveUpTo } from './output';
-import { planEnd } from './plan';
-import { inputEnd } from './reader';
+import { freeAt } from './plan';
+import { inputEnd, inputStart } from './reader';
 
 /** A table has eight slices of 256 words, so that one step reads eight bytes. */
 const SLICE_BYTES: usize = 1024;
@@ -18,7 +17,7 @@ const IEEE = fillTable(memory.data(TABLE_BYTES), 0xedb88320);
 const FOLD_UNITS: usize = 209;
 const FOLDS_BYTES_FROM: usize = 400;
 const FOLDS_VECTORS_FROM: usize = 8192;
-const PIECE_BYTES: usize = 512 * 1024;
+const PIECE_BYTES: usize = 64 * 1024;
 
 function fillTable(table: usize, polynomial: u32): usize {
   for (let byte: u32 = 0; byte < 256; byte++) {
@@ -68,35 +67,34 @@ function gather(target: usize, input: usize, folded: usize, size: usize, unit: u
   }
 }
 
-/** It works in the free memory after the plan, where the folded units have zeros on both sides. */
-function byFolding(state: u32, from: usize, size: usize, unit: usize): u32 {
+/** It works in the free memory at `free`, where the folded units have zeros on both sides. */
+function byFolding(state: u32, from: usize, size: usize, free: usize): u32 {
+  if (size < FOLDS_BYTES_FROM) return byTable(CASTAGNOLI, state, from, from + size);
+  const unit: usize = size < FOLDS_VECTORS_FROM ? 1 : VECTOR_BYTES;
   const reach = FOLD_UNITS * unit;
   const foldedSize = (size - reach) & ~(VECTOR_BYTES - 1);
   const tailSize = size - foldedSize;
-  const folded = planEnd + reach;
+  const folded = free + reach;
   const tail = folded + foldedSize + tailSize + VECTOR_BYTES;
   reserveUpTo(u64(tail + tailSize));
-  clear(planEnd, reach);
+  clear(free, reach);
   // From this place, the state is XORed into the input's first four bytes and no others.
-  store<u32>(planEnd, state);
+  store<u32>(free, state);
   gather(folded, from, folded, foldedSize, unit);
   clear(folded + foldedSize, tailSize);
   gather(tail, from + foldedSize, folded + foldedSize, tailSize, unit);
-  return byTable(CASTAGNOLI, 0, tail, tail + tailSize);
+  return byFolding(0, tail, tailSize, tail + tailSize + VECTOR_BYTES);
 }
 
 /** Returns the state of a CRC-32C after the input. */
 export function crc32c(state: u32): u32 {
   let crc = state;
-  for (let at = usize(INPUT_AT); at < inputEnd; at += PIECE_BYTES) {
-    const size = min(inputEnd - at, PIECE_BYTES);
-    if (size < FOLDS_BYTES_FROM) crc = byTable(CASTAGNOLI, crc, at, at + size);
-    else crc = byFolding(crc, at, size, size < FOLDS_VECTORS_FROM ? 1 : VECTOR_BYTES);
-  }
+  for (let at = inputStart; at < inputEnd; at += PIECE_BYTES)
+    crc = byFolding(crc, at, min(inputEnd - at, PIECE_BYTES), freeAt());
   return crc;
 }
 
 /** Returns the state of a CRC-32 after the input. */
 export function crc32(state: u32): u32 {
-  return byTable(IEEE, state, usize(INPUT_AT), inputEnd);
+  return byTable(IEEE, state, inputStart, inputEnd);
 }

@@ -3,14 +3,14 @@ import { IDENTITY_SPANS, INPUT_AT, PLAN_HEADER_BYTES, Span, Type, Word } from '.
 import { areEqual, VECTOR_BYTES } from './bytes';
 import { reserveUpTo } from './output';
 import { addressOf, beginInput, inputEnd, offsetOf } from './reader';
-import { setWord, sizeOf, startOf } from './report';
+import { getWord, setWord, sizeOf, startOf } from './report';
 
+export const SOURCE_BYTES = 8;
 const FNV_PRIME = 16777619;
 /** A hash within this mask is a small integer in the host. */
 const HASH_MASK = 0x1fffffff;
 
 let planAt: usize = 0;
-/** The memory is free from here on. */
 export let planEnd: usize = 0;
 export let columnCount = 0;
 
@@ -25,7 +25,7 @@ export function open(size: usize): bool {
     planAt = aligned(usize(INPUT_AT) + size + size / 4);
     placePlan(0);
   }
-  beginInput(size);
+  beginInput(0, size);
   return isTooLarge;
 }
 
@@ -34,6 +34,16 @@ export function placePlan(size: usize): usize {
   planEnd = aligned(planAt + size);
   reserveUpTo(u64(planEnd));
   return planAt;
+}
+
+/** Rows begin here. Between the plan and them, two words for each cell of a before image say where it was in the input. */
+export function rowsAt(): usize {
+  return planEnd + usize(SOURCE_BYTES * columnCount);
+}
+
+/** The memory is free from here on. */
+export function freeAt(): usize {
+  return rowsAt() + usize(getWord(Word.KEPT_BYTES));
 }
 
 /** Is called once the plan has been copied. */
@@ -77,10 +87,15 @@ export function isPlanTable(): bool {
  * returns the end of that list. Otherwise it returns -1.
  */
 export function planColumnsEnd(from: i32): i32 {
-  for (let span = Span.DATABASE + 1; span < IDENTITY_SPANS; span++) if (!isAsPlanned(span)) return -1;
+  let planned = plannedStartOf(Span.TABLE);
+  for (let span = Span.TABLE; span < IDENTITY_SPANS; span++) {
+    const size = plannedSizeOf(span);
+    if (size !== sizeOf(span) || !areEqual(planned, startOf(span), size)) return -1;
+    planned += size;
+  }
   const sent = addressOf(from);
   const size = plannedSizeOf(Span.COLUMNS);
-  return size <= inputEnd - sent && areEqual(plannedStartOf(Span.COLUMNS), sent, size) ? offsetOf(sent + size) : -1;
+  return size <= inputEnd - sent && areEqual(planned, sent, size) ? offsetOf(sent + size) : -1;
 }
 
 function isAsPlanned(span: Span): bool {

@@ -3,21 +3,19 @@ import { ENTRY_BYTES, KIND_BITS, Kind, ROW_HEADER_BYTES, Side, Type, Word } from
 import { areEqual } from './bytes';
 import { readCell } from './host';
 import { beginOutput, endOutputAt, outputAt, outputEnd, reserve } from './output';
-import { columnCount, noteShownType, planEnd } from './plan';
+import { columnCount, freeAt, noteShownType, planEnd, SOURCE_BYTES } from './plan';
 import { addressOf, limit, moveTo, offsetOf, position } from './reader';
 import { getWord, setWord } from './report';
 
 /** Every number, date and time fits in this much JSON. A string reserves its own room. */
 const SHORT_JSON_BYTES: usize = 64;
-/** Between the plan and the row, two words for each cell of the before image say where it was in the input. */
-const SOURCE_BYTES = 8;
 
 let cellStart: usize = 0;
 /** The cell that is being read has shown this type. A NULL or an absent cell leaves it `UNKNOWN`. */
 let shownType = Type.UNKNOWN;
 
 export function beginRow(): void {
-  beginOutput(planEnd + usize(SOURCE_BYTES * columnCount));
+  beginOutput(freeAt());
   const size = usize(ROW_HEADER_BYTES + 2 * ENTRY_BYTES * columnCount);
   reserve(size);
   endOutputAt(outputEnd + size);
@@ -25,8 +23,9 @@ export function beginRow(): void {
   setWord(Word.CELL_COLUMN, -1);
 }
 
-/** Returns the row's size. */
+/** Returns the row's size, which is a number of whole words. */
 export function endRow(beforeCount: i32, afterCount: i32): usize {
+  endOutputAt((outputEnd + 3) & ~3);
   store<i32>(outputAt(), beforeCount);
   store<u32>(outputAt(), outputEnd - outputAt(), 4);
   setWord(Word.BEFORE_COUNT, beforeCount);

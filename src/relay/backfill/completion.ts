@@ -2,7 +2,7 @@ import { type Cell, type Change, type RowChange, type Table, withImages } from '
 import { keyCells, keyId, type TableSource } from '../../core/table-source.js';
 import type { TableSelection } from '../../transform/table-selection.js';
 import { MARGIN_SECONDS } from '../position/watermarks.js';
-import type { Chunk } from '../reading/reader.js';
+import type { Chunk } from '../reading/chunk.js';
 import { idOf, type Job } from './jobs.js';
 
 /**

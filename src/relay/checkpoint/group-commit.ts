@@ -2,7 +2,7 @@ import { withTimeout } from '../../core/clock.js';
 import { reasonOf } from '../../core/errors.js';
 import type { Call } from '../call.js';
 import { type Cursor, sourceTime } from '../position/cursor.js';
-import { readFrom } from '../reading/reader.js';
+import { readFrom } from '../reading/chunk.js';
 import type { Lease } from './lease.js';
 import type { SinkCheckpoint } from './sink-checkpoint.js';
 

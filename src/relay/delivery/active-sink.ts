@@ -1,8 +1,9 @@
 import type { Call } from '../call.js';
 import type { OpenPartition } from '../open-partition.js';
-import type { Chunk, Connection } from '../reading/reader.js';
+import type { Selector } from '../queues/selector.js';
+import type { Chunk } from '../reading/chunk.js';
+import type { Connection } from '../reading/reader.js';
 import type { Route } from '../relay.js';
-import type { Selector } from './events.js';
 import type { SinkLimits } from './limits.js';
 import type { Retries } from './retries.js';
 import { Siblings } from './siblings.js';

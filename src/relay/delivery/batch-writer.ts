@@ -1,10 +1,9 @@
 import { type Change, describeChange } from '../../core/change.js';
 import { RelayError, toRelayError } from '../../core/errors.js';
-import { type Batch, CursorRowMoved, type WriteResult } from '../../core/sink.js';
+import { type Batch, type BatchItem, CursorRowMoved, type WriteResult } from '../../core/sink.js';
 import type { Call } from '../call.js';
 import { type CursorRow, rowOf } from '../checkpoint/cursor-row.js';
 import type { BatchLimit, Progress } from '../checkpoint/documents.js';
-import type { Item } from '../ordering/transactions.js';
 import type { Route } from '../relay.js';
 import { BatchSize } from './batch-size.js';
 import type { SinkLimits } from './limits.js';
@@ -16,7 +15,7 @@ const COMMIT_MS = 300;
 
 /** The next changes for a sink, from the stream or from a load. The writer decides how many of them make a batch. */
 export interface Offer extends Pick<Batch, 'partition' | 'partitionCount' | 'shardCount' | 'epoch' | 'boundaries'> {
-  readonly items: readonly Item[];
+  readonly items: readonly BatchItem[];
   /** The sink's cursor rows, and what each would hold after the first `count` items. */
   readonly cursors: readonly { readonly row: CursorRow; after(count: number): Progress }[];
 }
@@ -41,7 +40,7 @@ const RETRY = { kind: 'retry' } as const;
 /** What a write failed with, and the item at which it failed. */
 interface Failure extends WriteResult {
   readonly error: RelayError;
-  readonly item: Item | undefined;
+  readonly item: BatchItem | undefined;
   /** How many items the sink was given and did not take. */
   readonly suspects: number;
 }

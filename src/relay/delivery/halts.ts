@@ -1,9 +1,8 @@
 import type { Call } from '../call.js';
-import type { StreamEvent } from '../ordering/event.js';
+import type { ChangeOffset } from '../position/cursor.js';
 import type { ActiveSink } from './active-sink.js';
 import type { Outcome } from './batch-writer.js';
 import { withPlace } from './conclusion.js';
-import { offsetOf } from './pending.js';
 import { POLL_MS } from './polling.js';
 import type { Siblings } from './siblings.js';
 import type { SinkPartition } from './sink-partition.js';
@@ -32,12 +31,11 @@ export class Halts {
   async handle(
     halt: Extract<Outcome, { kind: 'halt' }>,
     sinkPartition: SinkPartition,
-    event: StreamEvent | undefined,
+    at: ChangeOffset | undefined,
   ): Promise<void> {
     const { call, activeSink } = this;
     const { error, awaitsOthers } = halt;
     const { isMerged } = activeSink.settings;
-    const at = event && offsetOf(event);
     if (awaitsOthers && !isMerged && this.outlook !== 'never') {
       this.awaitingSince ??= call.now;
       activeSink.siblings.note(sinkPartition.number, 'awaiting');

@@ -1,7 +1,7 @@
 import type { Call } from '../call.js';
 import { SAFE_WAIT_MS } from '../ordering/safe-wait.js';
-import type { SinkBuffer } from './buffer.js';
-import type { Holdup, SinkQueue } from './queue.js';
+import type { SinkBuffer } from '../queues/buffer.js';
+import type { Holdup, Queue } from '../queues/queue.js';
 
 export const POLL_MS = 250;
 /** A lingering call looks for changes this often, for as long as some have come lately. */
@@ -35,7 +35,7 @@ export class Polling {
   }
 
   /** Requests another fetch for the buffers that would not ask by themselves. Answers whether a fetch will follow. */
-  readsOn({ buffers, holdup, isAtEnd }: SinkQueue, mustProgress: boolean): boolean {
+  readsOn({ buffers, holdup, isAtEnd }: Queue, mustProgress: boolean): boolean {
     const { isPastWorkDeadline, now } = this.call;
     if (isAtEnd || (isPastWorkDeadline && !mustProgress)) return false;
     // A partition that ended early has not been looked at while the others were being read.
@@ -54,7 +54,7 @@ export class Polling {
   }
 
   /** Whether an open SQL transaction should go on waiting for the rest of the source's. */
-  awaitsCommit({ settings }: SinkQueue): boolean {
+  awaitsCommit({ settings }: Queue): boolean {
     const { now } = this.call;
     this.commitWaitSince ??= now;
     return (
@@ -63,19 +63,19 @@ export class Polling {
     );
   }
 
-  msUntilPoll(queue: SinkQueue | undefined): number {
+  msUntilPoll(queue: Queue | undefined): number {
     const { now, deadlines } = this.call;
     const atEnd = queue?.buffers.filter(({ isAtEnd }) => isAtEnd) ?? [];
     const last = Math.min(now, ...atEnd.map(({ answeredAt }) => answeredAt));
     return Math.max(1, Math.min(last + this.intervalMs, deadlines.work) - now);
   }
 
-  pollIfDue({ buffers }: SinkQueue): void {
+  pollIfDue({ buffers }: Queue): void {
     const { now } = this.call;
     for (const buffer of buffers) if (buffer.isAtEnd && now >= buffer.answeredAt + this.intervalMs) buffer.request();
   }
 
-  pollNow({ buffers }: SinkQueue): void {
+  pollNow({ buffers }: Queue): void {
     for (const buffer of buffers) buffer.request();
   }
 

@@ -1,16 +1,19 @@
 // A sink with `after` gets a change only once the sink that it names, its predecessor, has passed that change.
-import type { Ready } from '../ordering/transactions.js';
 import { hasPassed } from '../position/cursor.js';
+import type { Permission } from '../queues/queue.js';
 import type { ActiveSink } from './active-sink.js';
 
-export function predecessorHasPassed(activeSink: ActiveSink, { event }: Ready): boolean {
-  if (!activeSink.predecessor || !event) return true;
-  const ahead = activeSink.predecessor.in(event.partition);
-  // Offsets can be compared only within one log.
-  if (!ahead?.provenOn || ahead.provenOn !== activeSink.in(event.partition)?.provenOn) return false;
-  const { cursor } = ahead.checkpoint.position;
-  const { shard, record, index } = event;
-  return cursor !== undefined && hasPassed(cursor, { shard, offset: record.record.offset, index });
+/** Returns nothing for a sink that has no predecessor. */
+export function permissionOf(activeSink: ActiveSink): Permission | undefined {
+  const { predecessor } = activeSink;
+  if (!predecessor) return undefined;
+  return (partition, at) => {
+    const ahead = predecessor.in(partition);
+    // Offsets can be compared only within one log.
+    if (!ahead?.provenOn || ahead.provenOn !== activeSink.in(partition)?.provenOn) return false;
+    const { cursor } = ahead.checkpoint.position;
+    return cursor !== undefined && hasPassed(cursor, at);
+  };
 }
 
 /** Whether the predecessor may still get further in this call. */

@@ -1,5 +1,5 @@
 import type { Cursor } from '../position/cursor.js';
-import type { SinkBuffer } from './buffer.js';
+import type { SinkBuffer } from '../queues/buffer.js';
 
 /** Tells whether a task's reading makes progress. Reading the other partitions again must not hide one that keeps failing. */
 export class ReadProgress {
@@ -12,17 +12,17 @@ export class ReadProgress {
     return this.hasRead && this.failedAt.size === 0;
   }
 
-  noteFailure({ partition, pending }: SinkBuffer): void {
-    this.failedAt.set(partition, pending.cursor);
+  noteFailure({ partition, cursor }: SinkBuffer): void {
+    this.failedAt.set(partition, cursor);
   }
 
   /** Looks at the buffers of the present attempt, and answers whether it has made progress. */
   check(buffers: readonly SinkBuffer[]): boolean {
     if (!buffers.some(({ hasRead }) => hasRead)) return false;
     this.hasRead = true;
-    for (const { partition, pending, isAtEnd } of buffers) {
+    for (const { partition, cursor, isAtEnd } of buffers) {
       const before = this.failedAt.get(partition);
-      const hasMoved = before?.offset !== pending.cursor.offset || before.index !== pending.cursor.index;
+      const hasMoved = before?.offset !== cursor.offset || before.index !== cursor.index;
       if (hasMoved || isAtEnd) this.failedAt.delete(partition);
     }
     return this.isHealthy;

@@ -3,7 +3,7 @@ import { toRelayError } from '../../core/errors.js';
 import type { Call } from '../call.js';
 import type { SinkState } from '../checkpoint/documents.js';
 import { warningsOf } from '../checkpoint/warnings.js';
-import type { Ready } from '../ordering/transactions.js';
+import { EMPTY_FRONT, type Front, type Queue } from '../queues/queue.js';
 import { Wakeup } from '../wakeup.js';
 import type { ActiveSink } from './active-sink.js';
 import { BatchWriter } from './batch-writer.js';
@@ -14,7 +14,6 @@ import { LongTransactions } from './long-transactions.js';
 import type { PauseRequest } from './pause-request.js';
 import { describeHoldup, Polling } from './polling.js';
 import { isPredecessorRunning } from './predecessor.js';
-import type { SinkQueue } from './queue.js';
 import { ReadProgress } from './read-progress.js';
 import { isAhead, Retries } from './retries.js';
 import type { SinkPartition } from './sink-partition.js';
@@ -34,7 +33,7 @@ export class SinkTask {
   private state: State = 'locating';
   /** It exists from the end of `locating` until the next time in that state. */
   private delivery: StreamDelivery | undefined;
-  private batch: readonly Ready[] = [];
+  private batch: Front = EMPTY_FRONT;
   private idle: IdleStatus = { isCaughtUp: false };
   private stop: StopReason = {};
   private pendingPause: PendingPause | undefined;
@@ -141,9 +140,9 @@ export class SinkTask {
     const { queue } = delivery;
     await delivery.takeChunks(this.retries);
     this.batch = delivery.nextBatch();
-    if (this.batch.length > 0 || (this.writer.hasOpenTransaction && queue.isAtBoundary)) return 'writing';
+    if (this.batch.items.length > 0 || (this.writer.hasOpenTransaction && queue.isAtBoundary)) return 'writing';
     this.throwIfBroken(queue);
-    if (queue.peek(1).length === 0 && queue.makeRoom()) return 'reading';
+    if (!queue.hasItems && queue.makeRoom()) return 'reading';
     if (this.writer.hasOpenTransaction && !this.writer.hasTime && !queue.isAtEnd) return this.outOfTime(delivery);
     if (queue.isReading || this.polling.readsOn(queue, this.mustProgress(delivery))) {
       await this.wakeup.wait(this.polling.intervalMs);
@@ -152,7 +151,7 @@ export class SinkTask {
     return this.classifyIdle(delivery);
   }
 
-  private throwIfBroken({ buffers }: SinkQueue): void {
+  private throwIfBroken({ buffers }: Queue): void {
     const broken = buffers.find(({ failure }) => failure);
     if (!broken) return;
     if (!this.call.isPastWorkDeadline) this.readProgress.noteFailure(broken);
@@ -161,12 +160,11 @@ export class SinkTask {
 
   private async write(delivery: StreamDelivery): Promise<State> {
     const { batch, writer, activeSink } = this;
-    const [next] = batch;
     this.idle = { isCaughtUp: false, unstarted: this.idle.unstarted };
     this.polling.noteChanges();
     if (!delivery.queue.isAtEnd) this.pendingPause?.request.noteBacklog(this);
     // Another shard's DDL cannot run inside the open transaction.
-    if (writer.hasOpenTransaction && next?.event?.kind === 'ddl') return this.commitPart(delivery, 'reading');
+    if (writer.hasOpenTransaction && batch.first?.isDdl) return this.commitPart(delivery, 'reading');
 
     const outcome = await delivery.write(batch);
     activeSink.siblings.hasContacted = true;
@@ -174,7 +172,7 @@ export class SinkTask {
     if (outcome.kind === 'limit') return writer.hasOpenTransaction ? this.outOfTime(delivery) : 'stopped';
     if (outcome.kind === 'rewind') return 'locating';
     if (outcome.kind === 'halt') {
-      await this.halts.handle(outcome, delivery.partitionOf(next), next?.event);
+      await this.halts.handle(outcome, delivery.partitionOf(batch), batch.first?.at);
       return delivery.isRolledBack ? 'locating' : 'reading';
     }
     this.halts.noteProgress(this.first.number);
@@ -190,7 +188,7 @@ export class SinkTask {
   private async commitPart(delivery: StreamDelivery, next: State): Promise<State> {
     // The commit may go through even if its answer is lost, so the warning comes first.
     this.longTransactions.noteSplit();
-    const outcome = await delivery.write([]);
+    const outcome = await delivery.write(EMPTY_FRONT);
     if (outcome.kind === 'halt') await this.halts.handle(outcome, this.first, undefined);
     if (outcome.kind !== 'taken') return next === 'stopped' ? next : 'locating';
     return next;
@@ -208,7 +206,7 @@ export class SinkTask {
     const { queue } = delivery;
     const { holdup, halt } = queue;
     const { unstarted } = this.idle;
-    if (queue.peek(1).length > 0 && !writer.hasOpenTransaction)
+    if (queue.hasItems && !writer.hasOpenTransaction)
       return this.becomeIdle({
         isCaughtUp: false,
         unstarted,
@@ -255,7 +253,7 @@ export class SinkTask {
   private async wait(delivery: StreamDelivery | undefined): Promise<State> {
     const { call, polling } = this;
     const queue = delivery?.queue;
-    const isBehindPredecessor = queue !== undefined && queue.peek(1).length > 0;
+    const isBehindPredecessor = queue?.hasItems === true;
     const followsPredecessor =
       isBehindPredecessor && isPredecessorRunning(this.activeSink, this.partitions) && !call.isPastWorkDeadline;
     const polls = (): boolean => this.idle.isBrief === true || call.keepsPolling;
@@ -274,10 +272,9 @@ export class SinkTask {
   }
 
   /** Returns the next state if a load's request changes it. The task pauses only when it has written all that it can. */
-  private considerPause(queue: SinkQueue): State | undefined {
+  private considerPause(queue: Queue): State | undefined {
     const request = this.pendingPause?.request;
-    if (!request || queue.peek(1).length > 0 || this.writer.hasOpenTransaction || queue.holdsStatement)
-      return undefined;
+    if (!request || queue.hasItems || this.writer.hasOpenTransaction || queue.holdsStatement) return undefined;
     const hasCheckedLog = queue.buffers.every(({ checkedAt, isFull }) => checkedAt >= request.since || isFull);
     if (!hasCheckedLog) {
       this.polling.pollNow(queue);

@@ -1,19 +1,17 @@
+import type { BatchItem } from '../../core/sink.js';
 import type { Call } from '../call.js';
-import type { Item, Ready } from '../ordering/transactions.js';
-import type { Cursor } from '../position/cursor.js';
-import { hasTopicSet } from '../relay.js';
+import { EMPTY_FRONT, type Front, type Queue } from '../queues/queue.js';
 import type { ActiveSink } from './active-sink.js';
 import type { BatchWriter, Offer, Outcome } from './batch-writer.js';
-import { SinkBuffer } from './buffer.js';
-import { predecessorHasPassed } from './predecessor.js';
-import { needsOrderingState, SinkQueue } from './queue.js';
+import { openQueue } from './open-queue.js';
+import { permissionOf } from './predecessor.js';
 import type { Retries } from './retries.js';
 import type { LocatedPartition, SinkPartition } from './sink-partition.js';
 import { inPartition } from './stop.js';
 
 /** The stages of one task between the reader and the sink: select, order, cut a batch, write, checkpoint. */
 export class StreamDelivery {
-  readonly queue: SinkQueue;
+  readonly queue: Queue;
   private hasLostAccepted = false;
   /** By partition, how many changes the sink has taken and could still lose. */
   private readonly uncommitted = new Map<number, number>();
@@ -25,37 +23,8 @@ export class StreamDelivery {
     private readonly writer: BatchWriter,
     { located, wake }: { readonly located: readonly LocatedPartition[]; readonly wake: () => void },
   ) {
-    const { route, settings } = activeSink;
-    const started = located.filter(({ waiting }) => waiting === undefined);
-    const rules = {
-      isMerged: settings.isMerged,
-      holdsUntilWhole: route.sink.transactions !== undefined,
-      awaitsCommit: settings.isMerged || settings.partitionCount === 1 || hasTopicSet(call.relay),
-      commitMarks: route.commitMarks === true,
-    };
-    const buffers = started.map(({ sinkPartition: { checkpoint }, reader }) => {
-      const cursor = checkpoint.position.cursor as Cursor;
-      const { sightings = [] } = checkpoint.state.ordering ?? {};
-      return new SinkBuffer(call, reader, { cursor, sightings, needsPositions: needsOrderingState(rules), wake });
-    });
-    const unstarted = located
-      .filter(({ waiting }) => waiting !== undefined)
-      .map(({ sinkPartition, checkedAt }) => ({
-        partition: sinkPartition.number,
-        isAtEnd: true,
-        checkedAt,
-        isFull: false,
-        isAtLimit: false,
-        isHalted: false,
-        grewAt: 0,
-        appendedAt: 0,
-      }));
-    const stored = new Map(
-      started.map(({ sinkPartition }) => [sinkPartition.number, sinkPartition.checkpoint.state.ordering]),
-    );
-    const epoch = Math.max(...located.map(({ sinkPartition }) => sinkPartition.checkpoint.position.epoch));
     this.partitions = new Map(located.map(({ sinkPartition }) => [sinkPartition.number, sinkPartition]));
-    this.queue = new SinkQueue(buffers, { ...rules, epoch, stored, unstarted });
+    this.queue = openQueue(call, activeSink, located, wake);
   }
 
   /** The sink has rolled back changes that the queue counts as accepted, so this delivery cannot go on. */
@@ -66,47 +35,43 @@ export class StreamDelivery {
   /** Selects from the chunks that have come, orders their events, and moves the cursors over what the sink does not want. */
   async takeChunks(retries: Retries): Promise<void> {
     const { queue } = this;
+    const { hooks } = this.activeSink.settings;
     for (const buffer of queue.buffers) {
       const sinkPartition = this.partitions.get(buffer.partition) as SinkPartition;
       for (let chunk = buffer.nextChunk; chunk; chunk = buffer.nextChunk) {
         const next = chunk;
-        const selector = await inPartition(sinkPartition.number, () =>
-          this.activeSink.settings.hooks.selectorFor(sinkPartition, buffer.reader.connection, next, retries),
-        );
-        queue.add(buffer.select(selector));
+        const study = () => hooks.selectorFor(sinkPartition, buffer.reader.connection, next, retries);
+        queue.take(buffer, await inPartition(sinkPartition.number, study));
       }
     }
     queue.order();
     this.passUnwanted();
   }
 
-  /** The entries to write next. It is empty if there are none, or if a better batch is on its way. */
-  nextBatch(): Ready[] {
+  /** The items to write next. It is empty if there are none, or if a better batch is on its way. */
+  nextBatch(): Front {
     const { queue, activeSink, writer } = this;
     const { largestBatch, hasOpenTransaction } = writer;
-    const entries = queue.peek(largestBatch, (entry) => predecessorHasPassed(activeSink, entry));
-    if (entries.length === largestBatch || hasOpenTransaction || entries.some(({ isBoundary }) => isBoundary))
-      return entries;
+    const front = queue.peek(largestBatch, permissionOf(activeSink));
+    const { length } = front.items;
+    if (length === largestBatch || hasOpenTransaction || front.boundaries.length > 0) return front;
     // A transaction that is opened for these would keep its locks while it waits for the predecessor.
-    if (queue.settings.holdsUntilWhole) return queue.peek(entries.length + 1).length > entries.length ? [] : entries;
-    return queue.isReading ? [] : entries;
+    const isMoreComing = queue.settings.holdsUntilWhole
+      ? queue.peek(length + 1).items.length > length
+      : queue.isReading;
+    return isMoreComing ? EMPTY_FRONT : front;
   }
 
-  /** With no entries, it commits the transaction that is open. */
-  async write(entries: readonly Ready[]): Promise<Outcome> {
+  /** With no items, it commits the transaction that is open. */
+  async write(front: Front): Promise<Outcome> {
     const { writer } = this;
     const wasOpen = writer.hasOpenTransaction;
     // It stays set if the writer throws.
     this.hasLostAccepted = wasOpen;
-    const outcome = await writer.write(this.offerOf(entries));
+    const outcome = await writer.write(this.offerOf(front));
     this.hasLostAccepted = wasOpen && !writer.hasOpenTransaction && outcome.kind !== 'taken';
-    const [first] = entries;
-    if (outcome.kind === 'deadLetter') this.partitionOf(first).counts.deadLetters++;
-    if (outcome.kind === 'taken') {
-      for (const { event } of entries.slice(0, outcome.count)) {
-        if (event) this.uncommitted.set(event.partition, (this.uncommitted.get(event.partition) ?? 0) + 1);
-      }
-    }
+    if (outcome.kind === 'deadLetter') this.partitionOf(front).counts.deadLetters++;
+    if (outcome.kind === 'taken') this.noteTaken(front.items.slice(0, outcome.count));
     if (outcome.kind === 'taken' || outcome.kind === 'deadLetter') {
       this.accept(outcome.kind === 'taken' ? outcome.count : 1);
       await this.flush({ ifFull: true });
@@ -127,17 +92,24 @@ export class StreamDelivery {
     else await this.flush();
   }
 
-  partitionOf(entry: Ready | undefined): SinkPartition {
+  /** Returns the partition of the first item, or else the task's first. */
+  partitionOf(front: Front): SinkPartition {
     const [first] = this.partitions.values();
-    return this.partitions.get(entry?.event?.partition ?? -1) ?? (first as SinkPartition);
+    return this.partitions.get(front.first?.partition ?? -1) ?? (first as SinkPartition);
   }
 
-  private offerOf(entries: readonly Ready[]): Offer {
+  private noteTaken(items: readonly BatchItem[]): void {
+    const { uncommitted, partitions, queue } = this;
+    const add = (partition: number, count: number) =>
+      uncommitted.set(partition, (uncommitted.get(partition) ?? 0) + count);
+    const changes = queue.settings.commitMarks ? items.filter(({ op }) => op !== 'commit') : items;
+    if (partitions.size === 1) add(this.partitionOf(EMPTY_FRONT).number, changes.length);
+    else for (const { origin } of changes) add(origin.partition, 1);
+  }
+
+  private offerOf({ items, boundaries, isInOrder }: Front): Offer {
     const { queue, activeSink } = this;
     const { isMerged, partitionCount } = activeSink.settings;
-    const boundaries = entries.length === 0 ? [0] : [];
-    for (const [index, { isBoundary }] of entries.entries()) if (isBoundary) boundaries.push(index + 1);
-    const isInOrder = isMerged && entries.every(({ event }) => !event || event.binlog || event.change?.origin.snapshot);
     const cursors = [...this.partitions.values()].flatMap(({ cursorRow: row, number, checkpoint }) =>
       row
         ? [
@@ -153,12 +125,12 @@ export class StreamDelivery {
         : [],
     );
     return {
-      partition: this.partitionOf(undefined).number,
-      partitionCount: isInOrder ? 1 : partitionCount,
-      shardCount: Math.max(...queue.buffers.map(({ pending }) => pending.cursor.marks.length)),
+      partition: this.partitionOf(EMPTY_FRONT).number,
+      partitionCount: isMerged && isInOrder ? 1 : partitionCount,
+      shardCount: Math.max(...queue.buffers.map(({ cursor }) => cursor.marks.length)),
       epoch: queue.settings.epoch,
-      items: entries.map(({ item }) => item as Item),
-      boundaries,
+      items,
+      boundaries: items.length === 0 ? [0] : boundaries,
       cursors,
     };
   }
@@ -169,12 +141,7 @@ export class StreamDelivery {
   }
 
   private accept(count: number): void {
-    for (const [partition, passed] of this.queue.accept(count)) {
-      this.activeSink.route.onRecords?.(
-        partition,
-        passed.map(({ record }) => record),
-      );
-    }
+    this.queue.accept(count, this.activeSink.route.onRecords);
     this.checkpoint();
   }
 

@@ -4,8 +4,8 @@ import { toRelayError } from '../../core/errors.js';
 import type { Call } from '../call.js';
 import type { SinkState } from '../checkpoint/documents.js';
 import type { SinkCheckpoint } from '../checkpoint/sink-checkpoint.js';
+import { readFrom } from '../reading/chunk.js';
 import type { Connection } from '../reading/reader.js';
-import { readFrom } from '../reading/reader.js';
 import { scan } from '../reading/scan.js';
 
 /** Returns the value to store as `unstudied` before the checkpoint's seek or skip is carried out. */

@@ -6,9 +6,9 @@ import { own } from '../../core/json.js';
 import type { Call } from '../call.js';
 import { partitionDocument } from '../checkpoint/documents.js';
 import { MARGIN_SECONDS } from '../position/watermarks.js';
+import { type Chunk, isAtEnd, readFrom } from '../reading/chunk.js';
+import type { DecodedRecord } from '../reading/decoded-records.js';
 import { readSizes } from '../reading/read-sizes.js';
-import type { DecodedRecord } from '../reading/reader.js';
-import { type Chunk, isAtEnd, readFrom } from '../reading/reader.js';
 import { scan } from '../reading/scan.js';
 import type { MaskMemory } from './mask-types.js';
 

@@ -2,7 +2,8 @@ import { toRelayError } from '../../core/errors.js';
 import type { Call } from '../call.js';
 import type { SinkPartition } from '../delivery/sink-partition.js';
 import { Stop } from '../delivery/stop.js';
-import type { Chunk, Connection } from '../reading/reader.js';
+import type { Chunk } from '../reading/chunk.js';
+import type { Connection } from '../reading/reader.js';
 import { studyPassedDdl } from './passed-ddl.js';
 import type { MaskReadAhead } from './read-ahead.js';
 

@@ -1,7 +1,7 @@
 import type { BinlogPosition } from '../../core/binlog.js';
 import { type Change, type EventSource, withImages } from '../../core/change.js';
 import type { MergedShard, MergeKey, StepBack } from '../checkpoint/ordering-state.js';
-import type { DecodedRecord } from '../reading/reader.js';
+import type { DecodedRecord } from '../reading/decoded-records.js';
 
 /**
  * One change or control event of the stream, on its way to one sink. Events that the sink does not want are passed on too,
@@ -16,7 +16,7 @@ export interface StreamEvent {
   /** How many changes of its message come before it. */
   readonly index: number;
   readonly source: EventSource;
-  /** It is missing if the source gives none, or if the sink needs neither the merge nor whole transactions. */
+  /** It is missing if the source gives none. */
   readonly binlog: BinlogPosition | undefined;
   /** The highest Kafka timestamp of its partition up to here, in Unix milliseconds. */
   readonly appendedAt: number;

@@ -16,6 +16,11 @@ export class Fifo<T> {
     this.items.push(item);
   }
 
+  pushAll(items: readonly T[]): void {
+    this.items = this.items.slice(this.start).concat(items);
+    this.start = 0;
+  }
+
   /** Returns the first `count` items, and keeps them. */
   first(count: number): T[] {
     return this.items.slice(this.start, this.start + count);

@@ -1,36 +1,24 @@
 import { areFromTwoServers, type BinlogPosition, compareInBinlog } from '../../core/binlog.js';
-import type { Change, CommitMark } from '../../core/change.js';
+import type { BatchItem } from '../../core/sink.js';
 import type { MergeKey, StoredTransactions } from '../checkpoint/ordering-state.js';
 import { BinlogOrder } from './binlog-order.js';
 import { flaggedOutOfOrder, type StreamEvent } from './event.js';
 import { Fifo } from './fifo.js';
 import { loneRepeats } from './lone-repeats.js';
 import { mergeKeyOf } from './merge-key.js';
+import { belongsTo, type OpenTransaction, SILENT_SECONDS } from './open-transaction.js';
 import { replacedRows } from './replaced-rows.js';
 import { RowCounts } from './row-counts.js';
 
-/** A transaction with no COMMIT has ended once its shard has had only heartbeats for this long. */
-const SILENT_SECONDS = { afterBegin: 600, withoutBegin: 5 };
 /** A repeat that stops short of what was read before has ended once the log has stood still for this long. */
 const REPEAT_END_MS = 5000;
-
-/** What a sink is given. */
-export type Item = Change | CommitMark;
-
-interface OpenTransaction {
-  /** Without a BEGIN or a transaction id, the rows of one message belong together. */
-  readonly id: string | object | null;
-  /** Only a later event of the stream can end it. The end of the log does not. */
-  readonly awaitsCommit: boolean;
-  readonly isInterrupted?: true;
-}
 
 /** An event or a commit mark that may be written, with its shard's state after it. */
 export interface Ready {
   readonly shard: string;
   /** A commit mark has none. */
   readonly event: StreamEvent | undefined;
-  item: Item | undefined;
+  item: BatchItem | undefined;
   /**
    * It gives up rows or their counts, because a replay brings them again. A cursor passes it only together with the next
    * item, since a new log might have no such replay.
@@ -216,9 +204,10 @@ export class Transactions {
     return [...states.values()];
   }
 
-  accept(entries: readonly Ready[], keepsState: boolean): void {
-    if (keepsState) this.accepted = new Map(this.stateAfter(entries).map((state) => [state.shard, state]));
-    this.ready.remove(entries.length);
+  /** The sink has the first `count` entries, and `states` is what `stateAfter` has given for them. */
+  accept(count: number, states: readonly StoredTransactions[]): void {
+    this.accepted = new Map(states.map((state) => [state.shard, state]));
+    this.ready.remove(count);
   }
 
   private shardOf(name: string): Shard {
@@ -247,7 +236,7 @@ export class Transactions {
     if (isBoundary) this.release(shard);
   }
 
-  private push(shard: Shard, event: StreamEvent | undefined, item: Item | undefined = event?.change): Ready {
+  private push(shard: Shard, event: StreamEvent | undefined, item: BatchItem | undefined = event?.change): Ready {
     const entry = {
       shard: shard.name,
       event,
@@ -284,10 +273,7 @@ export class Transactions {
 }
 
 function belongsToOpen(open: OpenTransaction | undefined, { source, record }: StreamEvent): boolean {
-  if (!open) return false;
-  if (open.id === (source.transaction ?? record)) return true;
-  // After a BEGIN, only another id shows that a row is of another transaction.
-  return typeof open.id === 'string' ? open.awaitsCommit && source.transaction === null : open.id === null;
+  return belongsTo(open, source.transaction, record);
 }
 
 /** The merge passes heartbeats on at once, so those that were appended after an event can come before it. */

@@ -1,6 +1,7 @@
 import type { Change } from '../../core/change.js';
-import type { Message } from '../../core/format.js';
-import type { DecodedRecord, ReadOffset } from '../reading/reader.js';
+import type { Message } from '../../core/messages.js';
+import type { ReadOffset } from '../reading/chunk.js';
+import type { DecodedRecord } from '../reading/decoded-records.js';
 import { type Proof, proofOf, type Watermark, WatermarkBuilder } from './watermarks.js';
 
 /** Points just before change `index` of the message that ends at `offset`. */
@@ -159,5 +160,11 @@ function endOfShard({ offset, index, ahead }: Cursor, shard: string): ShardOffse
 
 /** Returns the part of a message that ends with this change, as far as a watermark needs it. */
 function messageOf(last: Change): Message {
-  return { shard: last.origin.shard, changes: [last], time: last.origin.time, heartbeat: undefined };
+  return {
+    shard: last.origin.shard,
+    changes: [last],
+    controls: [],
+    time: last.origin.time,
+    heartbeat: undefined,
+  };
 }

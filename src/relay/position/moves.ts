@@ -2,7 +2,8 @@ import { captureLine, type KafkaRecord } from '../../core/broker.js';
 import { type ErrorCode, RelayError } from '../../core/errors.js';
 import type { Start } from '../../core/start.js';
 import type { Call } from '../call.js';
-import { type Connection, Reader, readFrom } from '../reading/reader.js';
+import { readFrom } from '../reading/chunk.js';
+import { type Connection, Reader } from '../reading/reader.js';
 import { forwards } from '../reading/records.js';
 import { type ChangeOffset, type Cursor, isBefore, pass, stopBefore } from './cursor.js';
 import { locate } from './locate.js';
@@ -91,7 +92,7 @@ export async function skip(
   const hasMore = request.skip === 'change' && at.index + 1 < (decoded?.message?.changes.length ?? 0);
   const to = hasMore ? at.index + 1 : undefined;
   // After a record that cannot be read, the decoder begins afresh.
-  const passed = decoded ?? { record, message: undefined, before: undefined, after: undefined };
+  const passed = decoded ?? { record, message: undefined, before: undefined, after: undefined, size: 0 };
   const end = { offset: record.offset + 1, bookmark: passed.after };
   const moved = hasMore ? stopBefore(cursor, [], passed, at.index + 1) : pass(cursor, [passed], end);
   const skips = [...(cursor.skips ?? []), { offset: record.offset, from: at.index, to }];

@@ -1,6 +1,7 @@
 import type { Change } from '../../core/change.js';
-import type { Bookmark, Message } from '../../core/format.js';
-import type { DecodedRecord } from '../reading/reader.js';
+import type { Bookmark } from '../../core/format.js';
+import type { Message } from '../../core/messages.js';
+import type { DecodedRecord } from '../reading/decoded-records.js';
 import { firstTimeOf, isTimed } from '../reading/scan.js';
 import type { Cursor } from './cursor.js';
 import { hasHeartbeatBefore, type NewerEvents, repeatsFirstEvent, withNewerMessage } from './replays.js';
@@ -85,7 +86,7 @@ export class Overlap {
       const begin = mark.last?.isNext && match?.index === 0 ? overlap.begin : undefined;
       if (match && !mayHaveDuplicate) overlap.match = begin ?? pointAt(match.index + (mark.last?.isNext ? 0 : 1));
       if (message.changes.length > 0) overlap.begin = undefined;
-      else if (mark.last?.isNext && message.controls?.at(-1)?.kind === 'begin') overlap.begin = pointAt(0);
+      else if (mark.last?.isNext && message.controls.at(-1)?.kind === 'begin') overlap.begin = pointAt(0);
 
       if (heartbeat !== undefined && this.isBefore(mark, heartbeat, overlap.highest)) overlap.fallback ??= fallback();
       if (!overlap.fallback) this.followReplay(mark, overlap, message, fallback);

@@ -1,5 +1,5 @@
 import type { OffsetRange, PartitionLog } from '../../core/broker.js';
-import { readFrom } from '../reading/reader.js';
+import { readFrom } from '../reading/chunk.js';
 import { recordFrom } from '../reading/records.js';
 import type { Cursor } from './cursor.js';
 import { type Proof, proofOf } from './watermarks.js';

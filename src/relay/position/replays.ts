@@ -4,7 +4,7 @@
 
 import { areFromTwoServers, type BinlogPosition, binlogPositionOf, compareInBinlog } from '../../core/binlog.js';
 import type { EventSource } from '../../core/change.js';
-import type { Message } from '../../core/format.js';
+import type { Message } from '../../core/messages.js';
 
 /** Describes one shard's messages in a new log that are not older than its watermark. It is stored with a search. */
 export type NewerEvents = {
@@ -29,7 +29,7 @@ export function withNewerMessage(known: NewerEvents | undefined, message: Messag
 
 /** Tells whether the message's first heartbeat comes before all the newer events in the binlog. */
 export function hasHeartbeatBefore(message: Message, { lowest }: NewerEvents): boolean {
-  const heartbeat = message.controls?.find(({ kind, time }) => kind === 'heartbeat' && time === message.heartbeat);
+  const heartbeat = message.controls.find(({ kind, time }) => kind === 'heartbeat' && time === message.heartbeat);
   const position = heartbeat && binlogPositionOf(heartbeat);
   return position !== undefined && !areFromTwoServers(position, lowest) && compareInBinlog(position, lowest) < 0;
 }
@@ -45,6 +45,6 @@ export function repeatsFirstEvent(message: Message, { first }: NewerEvents): boo
   });
 }
 
-function eventsOf({ controls = [], changes }: Message): EventSource[] {
+function eventsOf({ controls, changes }: Message): EventSource[] {
   return [...controls, ...changes.map(({ origin }) => origin)];
 }

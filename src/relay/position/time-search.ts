@@ -1,7 +1,8 @@
 import type { OffsetRange } from '../../core/broker.js';
 import { isoSeconds } from '../../core/clock.js';
 import { RelayError } from '../../core/errors.js';
-import type { Connection, DecodedRecord } from '../reading/reader.js';
+import type { DecodedRecord } from '../reading/decoded-records.js';
+import type { Connection } from '../reading/reader.js';
 import { beginningOf, firstTimeOf, isTimed, probe, scan } from '../reading/scan.js';
 import { type Cursor, pass, stopBefore } from './cursor.js';
 import { MARGIN_SECONDS } from './watermarks.js';

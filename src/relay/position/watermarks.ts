@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { KafkaRecord } from '../../core/broker.js';
 import type { Change } from '../../core/change.js';
-import type { Message } from '../../core/format.js';
+import type { Message } from '../../core/messages.js';
 import { crc32c } from '../../kernel/checksum.js';
 
 /** Identifies a record that was read. If another record is at that offset now, the log has been replaced. */

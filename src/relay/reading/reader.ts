@@ -1,63 +1,23 @@
-import type { Fetched, KafkaRecord, PartitionLog, RecordBatch } from '../../core/broker.js';
+import { type Fetched, type KafkaRecord, type PartitionLog, type RecordBatch, RecordView } from '../../core/broker.js';
+import { compact } from '../../core/byte-reader.js';
 import type { Clock } from '../../core/clock.js';
 import { RelayError } from '../../core/errors.js';
-import type { Message } from '../../core/format.js';
-import { type Bookmark, type Decoder, type Format, type Headless, isHeadless } from '../../core/format.js';
+import type { Decoder, Format, Headless } from '../../core/format.js';
 import type { Logger } from '../../core/log.js';
+import { Messages } from '../../core/messages.js';
+import { Chunk, type ReadOffset, readFrom } from './chunk.js';
+import { DecodedRecords } from './decoded-records.js';
 import { CHUNK_BYTES, CHUNKS_IN_A_FETCH } from './read-sizes.js';
 import { backwards } from './records.js';
 
-/** Says where reading goes on. It holds the offset of the next record, and the decoder's state before that record. */
-export type ReadOffset = { readonly offset: number; readonly bookmark?: Bookmark };
-
-/** Holds one record, its decoded message, and the decoder's state before and after it. */
-export interface DecodedRecord {
-  readonly record: KafkaRecord;
-  readonly message: Message | undefined;
-  readonly before: Bookmark | undefined;
-  readonly after: Bookmark | undefined;
-}
+/** One large message must not make the next chunk large. */
+const MOST_EXPECTED = 4096;
 
 /** Holds a connection to one partition, and what is needed to decode its records. */
 export interface Connection {
   readonly log: PartitionLog;
   readonly format: Format;
   readonly logger: Logger;
-}
-
-export interface Chunk {
-  readonly from: ReadOffset;
-  readonly records: readonly DecodedRecord[];
-  readonly to: ReadOffset;
-  /** The log ended at this offset when the chunk was fetched. */
-  readonly end: number;
-  /** That fetch was sent at this time, in Unix milliseconds. It is 0 unless the reader fetches ahead. */
-  readonly checkedAt: number;
-  /** This error halts every reader at `to`. It comes with the record that caused it, if there is one. */
-  readonly halt?: { readonly error: RelayError; readonly record: KafkaRecord | undefined };
-}
-
-/** Returns the oldest offset that is still needed. For an unfinished message, that is its first fragment. */
-export function readFrom({ offset, bookmark }: ReadOffset): number {
-  return bookmark?.from ?? offset;
-}
-
-export function bytesOf(records: readonly DecodedRecord[]): number {
-  let bytes = 0;
-  for (const record of records) bytes += sizeOf(record);
-  return bytes;
-}
-
-function sizeOf({ record }: DecodedRecord): number {
-  return (record.value?.length ?? 0) + 64;
-}
-
-export function isAtEnd({ to, end, halt }: Chunk): boolean {
-  return !halt && to.offset >= end;
-}
-
-export function isSameBookmark(a: Bookmark | undefined, b: Bookmark | undefined): boolean {
-  return a === b || JSON.stringify(a) === JSON.stringify(b);
 }
 
 /**
@@ -71,7 +31,10 @@ export class Reader {
   private position = 0;
   private end = 0;
   private checkedAt = 0;
-  private current: KafkaRecord | undefined;
+  /** The decoder has halted at this record. */
+  private unreadable: KafkaRecord | undefined;
+  /** The next chunk is likely to have as many records and events as the last. */
+  private expected = { records: 1, events: 1 };
   private ahead: { readonly offset: number; readonly sentAt: number; readonly fetching: Promise<Fetched> } | undefined;
 
   constructor(
@@ -90,27 +53,30 @@ export class Reader {
    * again.
    */
   async next(): Promise<Chunk> {
+    const { connection, expected } = this;
     const from = this.place;
-    const records: DecodedRecord[] = [];
+    const messages = new Messages(connection.format.name, connection.log.partition, expected.records, expected.events);
+    const decoded = new DecodedRecords(messages);
+    let halt: Chunk['halt'];
     try {
-      while (!(await this.decodeFetched(records)) && this.place.offset === from.offset) {
+      while (!(await this.decodeFetched(decoded)) && this.place.offset === from.offset) {
         const { end, batches } = await this.fetch(this.batch.next);
         this.end = end;
         this.batches = batches;
         if (this.batch.next >= end) break;
       }
-      return { from, records, to: this.place, end: this.end, checkedAt: this.checkedAt };
     } catch (error) {
       if (!(error instanceof RelayError) || error.kind !== 'halt') throw error;
-      return {
-        from,
-        records,
-        to: this.place,
-        end: this.end,
-        checkedAt: this.checkedAt,
-        halt: { error, record: this.current },
-      };
+      halt = { error, record: this.unreadable };
     }
+    const last = decoded.length;
+    if (halt?.record) {
+      messages.beginRecord(new RecordView().show(halt.record));
+      decoded.beginRun([halt.record], 0, this.place.bookmark);
+      decoded.add(undefined);
+    }
+    this.expected = { records: withMargin(last), events: withMargin(messages.eventCount) };
+    return new Chunk({ from, to: this.place, decoded, first: 0, last, end: this.end, checkedAt: this.checkedAt, halt });
   }
 
   /** During a backlog, the next fetch is already sent while this one is decoded. */
@@ -131,33 +97,61 @@ export class Reader {
     return fetched;
   }
 
-  /** Decodes the fetched records into `records`. Returns true if the chunk is full. */
-  private async decodeFetched(records: DecodedRecord[]): Promise<boolean> {
-    for (let bytes = 0; bytes < this.chunkBytes; ) {
-      const record = this.batch.records[this.position++];
-      this.current = record;
-      if (!record) {
-        // Transaction markers and aborted records take offsets too.
-        if (this.batch.next > this.place.offset) this.place = { ...this.place, offset: this.batch.next };
-        const { done, value } = this.batches.next();
-        if (done) return false;
-        this.batch = value;
-        this.position = 0;
-      } else if (record.offset < this.place.offset) {
-        this.decoder.replay(record);
-      } else {
-        const message = this.decoder.read(record);
-        if (isHeadless(message)) {
-          await this.rewindToFirstFragment(record, message);
+  /** Decodes the fetched records. Returns true if the chunk is full. */
+  private async decodeFetched(decoded: DecodedRecords): Promise<boolean> {
+    for (;;) {
+      const stop = this.decodeBatch(decoded);
+      if (stop === 'full') return true;
+      if (stop) {
+        await this.rewindToFirstFragment(this.unreadable as KafkaRecord, stop);
+        this.unreadable = undefined;
+        continue;
+      }
+      // Transaction markers and aborted records take offsets too.
+      if (this.batch.next > this.place.offset) this.place = { ...this.place, offset: this.batch.next };
+      const { done, value } = this.batches.next();
+      if (done) return false;
+      this.batch = value;
+      this.position = 0;
+    }
+  }
+
+  /** Goes on until the chunk is full, the batch ends, or a message lacks its first fragment. */
+  private decodeBatch(decoded: DecodedRecords): 'full' | Headless | undefined {
+    const { decoder, chunkBytes } = this;
+    const { messages } = decoded;
+    const list = this.batch.records;
+    const view = new RecordView();
+    let { offset, bookmark } = this.place;
+    let isUnread = false;
+    decoded.beginRun(list, this.position, bookmark);
+    try {
+      for (; messages.bytes < chunkBytes; this.position++, isUnread = false) {
+        if (this.position >= list.length) return undefined;
+        if (list.show) list.show(this.position, view);
+        else view.show(list.at(this.position) as KafkaRecord);
+        isUnread = true;
+        if (view.offset < offset) {
+          decoder.replay(view);
+          decoded.beginRun(list, this.position + 1, bookmark);
           continue;
         }
-        const decoded = { record, message, before: this.place.bookmark, after: this.decoder.bookmark() };
-        this.place = { offset: record.offset + 1, bookmark: decoded.after };
-        records.push(decoded);
-        bytes += sizeOf(decoded);
+        messages.beginRecord(view);
+        const headless = decoder.append(view, messages);
+        if (headless) return headless;
+        bookmark = decoder.bookmark();
+        offset = view.offset + 1;
+        decoded.add(bookmark);
+      }
+      return 'full';
+    } finally {
+      decoder.finish();
+      if (offset !== this.place.offset) this.place = { offset: compact(offset), bookmark };
+      if (isUnread) {
+        messages.dropRecord();
+        this.unreadable = view.copy();
       }
     }
-    return true;
   }
 
   /**
@@ -182,4 +176,8 @@ export class Reader {
     this.batch = { records: [], next: readFrom(this.place) };
     this.batches = [].values();
   }
+}
+
+function withMargin(count: number): number {
+  return Math.min(count + (count >> 2) + 1, MOST_EXPECTED);
 }

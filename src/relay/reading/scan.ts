@@ -1,6 +1,7 @@
 import type { RelayError } from '../../core/errors.js';
-import type { Message } from '../../core/format.js';
-import { type Chunk, type Connection, isAtEnd, Reader } from './reader.js';
+import type { Message } from '../../core/messages.js';
+import { type Chunk, isAtEnd } from './chunk.js';
+import { type Connection, Reader } from './reader.js';
 
 /** More consecutive faults than this mean that the format is wrong, not that some records are damaged. */
 const MAX_FAULTS_IN_A_ROW = 8;

@@ -1,7 +1,8 @@
 import { type Clock, sleep } from '../../core/clock.js';
 import { Wakeup } from '../wakeup.js';
+import { type Chunk, isSameBookmark, type ReadOffset } from './chunk.js';
 import type { ReadSizes } from './read-sizes.js';
-import { type Chunk, type Connection, isSameBookmark, Reader, type ReadOffset } from './reader.js';
+import { type Connection, Reader } from './reader.js';
 
 /** The reader's view of one sink's buffer. */
 export interface Subscriber {

@@ -3,11 +3,6 @@ import { MessageReader } from '../message-reader.js';
 
 /** Reads Avro's binary primitives from one datum, and never past its end. */
 export class AvroReader extends MessageReader {
-  /** Returns a second reader, for looking ahead. */
-  fork(): AvroReader {
-    return new AvroReader(this.buffer, this.position);
-  }
-
   /** Only DTS's record ids are too large to be exact, and their values are not used. */
   long(): number {
     return this.varint();

@@ -1,11 +1,12 @@
-import type { KafkaRecord } from '../../core/broker.js';
+import type { RecordView } from '../../core/broker.js';
 import type { Change, Origin, RowChange } from '../../core/change.js';
-import { RelayError } from '../../core/errors.js';
-import type { Bookmark, ControlEvent, Decoder, Message, SizeCheck, Wants } from '../../core/format.js';
+import type { Bookmark, SizeCheck, Wants } from '../../core/format.js';
+import { EventFacts, EventFlag, EventKind, type Messages } from '../../core/messages.js';
 import { crc32cOfInput } from '../../kernel/checksum.js';
-import { checkedTime, Malformed, undecodable } from '../faults.js';
-import { UnreadRow } from '../unread-row.js';
-import { AvroReader } from './avro-reader.js';
+import { kernel } from '../../kernel/kernel.js';
+import { checkedTime, Malformed } from '../faults.js';
+import { MessageDecoder } from '../message-decoder.js';
+import type { AvroReader } from './avro-reader.js';
 import { skipCell } from './cells.js';
 import { Head } from './head.js';
 import { nameParts } from './names.js';
@@ -20,12 +21,12 @@ const ROW_OPERATIONS: Readonly<Record<number, RowChange['op']>> = {
   16: 'insert',
 };
 /** BEGIN, COMMIT, ROLLBACK, ABORT and HEARTBEAT carry a time from the source's log. */
-const CONTROL_KINDS: Readonly<Record<number, ControlEvent['kind']>> = {
-  4: 'begin',
-  5: 'end',
-  6: 'end',
-  7: 'end',
-  8: 'heartbeat',
+const CONTROL_KINDS: Readonly<Record<number, EventKind>> = {
+  4: EventKind.BEGIN,
+  5: EventKind.END,
+  6: EventKind.END,
+  7: EventKind.END,
+  8: EventKind.HEARTBEAT,
 };
 
 const MAX_FILLER_BYTES = 2;
@@ -40,31 +41,38 @@ const STORED_WORDS: Readonly<Record<string, Begin>> = {
 };
 
 /** Reads `proto/alibaba.avsc`. One record is one whole message. */
-export class AlibabaDecoder implements Decoder {
+export class AlibabaDecoder extends MessageDecoder {
   private readonly rows: AvroRows;
+  /** These three are filled in again for each record. */
+  private readonly head = new Head();
+  private readonly facts = new EventFacts();
+  private readonly place = { partition: this.partition, offset: 0 };
   private begun: { readonly state: Begin } | undefined;
 
-  constructor(
-    private readonly partition: number,
-    bookmark?: Bookmark,
-    wants: Wants = () => true,
-    checkSize?: SizeCheck,
-  ) {
+  constructor(partition: number, bookmark?: Bookmark, wants: Wants = () => true, checkSize?: SizeCheck) {
+    super('alibaba-avro', partition);
     this.rows = new AvroRows(wants, checkSize);
     const state = typeof bookmark?.state === 'string' ? STORED_WORDS[bookmark.state] : (bookmark?.state as Begin);
     this.begun = state && { state };
   }
 
-  read(record: KafkaRecord): Message | undefined {
-    const { offset, value } = record;
-    if (value === null || value.length <= MAX_FILLER_BYTES) return undefined;
+  // Whatever follows `afterImages` is ignored: the vendor appends fields.
+  append(record: RecordView, messages: Messages): undefined {
+    if (record.to - record.from <= MAX_FILLER_BYTES) return;
+    const { head } = this;
     try {
-      return this.decode(value, record);
+      head.read(record);
+      this.place.offset = record.offset;
+      const op = ROW_OPERATIONS[head.operation];
+      if (op === undefined && !isDdl(head)) this.readControl(messages);
+      else this.readChange(op, messages);
     } catch (error) {
-      throw error instanceof RelayError ? error : undecodable('alibaba-avro', this.partition, offset, error);
-    } finally {
-      this.rows.release();
+      throw this.haltFor(error, record.offset);
     }
+  }
+
+  finish(): void {
+    this.rows.release();
   }
 
   replay(): void {}
@@ -73,55 +81,61 @@ export class AlibabaDecoder implements Decoder {
     return this.begun;
   }
 
-  // Whatever follows `afterImages` is ignored: the vendor appends fields.
-  private decode(value: Buffer, { offset, timestamp }: KafkaRecord): Message | undefined {
-    const head = new Head(value);
-    const avro = new AvroReader(value, head.end);
-    const op = ROW_OPERATIONS[head.operation];
-    if (op === undefined && !isDdl(head)) return this.readControl(avro, head);
-
-    const begin = this.begun?.state;
-    const skipsForeignKeys = head.skipsForeignKeys ?? begin?.skipsForeignKeys;
-    const { engine, serverId } = head;
+  /** Without `op`, the change is a DDL statement. */
+  private readChange(op: RowChange['op'] | undefined, messages: Messages): void {
+    const { head, facts } = this;
+    const { engine } = head;
     if (engine.isRefused) throw new Malformed(`its source is of the type ${engine.name}, which is not supported`);
+    messages.beginMessage('');
     if (op !== undefined && engine.heartbeatTable && nameParts(head).at(-1) === engine.heartbeatTable) {
+      const avro = head.rest();
       skipToAfterImages(avro);
       skipImage(avro);
-      return { shard: '', changes: [], time: checkedTime(head.time), heartbeat: undefined, serverId };
+      messages.endMessage(checkedTime(head.time), -1, head.serverId);
+      return;
     }
-    const origin = {
-      format: 'alibaba-avro' as const,
-      partition: this.partition,
-      offset,
-      timestamp,
-      checksum: 0,
-      time: checkedTime(head.time),
-      transaction: head.transaction ?? (op === undefined ? head.position : (begin?.transaction ?? null)),
-      position: head.position,
-      shard: '',
-      snapshot: head.operation === Operation.INIT,
-      engine: engine.name,
-      serverId,
-      skipsForeignKeys: skipsForeignKeys || begin?.skipsForeignKeys || undefined,
-      checksForeignKeys: skipsForeignKeys === false || undefined,
-    };
-    const change = op === undefined ? readDdl(avro, head, origin) : this.rows.read(avro, head, op, origin);
-    if (!(change instanceof UnreadRow)) origin.checksum = crc32cOfInput();
-    return { shard: '', changes: [change], time: origin.time, heartbeat: undefined, serverId };
+    const begin = this.begun?.state;
+    const skipsForeignKeys = head.skipsForeignKeys ?? begin?.skipsForeignKeys;
+    this.noteEvent(
+      EventKind.CHANGES,
+      head.transaction ?? (op === undefined ? head.position : (begin?.transaction ?? null)),
+    );
+    facts.flags =
+      (head.operation === Operation.INIT ? EventFlag.SNAPSHOT : 0) |
+      (skipsForeignKeys || begin?.skipsForeignKeys ? EventFlag.SKIPS_FOREIGN_KEYS : 0) |
+      (skipsForeignKeys === false ? EventFlag.CHECKS_FOREIGN_KEYS : 0);
+    if (op === undefined) {
+      facts.checksum = crc32cOfInput();
+      messages.addChange(readDdl(head.rest(), head, messages.originOf(messages.addEvent(facts))));
+    } else this.rows.read(head, op, facts, messages, this.place);
+    messages.endMessage(facts.time, -1, facts.serverId);
   }
 
-  private readControl(avro: AvroReader, head: Head): Message | undefined {
-    requireNoRow(avro, head);
+  private readControl(messages: Messages): void {
+    const { head, facts } = this;
+    requireNoRow(head);
     const kind = CONTROL_KINDS[head.operation];
-    if (!kind) return undefined;
-    const { serverId, skipsForeignKeys, position } = head;
-    const time = head.time === 0 ? undefined : checkedTime(head.time);
+    if (kind === undefined) return;
     // A source without GTIDs has no other name for a transaction than the position of its BEGIN.
-    const transaction = kind === 'begin' ? (head.transaction ?? position) : null;
-    if (kind === 'begin') this.begun = { state: { transaction: transaction ?? undefined, skipsForeignKeys } };
-    if (kind === 'end') this.begun = undefined;
-    const controls = [{ kind, index: 0, time: time ?? 0, position, transaction, serverId }];
-    return { shard: '', changes: [], controls, time, heartbeat: kind === 'heartbeat' ? time : undefined, serverId };
+    const transaction = kind === EventKind.BEGIN ? (head.transaction ?? head.position) : null;
+    this.noteEvent(kind, transaction);
+    if (kind === EventKind.BEGIN)
+      this.begun = { state: { transaction: transaction ?? undefined, skipsForeignKeys: head.skipsForeignKeys } };
+    if (kind === EventKind.END) this.begun = undefined;
+    const time = facts.time || -1;
+    messages.beginMessage('');
+    messages.addEvent(facts);
+    messages.endMessage(time, kind === EventKind.HEARTBEAT ? time : -1, facts.serverId);
+  }
+
+  private noteEvent(kind: EventKind, transaction: string | null): void {
+    const { head, facts } = this;
+    facts.kind = kind;
+    facts.time = checkedTime(head.time);
+    facts.serverId = head.serverId;
+    facts.transaction = transaction;
+    facts.file = head.file;
+    facts.position = head.positionInFile;
   }
 }
 
@@ -138,7 +152,11 @@ function readDdl(avro: AvroReader, head: Head, origin: Origin): Change {
 }
 
 /** Reads a record that is not a change to its end, so that other bytes cannot pass for one and be skipped. */
-function requireNoRow(avro: AvroReader, head: Head): void {
+function requireNoRow(head: Head): void {
+  const { end } = head;
+  // Most such records have null for their fields and both images.
+  if (kernel.byteAt(end) === 0 && kernel.byteAt(end + 1) === 0 && kernel.byteAt(end + 2) === 0) return;
+  const avro = head.rest();
   const held = [skipToAfterImages(avro), skipImage(avro)];
   const isKnownMark = head.operation <= Operation.CHECKPOINT || head.operation === Operation.NOOP;
   // Outside MySQL, text can be a change too: a Redis command, say.

@@ -1,5 +1,7 @@
 import type { Cell, Column, Origin, RowChange, Table } from '../../core/change.js';
-import type { SizeCheck, Wants } from '../../core/format.js';
+import type { Place, SizeCheck, Wants } from '../../core/format.js';
+import type { EventFacts, Messages } from '../../core/messages.js';
+import { crc32cOfInput } from '../../kernel/checksum.js';
 import { kernel } from '../../kernel/kernel.js';
 import { Malformed } from '../faults.js';
 import { type RareCells, RowReader } from '../row-reader.js';
@@ -7,6 +9,7 @@ import type { Shape } from '../shapes.js';
 import { TableCache } from '../table-cache.js';
 import { UnreadRow } from '../unread-row.js';
 import { AvroReader } from './avro-reader.js';
+import type { Engine } from './engines.js';
 import type { Head } from './head.js';
 import { MysqlCells } from './mysql-cells.js';
 import { tableName } from './names.js';
@@ -39,22 +42,35 @@ export class AvroRows extends RowReader<Reading> {
     this.shapes = new Shapes(wants);
   }
 
-  read(avro: AvroReader, head: Head, op: RowChange['op'], origin: Origin): RowChange {
-    if (head.engine.isSchemaless && hasTextImage(avro.fork())) return this.readText(avro, head, op, origin);
-    if (avro.choice(3) !== Branch.ARRAY) throw new Malformed('a row has no list of columns');
-    const shape = this.shapes.read(avro, head);
-    if (!shape.isWanted) return this.unread(avro, head, shape, op, origin);
-    this.checkSize?.(avro.buffer.length, origin, shape.table);
-    this.enter(avro, head);
-    return this.readRow(shape, avro.position, op, origin);
+  /** Adds the row as an event with these facts. */
+  read(head: Head, op: RowChange['op'], facts: EventFacts, messages: Messages, at: Place): void {
+    if (head.engine.isSchemaless && hasTextImage(head.rest())) {
+      facts.checksum = crc32cOfInput();
+      messages.addChange(this.readText(head.rest(), head, op, messages.originOf(messages.addEvent(facts))));
+      return;
+    }
+    const shape = this.shapes.read(columnsFrom(head), head);
+    const { end } = this.shapes;
+    const { engine } = head;
+    // PostgreSQL's physical-log reader marks its positions so, and counts nanoseconds.
+    const countsNanos = !engine.countsMicros || (facts.position < 0 && facts.file.prefix?.includes('<->') === true);
+    if (!shape.isWanted) {
+      facts.checksum = 0;
+      messages.addChange(this.unread(shape, end, op, messages, messages.addEvent(facts), engine, countsNanos));
+      return;
+    }
+    this.checkSize?.(kernel.inputSize, at, shape.table);
+    this.enter(engine, countsNanos);
+    facts.checksum = crc32cOfInput();
+    messages.addChange(this.readRow(shape, end, op, messages, messages.addEvent(facts)));
   }
 
   protected readInKernel(from: number): number {
     return kernel.calls.readAvroRow(from, this.isMysql && !this.countsNanos);
   }
 
-  protected createRareCells(): RareCells<Reading> {
-    return new (this.isMysql ? MysqlCells : OtherCells)(new AvroReader(this.input), this.countsNanos);
+  protected createRareCells(input: Buffer): RareCells<Reading> {
+    return new (this.isMysql ? MysqlCells : OtherCells)(new AvroReader(input), this.countsNanos);
   }
 
   protected checkImages(op: RowChange['op'], beforeCount: number, afterCount: number): void {
@@ -67,17 +83,24 @@ export class AvroRows extends RowReader<Reading> {
     );
   }
 
-  private enter({ buffer }: AvroReader, { engine, position }: Head): void {
-    this.input = buffer;
+  private enter(engine: Engine, countsNanos: boolean): void {
     this.isMysql = engine.name === undefined;
-    // PostgreSQL's physical-log reader marks its positions so, and counts nanoseconds.
-    this.countsNanos = !engine.countsMicros || (position?.includes('<->') ?? false);
+    this.countsNanos = countsNanos;
   }
 
-  private unread(avro: AvroReader, head: Head, shape: Shape<Reading>, op: RowChange['op'], origin: Origin): RowChange {
-    return new UnreadRow(op, shape.table, origin, 0, 0, () => {
-      this.enter(avro, head);
-      return this.readLater(avro.buffer, () => this.readRow(shape, avro.position, op, origin));
+  private unread(
+    shape: Shape<Reading>,
+    from: number,
+    op: RowChange['op'],
+    messages: Messages,
+    event: number,
+    engine: Engine,
+    countsNanos: boolean,
+  ): RowChange {
+    const { input } = kernel;
+    return new UnreadRow(op, shape.table, messages, event, 0, 0, () => {
+      this.enter(engine, countsNanos);
+      return this.readLater(input, () => this.readRow(shape, from, op, messages, event));
     });
   }
 
@@ -96,6 +119,15 @@ export class AvroRows extends RowReader<Reading> {
     const images = { before: op === 'insert' ? null : (before ?? []), after: op === 'delete' ? null : after };
     return { op, table: shared, ...images, origin, index: 0, row: 0 };
   }
+}
+
+/** Returns the offset after the branch of `fields`. */
+function columnsFrom(head: Head): number {
+  // A small number takes one byte, in which it is doubled.
+  if (kernel.byteAt(head.end) === 2 * Branch.ARRAY) return head.end + 1;
+  const avro = head.rest();
+  if (avro.choice(3) !== Branch.ARRAY) throw new Malformed('a row has no list of columns');
+  return avro.position;
 }
 
 function requireRow(op: RowChange['op'], hasBefore: boolean, hasAfter: boolean): void {

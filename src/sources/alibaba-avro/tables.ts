@@ -4,7 +4,7 @@ import { kernel } from '../../kernel/kernel.js';
 import { Type } from '../../kernel/layout.js';
 import { codeOf, Shape, ShapeCache } from '../shapes.js';
 import { checkColumnCount } from '../table-cache.js';
-import type { AvroReader } from './avro-reader.js';
+import { AvroReader } from './avro-reader.js';
 import type { Head } from './head.js';
 import { tableName } from './names.js';
 import { columnTypeOf, type Reading } from './type-numbers.js';
@@ -16,25 +16,27 @@ interface Field {
 
 export class Shapes {
   private readonly cache = new ShapeCache<Reading>();
+  /** The list of columns that was read last ends here. */
+  end = 0;
 
   constructor(private readonly wants: Wants) {}
 
   /** Reads the `fields` array, which repeats in every row of a table, and parses it only when its bytes change. */
-  read(avro: AvroReader, head: Head): Shape<Reading> {
+  read(start: number, head: Head): Shape<Reading> {
+    this.end = this.cache.match(start);
+    return this.end >= 0 ? (this.cache.known as Shape<Reading>) : this.parse(new AvroReader(kernel.input, start), head);
+  }
+
+  private parse(avro: AvroReader, head: Head): Shape<Reading> {
     const start = avro.position;
-    const known = this.cache.find();
-    const end = known ? kernel.calls.planColumnsEnd(start) : -1;
-    if (known && end >= 0) {
-      avro.position = end;
-      return known;
-    }
     const sent = readFields(avro);
+    this.end = avro.position;
     const typeOf = (field: Field): Reading => head.engine.types.get(field.dataTypeNumber) ?? 'unknown';
     const columns = sent.map((field) => ({ name: field.name, type: columnTypeOf(typeOf(field)) }));
     const table = { ...tableName(head), columns, key: primaryKey(head.keyInfo, columns) };
     const declared = sent.map(typeOf);
     return this.cache.remember(
-      new Shape(avro.buffer, {
+      new Shape({
         table,
         isWanted: this.wants(table),
         declared,

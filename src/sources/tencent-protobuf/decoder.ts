@@ -1,6 +1,6 @@
-import type { KafkaRecord } from '../../core/broker.js';
+import { type KafkaRecord, RecordView } from '../../core/broker.js';
 import { RelayError } from '../../core/errors.js';
-import type { Bookmark, Decoder, Headless, Message, SizeCheck, Wants } from '../../core/format.js';
+import type { Bookmark, Headless, SizeCheck, Wants } from '../../core/format.js';
 import {
   grouped,
   MAX_MESSAGE_BYTES,
@@ -10,9 +10,20 @@ import {
   MAX_SHARDS,
   mebibytes,
 } from '../../core/limits.js';
-import { Malformed, undecodable } from '../faults.js';
+import type { Messages } from '../../core/messages.js';
+import { Malformed } from '../faults.js';
+import { MessageDecoder } from '../message-decoder.js';
 import { EntriesReader } from './entries.js';
-import { type Fragment, fragmentOf, MAX_RUN_MS, sequenceOf, shardOf } from './fragments.js';
+import {
+  type Fragment,
+  follows,
+  fragmentOf,
+  MAX_RUN_MS,
+  parseSequence,
+  type Sequence,
+  sequenceOf,
+  shardOf,
+} from './fragments.js';
 import { headSearch } from './head-search.js';
 
 /** A shard, as a bookmark stores it. */
@@ -37,7 +48,7 @@ interface Run {
 
 /** Replaced only once a record is read in full, so that a halt leaves the decoder and its bookmark as they were. */
 interface Shard {
-  readonly ps?: bigint;
+  readonly ps?: Sequence;
   readonly head?: number;
   readonly inRemains?: true;
   readonly run?: Run;
@@ -46,46 +57,60 @@ interface Shard {
 interface Step {
   readonly shard: Shard;
   /** The message's data, once the record completes it. */
-  readonly data?: Buffer;
+  readonly data?: Pick<Fragment, 'bytes' | 'from' | 'to'>;
 }
 
 /** Checks each shard's `ps` sequence and joins its fragments. Shards of one partition interleave freely. */
-export class TencentDecoder implements Decoder {
+export class TencentDecoder extends MessageDecoder {
   private readonly shards = new Map<string, Shard>();
   /** For each shard that the bookmark left inside a run, the offset of that run's head. */
   private readonly replayFrom = new Map<string, number>();
   private readonly entries: EntriesReader;
+  /** It is filled in again for each record. */
+  private readonly place = { partition: this.partition, offset: 0 };
 
   constructor(
-    private readonly partition: number,
+    partition: number,
     bookmark?: Bookmark,
     wants: Wants = () => true,
     private readonly checkSize?: SizeCheck,
   ) {
-    this.entries = new EntriesReader(partition, wants, checkSize);
+    super('tencent-protobuf', partition);
+    this.entries = new EntriesReader(wants, checkSize);
     for (const { id, ps, head, inRemains } of (bookmark?.state ?? []) as readonly StoredShard[]) {
-      this.shards.set(id, { ps: ps === undefined ? undefined : BigInt(ps), head, inRemains });
+      this.shards.set(id, { ps: ps === undefined ? undefined : parseSequence(ps), head, inRemains });
       if (head !== undefined) this.replayFrom.set(id, head);
     }
   }
 
-  read(record: KafkaRecord): Message | Headless | undefined {
-    return this.guarded(record, () => {
+  append(record: RecordView, messages: Messages): Headless | undefined {
+    try {
       const id = shardOf(record);
       const known = this.shards.get(id);
       if (!known) {
-        if (record.value === null) return undefined;
+        if (record.from < 0) return undefined;
         this.checkNewShard(id);
-        const fragment = fragmentOf(record.value);
-        if (fragment.index > 0) return this.headless(record, fragment);
+        const fragment = fragmentOf(record.bytes, record.from, record.to);
+        if (fragment.index > 0) return this.headless(record.copy(), fragment);
       }
       const { shard, data } = this.step(known ?? {}, record);
-      for (const [otherId, other] of this.shards) this.checkOpenRun(otherId, otherId === id ? shard : other, record);
+      this.shards.forEach((other, otherId) => {
+        this.checkOpenRun(otherId, otherId === id ? shard : other, record);
+      });
       if (shard.run) this.checkRoom(id, shard.run);
-      const message = data && this.entries.read(data, record, id);
+      if (data) {
+        messages.beginMessage(id);
+        this.entries.read(data, this.place, messages);
+      }
       this.shards.set(id, shard);
-      return message;
-    });
+      return undefined;
+    } catch (error) {
+      throw this.haltFor(error, record.offset);
+    }
+  }
+
+  finish(): void {
+    this.entries.finish();
   }
 
   replay(record: KafkaRecord): void {
@@ -93,33 +118,30 @@ export class TencentDecoder implements Decoder {
     const from = this.replayFrom.get(id);
     if (from === undefined || record.offset < from) return;
     const known = record.offset === from ? undefined : this.shards.get(id);
-    const { shard } = this.guarded(record, () => this.step(known ?? {}, record));
-    this.shards.set(id, shard);
+    try {
+      this.shards.set(id, this.step(known ?? {}, new RecordView().show(record)).shard);
+    } catch (error) {
+      throw this.haltFor(error, record.offset);
+    }
   }
 
   bookmark(): Bookmark | undefined {
     return bookmarkOf(this.storedShards());
   }
 
-  private guarded<T>(record: KafkaRecord, work: () => T): T {
-    try {
-      return work();
-    } catch (error) {
-      throw error instanceof RelayError ? error : undecodable('tencent-protobuf', this.partition, record.offset, error);
-    }
-  }
-
-  private step(shard: Shard, record: KafkaRecord): Step {
+  private step(shard: Shard, record: RecordView): Step {
+    this.place.offset = record.offset;
     const ps = sequenceOf(record);
     // 1 restarts the count.
-    if (ps !== undefined && shard.ps !== undefined && ps !== 1n) {
+    if (ps !== undefined && shard.ps !== undefined && ps !== 1) {
       if (ps <= shard.ps) return { shard };
-      if (ps > shard.ps + 1n) throw this.lost(record, `its ps header jumps from ${shard.ps} to ${ps}`);
+      if (!follows(ps, shard.ps)) throw this.lost(record, `its ps header jumps from ${shard.ps} to ${ps}`);
     }
     // A record without a value holds nothing, but it has taken a number.
-    if (record.value === null) return { shard: { ...shard, ps } };
+    if (record.from < 0) return { shard: { ...shard, ps } };
 
-    const { index, total, data } = fragmentOf(record.value);
+    const fragment = fragmentOf(record.bytes, record.from, record.to);
+    const { index, total, from, to } = fragment;
     const isLast = index === total - 1;
     if (shard.inRemains && index > 0) return { shard: isLast ? { ps } : { ps, inRemains: true } };
     // A first fragment drops an unfinished run: a producer that restarts sends the whole message again.
@@ -128,10 +150,12 @@ export class TencentDecoder implements Decoder {
       const expected = before ? `fragment ${before.count + 1} of ${before.total}` : 'the start of a message';
       throw this.lost(record, `it is fragment ${index + 1} of ${total}, where ${expected} was due`);
     }
-    const bytes = (before?.bytes ?? 0) + data.length;
+    const bytes = (before?.bytes ?? 0) + to - from;
     if (bytes > MAX_MESSAGE_BYTES) throw new Malformed(`it is larger than ${mebibytes(MAX_MESSAGE_BYTES)}`);
-    if (before) this.checkSize?.(bytes, { partition: this.partition, offset: record.offset });
-    if (isLast) return { shard: { ps }, data: before ? joined(before, data) : data };
+    if (before) this.checkSize?.(bytes, this.place);
+    if (isLast && !before) return { shard: { ps }, data: fragment };
+    const data = fragment.bytes.subarray(from, to);
+    if (isLast) return { shard: { ps }, data: { bytes: joined(before as Run, data), from: 0, to: bytes } };
 
     // The data is copied, or each fragment would keep a whole fetch in memory.
     const openedAt = before?.openedAt ?? record.timestamp;
@@ -179,9 +203,9 @@ export class TencentDecoder implements Decoder {
 
   private storedShards(): StoredShard[] {
     const stored: StoredShard[] = [];
-    for (const [id, { ps, head, inRemains }] of this.shards) {
+    this.shards.forEach(({ ps, head, inRemains }, id) => {
       stored.push({ id, ps: ps?.toString(), head, inRemains });
-    }
+    });
     return stored;
   }
 
@@ -218,5 +242,5 @@ function bookmarkOf(shards: StoredShard[]): Bookmark | undefined {
   if (shards.length === 0) return undefined;
   let from: number | undefined;
   for (const { head } of shards) if (head !== undefined) from = Math.min(from ?? head, head);
-  return { from, state: shards.sort((a, b) => (a.id < b.id ? -1 : 1)) };
+  return { from, state: shards.length === 1 ? shards : shards.sort((a, b) => (a.id < b.id ? -1 : 1)) };
 }

@@ -1,56 +1,48 @@
+import type { LogFile } from '../../core/messages.js';
 import { kernel } from '../../kernel/kernel.js';
 import { Double, Span, Word } from '../../kernel/layout.js';
-import { decodeUtf8 } from '../charsets.js';
-import { optionalNumber, spanBytes } from '../spans.js';
+import { lenientSpanText, numberOf, spanBytes, spanText } from '../spans.js';
 import { ProtoReader } from './proto-reader.js';
 
-/** Every entry of a message repeats its file's name and its GTID, so each is decoded once. */
-class RepeatedText {
-  private from = 0;
-  private size = 0;
-  private text = '';
-  private mayBeInvalid = false;
+export const NO_FILE: LogFile = { engine: undefined, prefix: null, suffix: '' };
 
-  constructor(
-    private readonly data: Buffer,
-    private readonly span: Span,
-  ) {}
-
-  /** Replaces bytes that are not UTF-8. */
-  get lenient(): string {
-    const from = kernel.startOf(this.span);
-    const size = kernel.endOf(this.span) - from;
-    if (size !== this.size || !kernel.calls.areSame(from, this.from, size)) {
-      this.text = this.data.toString(undefined, from, from + size);
-      this.mayBeInvalid = this.text.includes('\ufffd');
-      this.from = from;
-      this.size = size;
-    }
-    return this.text;
-  }
-
-  get strict(): string {
-    const { lenient, data, from, size } = this;
-    return this.mayBeInvalid ? decodeUtf8(data, from, from + size) : lenient;
-  }
-}
-
-/** Goes through the entries of one message. Its getters describe the present entry, from the kernel's report. */
-export class Entry {
-  readonly fileName: RepeatedText;
-  readonly gtid: RepeatedText;
+/**
+ * Goes through the entries of the kernel's input, and describes the present one. Entries repeat their file's name and
+ * their GTID, so those are decoded only when the kernel has seen them change. Bytes that are not UTF-8 are replaced.
+ */
+class Entry {
+  file = NO_FILE;
+  gtid: string | null = null;
+  private mayBeInvalid = { fileName: false, gtid: false };
   private end = 0;
 
-  constructor(readonly data: Buffer) {
-    kernel.load(data);
-    this.fileName = new RepeatedText(data, Span.FILE_NAME);
-    this.gtid = new RepeatedText(data, Span.GTID);
+  begin(bytes: Buffer, from: number, to: number): void {
+    const at = kernel.place(bytes, from, to);
+    kernel.calls.beginInput(at, to - from);
+    this.end = 0;
   }
 
   /** Moves on to the next entry, and answers whether there is one. */
   next(): boolean {
     this.end = kernel.calls.readProtoEntry(this.end);
-    return this.end >= 0;
+    if (this.end < 0) return false;
+    if (kernel.words[Word.HAS_NEW_FILE_NAME]) {
+      const name = lenientSpanText(Span.FILE_NAME);
+      this.file = name ? { engine: undefined, prefix: `${name}:`, suffix: '' } : NO_FILE;
+      this.mayBeInvalid.fileName = name.includes('\ufffd');
+    }
+    if (kernel.words[Word.HAS_NEW_GTID]) {
+      const gtid = lenientSpanText(Span.GTID);
+      this.gtid = gtid || null;
+      this.mayBeInvalid.gtid = gtid.includes('\ufffd');
+    }
+    return true;
+  }
+
+  /** Throws if bytes have been replaced. */
+  requireValidTexts(): void {
+    if (this.mayBeInvalid.gtid) spanText(Span.GTID);
+    if (this.mayBeInvalid.fileName) spanText(Span.FILE_NAME);
   }
 
   get sourceType(): number {
@@ -62,16 +54,19 @@ export class Entry {
   }
 
   get timestamp(): number {
-    return kernel.doubles[Double.TIME] as number;
+    return numberOf(Double.TIME);
   }
 
-  get serverId(): number | undefined {
-    return optionalNumber(Double.SERVER_ID) || undefined;
+  /** It is 0 if the entry lacks it. */
+  get serverId(): number {
+    return Math.max(0, numberOf(Double.SERVER_ID));
   }
 
-  get position(): number | bigint | undefined {
-    const value = optionalNumber(Double.POSITION);
-    if (value === undefined || value <= Number.MAX_SAFE_INTEGER) return value;
-    return new ProtoReader(spanBytes(this.data, Span.POSITION)).uint64();
+  get position(): number | bigint {
+    const value = Math.max(0, numberOf(Double.POSITION));
+    return value <= Number.MAX_SAFE_INTEGER ? value : new ProtoReader(spanBytes(Span.POSITION)).uint64();
   }
 }
+
+/** The kernel compares each entry with the last that it has read, so all decoders share this one. */
+export const entry: Entry = new Entry();

@@ -1,5 +1,5 @@
 import type { KafkaRecord } from '../../core/broker.js';
-import { type Fragment, fragmentOf, MAX_RUN_MS, sequenceOf, shardOf } from './fragments.js';
+import { type Fragment, follows, fragmentOf, MAX_RUN_MS, sequenceOf, shardOf } from './fragments.js';
 
 type HeadVerdict = 'head' | 'broken' | 'lost' | undefined;
 
@@ -16,12 +16,12 @@ export function headSearch(record: KafkaRecord, fragment: Fragment): (earlier: K
     if (
       sequence !== undefined &&
       laterSequence !== undefined &&
-      laterSequence !== 1n &&
-      sequence !== laterSequence - 1n
+      laterSequence !== 1 &&
+      !follows(laterSequence, sequence)
     ) {
       // Another number may be a duplicate, with the wanted fragment still before it. Nothing is before a restart at 1.
       sawLower ||= sequence < laterSequence;
-      return sequence === 1n ? 'broken' : undefined;
+      return sequence === 1 ? 'broken' : undefined;
     }
     laterSequence = sequence;
     if (earlier.value === null) return undefined;

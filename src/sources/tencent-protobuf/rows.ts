@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { tencent } from '#proto/tencent.generated.js';
-import type { Change, Column, Origin, RowChange } from '../../core/change.js';
+import type { Column, RowChange } from '../../core/change.js';
 import { typeOfDeclaration } from '../../core/declared-type.js';
-import type { SizeCheck, Wants } from '../../core/format.js';
+import type { Wants } from '../../core/format.js';
+import type { Messages } from '../../core/messages.js';
 import { kernel } from '../../kernel/kernel.js';
 import { Span, Word } from '../../kernel/layout.js';
 import { Malformed } from '../faults.js';
@@ -20,36 +21,49 @@ const OPERATIONS: readonly RowChange['op'][] = ['insert', 'update', 'delete'];
 /** Reads the `DmlEvent` of the entry that the kernel has just reported. */
 export class ProtoRows extends RowReader<Column> {
   private readonly shapes = new ShapeCache<Column>();
+  /** These describe the event that was scanned last. */
+  private op: RowChange['op'] = 'insert';
+  private rowCount = 0;
+  private firstRow = 0;
 
-  constructor(
-    private readonly wants: Wants,
-    private readonly checkSize?: SizeCheck,
-  ) {
+  constructor(private readonly wants: Wants) {
     super();
   }
 
-  read(data: Buffer, origin: Origin, changes: Change[]): void {
-    this.input = data;
+  /** Returns the shape of the event's table, or nothing if the event has no row. */
+  scan(): Shape<Column> | undefined {
     kernel.calls.scanProtoRows();
     const operation = kernel.words[Word.OPERATION] as number;
-    const rowCount = kernel.words[Word.ROW_COUNT] as number;
     const op = OPERATIONS[operation];
     if (!op) throw new Malformed(`a row has the unknown operation ${operation}`);
-    if (rowCount === 0) {
-      // Read in full, so that other bytes cannot pass for an event without rows.
-      tencent.DmlEvent.decode(wireReader(spanBytes(data, Span.DML)));
-      return;
-    }
-    const shape = this.shapeOf(data);
-    if (shape.isWanted) this.checkSize?.(data.length, origin, shape.table);
+    this.op = op;
+    this.rowCount = kernel.words[Word.ROW_COUNT] as number;
+    this.firstRow = kernel.words[Word.END] as number;
+    if (this.rowCount > 0) return this.shapeOf();
+    // Read in full, so that other bytes cannot pass for an event without rows.
+    tencent.DmlEvent.decode(wireReader(spanBytes(Span.DML)));
+    return undefined;
+  }
 
-    for (let row = 0, end = kernel.words[Word.END] as number; row < rowCount; row++) {
+  /** Adds the rows that `scan` has found. */
+  read(shape: Shape<Column>, messages: Messages, event: number): void {
+    const { op, rowCount } = this;
+    const first = messages.nextIndex;
+    for (let row = 0, end = this.firstRow; row < rowCount; row++) {
       const from = kernel.calls.findProtoRow(end);
       end = kernel.words[Word.END] as number;
-      changes.push(
+      messages.addChange(
         shape.isWanted
-          ? this.readRow(shape, from, op, origin, changes.length, row)
-          : new UnreadRow(op, shape.table, origin, changes.length, row, this.laterReader(shape, from, end, op, origin)),
+          ? this.readRow(shape, from, op, messages, event, first + row, row)
+          : new UnreadRow(
+              op,
+              shape.table,
+              messages,
+              event,
+              first + row,
+              row,
+              this.laterReader(shape, from, end, messages, event),
+            ),
       );
     }
   }
@@ -58,8 +72,8 @@ export class ProtoRows extends RowReader<Column> {
     return kernel.calls.readProtoRow(from, op !== 'insert', op !== 'delete');
   }
 
-  protected createRareCells(): RareCells<Column> {
-    return new CellReader(new ProtoReader(this.input));
+  protected createRareCells(input: Buffer): RareCells<Column> {
+    return new CellReader(new ProtoReader(input));
   }
 
   protected checkImages(op: RowChange['op'], beforeCount: number, afterCount: number, shape: Shape<Column>): void {
@@ -79,20 +93,25 @@ export class ProtoRows extends RowReader<Column> {
     shape: Shape<Column>,
     from: number,
     to: number,
-    op: RowChange['op'],
-    origin: Origin,
+    messages: Messages,
+    event: number,
   ): () => RowChange {
-    const { input } = this;
-    return () => this.readLater(input.subarray(from, to), () => this.readRow(shape, 0, op, origin));
+    const { op } = this;
+    const { input } = kernel;
+    return () => this.readLater(input.subarray(from, to), () => this.readRow(shape, 0, op, messages, event));
   }
 
   /** Every event repeats its list of columns, which is parsed only when its bytes change. */
-  private shapeOf(data: Buffer): Shape<Column> {
-    const known = this.shapes.find();
-    if (known && kernel.calls.planColumnsEnd(kernel.startOf(Span.COLUMNS)) === kernel.endOf(Span.COLUMNS)) return known;
-    const name = spanText(data, Span.TABLE);
+  private shapeOf(): Shape<Column> {
+    const end = this.shapes.match(kernel.startOf(Span.COLUMNS));
+    return end === kernel.endOf(Span.COLUMNS) ? (this.shapes.known as Shape<Column>) : this.parseShape();
+  }
+
+  private parseShape(): Shape<Column> {
+    const { known } = this.shapes;
+    const name = spanText(Span.TABLE);
     if (!name || !hasSpan(Span.COLUMNS)) throw new Malformed('a row does not name its table and columns');
-    const sentColumns = spanBytes(data, Span.COLUMNS);
+    const sentColumns = spanBytes(Span.COLUMNS);
     const listed = tencent.DmlEvent.decode(wireReader(sentColumns)).columns as tencent.Column[];
     checkColumnCount(listed.length);
     const columns = listed.map((column) => {
@@ -102,10 +121,10 @@ export class ProtoRows extends RowReader<Column> {
     const keyColumns = listed.flatMap((column, index) => (column.isKey ? [index] : []));
     const key = keyColumns.length > 0 ? keyColumns : null;
     const isSame = known && isDeepStrictEqual([known.declared, known.table.key], [columns, key]);
-    const table = isSame ? known.table : { database: spanText(data, Span.DATABASE), name, columns, key };
+    const table = isSame ? known.table : { database: spanText(Span.DATABASE), name, columns, key };
     const declaredCodes = columns.map(({ type }) => codeOf(type));
     return this.shapes.remember(
-      new Shape(data, { table, isWanted: this.wants(table), declared: columns, declaredCodes, sentColumns }),
+      new Shape({ table, isWanted: this.wants(table), declared: columns, declaredCodes, sentColumns }),
     );
   }
 }

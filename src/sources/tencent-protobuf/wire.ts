@@ -20,9 +20,9 @@ export function wireReader(data: Buffer): protobuf.Reader {
 }
 
 /** Two bytes of input can create an object, so the parts of a large message are counted before any is built. */
-export function checkPartCount(data: Buffer): void {
-  if (data.length <= MAX_MESSAGE_PARTS * SMALLEST_PART_BYTES) return;
-  const reader = wireReader(data);
+export function checkPartCount(bytes: Buffer, from: number, to: number): void {
+  if (to - from <= MAX_MESSAGE_PARTS * SMALLEST_PART_BYTES) return;
+  const reader = wireReader(bytes.subarray(from, to));
   let parts = 0;
   const count = (nesting: Nesting, end: number): void => {
     while (reader.pos < end) {
@@ -33,5 +33,5 @@ export function checkPartCount(data: Buffer): void {
       else throw new Malformed(`it holds more than ${grouped(MAX_MESSAGE_PARTS)} entries, columns, rows and values`);
     }
   };
-  count(ENTRIES, data.length);
+  count(ENTRIES, to - from);
 }

@@ -82,7 +82,7 @@ export const batches: Target<{ data: Buffer; isSound: boolean }> = {
       if (isSound) throw error;
       return refusal(error, 'BATCH_DAMAGED');
     }
-    const records = read.flatMap((batch) => batch.records);
+    const records = read.flatMap((batch) => [...batch.records]);
     assert(
       records.every(({ offset }, i) => offset > (records[i - 1]?.offset ?? -1) && offset < read.at(-1).next),
       'order',

@@ -1,24 +1,27 @@
 // Reads a record of proto/alibaba.avsc up to its `fields`.
 import { Double, Refusal, Span, Word } from '../../layout';
 import { isText } from '../bytes';
-import { offsetOf, position, stop } from '../reader';
+import { beginInput, offsetOf, position, stop } from '../reader';
 import { clearSpans, setDouble, setSpan, setWord, sizeOf, startOf } from '../report';
 import { requireUtf8 } from '../utf8';
-import { byteAt, digitsEnd, ZERO } from '../values/ascii';
+import { byteAt, digitsEnd, numberAt, ZERO } from '../values/ascii';
 import { nextItem, readBlock, readChoice, readLong, skipBytes, skipLong, skipString } from './reader';
 
 /** The operations from BEGIN to HEARTBEAT are control events. */
 const BEGIN: f64 = 4;
 const HEARTBEAT: f64 = 8;
-const MAX_UINT32: f64 = 4294967295;
+const AT_SIGN: u32 = 0x40;
+const EXACT_DIGITS: usize = 15;
+const MAX_UINT32: u64 = 4294967295;
 
-/** Reports the record's time, place, operation, names and tags, and where its `fields` begin. */
-export function readAvroHead(): void {
+/** Takes a record as the input. Reports its time, place, operation, names and tags, and where its `fields` begin. */
+export function readAvroHead(from: usize, size: usize): void {
+  beginInput(from, size);
   clearSpans();
   skipLong(); // version
   skipLong(); // id
   setDouble(Double.TIME, readLong());
-  setSpan(Span.POSITION, skipBytes());
+  readPosition();
   skipBytes(); // safeSourcePosition
   setSpan(Span.TRANSACTION, skipBytes());
   const sourceFrom = position;
@@ -39,6 +42,21 @@ export function readAvroHead(): void {
   }
   readTags();
   setWord(Word.END, offsetOf(position));
+}
+
+function readPosition(): void {
+  const from = skipBytes();
+  setSpan(Span.POSITION, from);
+  const sign = digitsEnd(from, position);
+  const isUsual =
+    sign < position && byteAt(sign) === AT_SIGN && isPlainNumber(from, sign) && isPlainNumber(sign + 1, position);
+  setDouble(Double.POSITION, isUsual ? f64(i64(numberAt(from, sign))) : -1);
+  if (isUsual) setDouble(Double.FILE, f64(i64(numberAt(sign + 1, position))));
+}
+
+/** Such digits make a double that is written in the same way again. */
+function isPlainNumber(from: usize, to: usize): bool {
+  return to > from && to - from <= EXACT_DIGITS && byteAt(from) !== ZERO && digitsEnd(from, to) === to;
 }
 
 function readTags(): void {
@@ -62,8 +80,11 @@ function readTags(): void {
 /** A tag about the source's session counts as absent if it cannot be read, so other text gives -1. */
 function readUint32Text(): f64 {
   const from = skipBytes();
-  if (from === position || digitsEnd(from, position) < position) return -1;
-  let value: f64 = 0;
-  for (let at = from; at < position; at++) value = 10 * value + f64(byteAt(at) - ZERO);
-  return value <= MAX_UINT32 ? value : -1;
+  let value: u64 = 0;
+  for (let at = from; at < position; at++) {
+    const digit = byteAt(at) - ZERO;
+    value = 10 * value + u64(digit);
+    if (digit > 9 || value > MAX_UINT32) return -1;
+  }
+  return from < position ? f64(i64(value)) : -1;
 }

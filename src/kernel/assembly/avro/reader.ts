@@ -13,7 +13,11 @@ export function readLong(): f64 {
 /** A number beyond 32 bits is read as the nearest one within them. */
 export function readInt(): i32 {
   const zigzag = readShortVarint();
-  return zigzag < 0 ? i32(readLong()) : (zigzag >> 1) ^ -(zigzag & 1);
+  return zigzag < 0 ? readLongInt() : (zigzag >> 1) ^ -(zigzag & 1);
+}
+
+function readLongInt(): i32 {
+  return i32(readLong());
 }
 
 export function skipLong(): void {

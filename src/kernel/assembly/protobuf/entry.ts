@@ -1,7 +1,7 @@
 // Finds the parts of each `Entry` in an `Entries` message of proto/tencent.proto.
 import { Double, Refusal, Span, Word } from '../../layout';
 import { addressOf, inputEnd, moveTo, offsetOf, position, readVarint, stop } from '../reader';
-import { clearSpans, hasSpan, setDouble, setSpan, setWord } from '../report';
+import { clearSpans, hasChanged, hasSpan, KEPT_SPAN_BYTES, setDouble, setSpan, setWord } from '../report';
 import { BYTES, enter, nextTag, readInt32, skipBytes, skipField, VARINT, WIRE_BITS } from './reader';
 
 const ITEM = (1 << WIRE_BITS) | BYTES;
@@ -23,6 +23,9 @@ const DML_EVENT = (2 << WIRE_BITS) | BYTES;
 const DDL_EVENT = (4 << WIRE_BITS) | BYTES;
 const HEARTBEAT_EVENT = (6 << WIRE_BITS) | BYTES;
 const CHECKPOINT_EVENT = (7 << WIRE_BITS) | BYTES;
+
+const LAST_FILE_NAME = memory.data(KEPT_SPAN_BYTES);
+const LAST_GTID = memory.data(KEPT_SPAN_BYTES);
 
 /** Reports the first entry from this offset on. Returns the offset after it, or -1 if there is none. */
 export function readProtoEntry(from: i32): i32 {
@@ -54,6 +57,8 @@ function readEntry(): void {
     else skipField(tag);
   }
   if (!hasHeader) stop(Refusal.NO_HEADER);
+  setWord(Word.HAS_NEW_FILE_NAME, i32(hasChanged(Span.FILE_NAME, LAST_FILE_NAME)));
+  setWord(Word.HAS_NEW_GTID, i32(hasChanged(Span.GTID, LAST_GTID)));
 }
 
 function readHeader(): void {

@@ -1,23 +1,30 @@
 // Reads Protobuf's fields in place. A tag is a field's number, followed by three bits of its wire type.
 import { Refusal } from '../../layout';
 import { refuse } from '../host';
-import { moveTo, position, readLowBits, readShortVarint, readVarint, skip, stop } from '../reader';
+import { MORE_BYTES, moveTo, position, readLowBits, readShortVarint, readVarint, skip, stop } from '../reader';
 
 export const WIRE_BITS = 3;
 export const VARINT = 0;
 const FIXED64 = 1;
 export const BYTES = 2;
 const FIXED32 = 5;
+const SMALLEST_TAG: u32 = 1 << WIRE_BITS;
 const MAX_TAG: f64 = 4294967295;
 
 /** Returns the next field's tag, or 0 at the end of the message that ends at this address. */
 export function nextTag(end: usize): i32 {
-  if (position > end) stop(Refusal.LONG_FIELD);
   if (position === end) return 0;
-  const short = readShortVarint();
-  if (short >= 1 << WIRE_BITS) return short;
-  const tag = short < 0 ? readVarint() : 0;
-  if (tag < f64(1 << WIRE_BITS) || tag > MAX_TAG) stop(Refusal.BAD_FIELD_NUMBER);
+  // A message lies within the input, so its end is the only limit to check.
+  const byte = u32(load<u8>(position));
+  if (position > end || byte - SMALLEST_TAG >= MORE_BYTES - SMALLEST_TAG) return readLongTag(end);
+  moveTo(position + 1);
+  return i32(byte);
+}
+
+function readLongTag(end: usize): i32 {
+  if (position > end) stop(Refusal.LONG_FIELD);
+  const tag = readVarint();
+  if (tag < f64(SMALLEST_TAG) || tag > MAX_TAG) stop(Refusal.BAD_FIELD_NUMBER);
   return i32(u32(tag));
 }
 

@@ -7,7 +7,7 @@ import { writeBase64, writeString } from './strings';
 import { writeDateText, writeDateTimeText, writeTimeText } from './time-texts';
 
 /** These are the bytes of `null`. */
-const NULL_WORD: u32 = 0x6c6c756e;
+export const NULL_WORD: u32 = 0x6c6c756e;
 
 export function writeNull(): Kind {
   store<u32>(outputEnd, NULL_WORD);

@@ -1,37 +1,29 @@
 import type { KafkaRecord } from '../../core/broker.js';
 import type { RelayError } from '../../core/errors.js';
 import type { Call } from '../call.js';
-import type { Sighting } from '../checkpoint/ordering-state.js';
-import type { StreamEvent } from '../ordering/event.js';
-import type { MergeInput } from '../ordering/shard-queue.js';
 import { type ChangeOffset, type Cursor, isSkipped } from '../position/cursor.js';
-import { bytesOf, type Chunk, isAtEnd, isSameBookmark, type ReadOffset } from '../reading/reader.js';
+import { type Chunk, isAtEnd, isSameBookmark, type ReadOffset } from '../reading/chunk.js';
 import type { SharedReader, Subscriber } from '../reading/shared-reader.js';
-import { EventMaker, type Selector } from './events.js';
-import { offsetOf, PendingEvents } from './pending.js';
-import { Sightings } from './sightings.js';
 
 /** What the sink cannot get past: a record that cannot be read, or a change that cannot be reshaped. */
 export interface BufferHalt {
   readonly error: RelayError;
   readonly at: ChangeOffset;
   readonly record?: KafkaRecord;
-  readonly event?: StreamEvent;
 }
 
 export interface BufferSettings {
+  readonly call: Call;
+  readonly reader: SharedReader;
   readonly cursor: Cursor;
-  readonly sightings: readonly Sighting[];
-  readonly needsPositions: boolean;
   /** Is called when a chunk has come, or the connection has broken. */
   readonly wake: () => void;
 }
 
 /** What has been read of one partition for one sink, and not yet accepted. Its size is bounded. */
-export class SinkBuffer implements Subscriber, MergeInput {
+export abstract class SinkBuffer implements Subscriber {
   readonly partition: number;
-  readonly pending: PendingEvents;
-  readonly sightings: Sightings;
+  readonly reader: SharedReader;
   tail: ReadOffset;
   /** When the latest fetch was sent, and when its last chunk came. */
   checkedAt = 0;
@@ -40,32 +32,34 @@ export class SinkBuffer implements Subscriber, MergeInput {
   halt: BufferHalt | undefined;
   /** Why the connection has broken. */
   failure: { readonly error: unknown } | undefined;
+  protected readonly call: Call;
+  /** It asks for more while it holds fewer bytes than this. */
+  protected capacity: number;
   /** These chunks have come, and wait for the sink's task to select from them. */
   private readonly chunks: Chunk[] = [];
   private chunkBytes = 0;
-  /** It asks for more while it holds fewer bytes than this. */
-  private capacity: number;
-  private readonly events: EventMaker;
   private readonly wake: () => void;
   private hasReachedEnd = false;
   private hasReachedHalt = false;
   /** However late it is, a buffer gets one chunk, so that every call makes progress. */
   private isRequested = true;
 
-  constructor(
-    private readonly call: Call,
-    readonly reader: SharedReader,
-    { cursor, sightings, needsPositions, wake }: BufferSettings,
-  ) {
+  /** A subclass must call `reader.subscribe` once it is ready for a chunk. */
+  constructor({ call, reader, cursor, wake }: BufferSettings) {
+    this.call = call;
+    this.reader = reader;
     this.partition = reader.connection.log.partition;
     this.tail = { offset: cursor.offset, bookmark: cursor.bookmark };
     this.capacity = reader.sizes.ahead;
-    this.pending = new PendingEvents(cursor);
-    this.sightings = new Sightings(sightings, call.now);
-    this.events = new EventMaker(this.partition, this.sightings, needsPositions);
     this.wake = wake;
-    reader.subscribe(this);
   }
+
+  /** It stands before all that the sink has yet to accept. */
+  abstract get cursor(): Cursor;
+  /** The size of the records that the task has taken, and that the cursor has not passed. */
+  protected abstract get pendingBytes(): number;
+  /** Is called as a chunk comes, whatever the task is doing. */
+  protected noteChunk?(chunk: Chunk): void;
 
   get isAtEnd(): boolean {
     return this.hasReachedEnd && this.chunks.length === 0 && !this.halt;
@@ -75,39 +69,23 @@ export class SinkBuffer implements Subscriber, MergeInput {
     return this.chunks.length === 0 && this.bytes >= this.capacity;
   }
 
-  get isAtLimit(): boolean {
-    return this.isFull && this.capacity >= this.reader.sizes.most;
-  }
-
-  get isHalted(): boolean {
-    return this.halt !== undefined;
-  }
-
   get wantsMore(): boolean {
     if (this.hasReachedHalt || this.failure || this.call.isOver || this.bytes >= this.capacity) return false;
     return this.isRequested || (!this.hasReachedEnd && !this.call.isPastWorkDeadline);
   }
 
-  /** More events are on their way. */
+  /** More changes are on their way. */
   get isReading(): boolean {
     return this.wantsMore || this.chunks.length > 0;
   }
 
-  get grewAt(): number {
-    return this.sightings.grewAt;
-  }
-
-  get appendedAt(): number {
-    return this.events.appendedAt;
-  }
-
-  /** The oldest chunk that has not been selected from. */
+  /** The oldest chunk that the task has not taken. */
   get nextChunk(): Chunk | undefined {
     return this.halt ? undefined : this.chunks[0];
   }
 
   private get bytes(): number {
-    return this.chunkBytes + this.pending.bytes;
+    return this.chunkBytes + this.pendingBytes;
   }
 
   /** Asks for one more chunk, even at the log's end or past the work deadline. */
@@ -116,19 +94,14 @@ export class SinkBuffer implements Subscriber, MergeInput {
     this.reader.wake();
   }
 
-  grow(): void {
-    this.capacity = Math.min(2 * this.capacity, this.reader.sizes.most);
-    this.reader.wake();
-  }
-
   offer(whole: Chunk): void {
     if (this.hasReachedHalt || this.bytes >= this.capacity + this.reader.sizes.shared) return;
     const part = partFrom(this.tail, whole);
     if (!part) return;
-    const chunk = withoutSkippedHalt(part, this.pending.cursor);
+    const chunk = withoutSkippedHalt(part, this.cursor);
     this.chunks.push(chunk);
-    this.chunkBytes += bytesOf(chunk.records);
-    this.sightings.add(chunk.end, this.call.now);
+    this.chunkBytes += chunk.bytes;
+    this.noteChunk?.(chunk);
     this.tail = chunk.to;
     this.checkedAt = chunk.checkedAt;
     this.answeredAt = this.call.now;
@@ -144,23 +117,22 @@ export class SinkBuffer implements Subscriber, MergeInput {
     this.wake();
   }
 
-  /** Turns `nextChunk` into events, which stay pending until the sink has accepted them. */
-  select(selector: Selector): readonly StreamEvent[] {
-    const { records, to, halt } = this.chunks.shift() as Chunk;
-    const { events, failure } = this.events.select(records, this.pending.cursor, selector);
-    this.chunkBytes -= bytesOf(records);
-    this.pending.add(records, events, to, failure?.event);
-    if (failure) this.halt = { ...failure, at: offsetOf(failure.event) };
-    else if (halt) this.halt = { ...halt, at: { ...to, index: 0 } };
-    if (this.halt) {
-      this.hasReachedHalt = true;
-      this.chunks.length = 0;
-    }
-    return events;
-  }
-
   close(): void {
     this.reader.unsubscribe(this);
+  }
+
+  protected takeChunk(): Chunk {
+    const chunk = this.chunks.shift() as Chunk;
+    this.chunkBytes -= chunk.bytes;
+    return chunk;
+  }
+
+  /** Stops reading if the sink has failed at a change of the chunk that was just taken, or if that chunk ends in a halt. */
+  protected noteHalt({ halt, to }: Chunk, failure: BufferHalt | undefined): void {
+    this.halt = failure ?? (halt && { ...halt, at: { ...to, index: 0 } });
+    if (!this.halt) return;
+    this.hasReachedHalt = true;
+    this.chunks.length = 0;
   }
 }
 
@@ -169,15 +141,14 @@ function partFrom(tail: ReadOffset, chunk: Chunk): Chunk | undefined {
   const { offset, bookmark } = tail;
   if (offset < chunk.from.offset || offset > chunk.to.offset) return undefined;
   if (offset === chunk.from.offset) return isSameBookmark(bookmark, chunk.from.bookmark) ? chunk : undefined;
-  const records = chunk.records.filter(({ record }) => record.offset >= offset);
-  const theirs = records[0] ? records[0].before : chunk.to.bookmark;
-  return isSameBookmark(bookmark, theirs) ? { ...chunk, from: tail, records } : undefined;
+  const first = Math.min(chunk.decoded.countBefore(offset), chunk.last);
+  const theirs = first < chunk.last ? chunk.decoded.bookmarkBefore(first) : chunk.to.bookmark;
+  return isSameBookmark(bookmark, theirs) ? chunk.with({ from: tail, first }) : undefined;
 }
 
 /** After an unreadable record that the operator has skipped, the decoder begins afresh. */
 function withoutSkippedHalt(chunk: Chunk, cursor: Cursor): Chunk {
   const record = chunk.halt?.record;
   if (!record || !isSkipped(cursor, record.offset, 0)) return chunk;
-  const unread = { record, message: undefined, before: chunk.to.bookmark, after: undefined };
-  return { ...chunk, records: [...chunk.records, unread], to: { offset: record.offset + 1 }, halt: undefined };
+  return chunk.with({ last: chunk.last + 1, to: { offset: record.offset + 1 }, halt: undefined });
 }

@@ -1,5 +1,5 @@
-import type { StreamEvent } from '../ordering/event.js';
-import { Fifo } from '../ordering/fifo.js';
+import type { StreamEvent } from '../../ordering/event.js';
+import { Fifo } from '../../ordering/fifo.js';
 import {
   type ChangeOffset,
   type Cursor,
@@ -9,8 +9,9 @@ import {
   passShards,
   type ShardOffset,
   stopBefore,
-} from '../position/cursor.js';
-import { bytesOf, type DecodedRecord, type ReadOffset } from '../reading/reader.js';
+} from '../../position/cursor.js';
+import type { Chunk, ReadOffset } from '../../reading/chunk.js';
+import type { DecodedRecord } from '../../reading/decoded-records.js';
 
 /** By shard, how many pending events the sink has accepted. A shard's events are always accepted in their order. */
 export type Accepted = ReadonlyMap<string, number>;
@@ -33,15 +34,15 @@ export class PendingEvents {
     this.end = cursor;
   }
 
-  add(records: readonly DecodedRecord[], events: readonly StreamEvent[], end: ReadOffset, failed?: StreamEvent): void {
-    for (const record of records) this.records.push(record);
+  add(chunk: Chunk, events: readonly StreamEvent[], failed?: StreamEvent): void {
+    for (const record of chunk.records) this.records.push(record);
     for (const event of events) {
       const queue = this.shards.get(event.shard) ?? new Fifo();
       if (queue.length === 0) this.shards.set(event.shard, queue);
       queue.push(event);
     }
-    this.bytes += bytesOf(records);
-    this.end = end;
+    this.bytes += chunk.bytes;
+    this.end = chunk.to;
     this.failed = failed;
     this.hasGrown = true;
   }
@@ -83,7 +84,7 @@ export class PendingEvents {
     const passed = this.records.filter(isPassed);
     this.records =
       ends.size > 0 ? this.records.filter((record) => !isPassed(record)) : this.records.slice(passed.length);
-    this.bytes -= bytesOf(passed);
+    for (const { size } of passed) this.bytes -= size;
     return passed;
   }
 

@@ -1,21 +1,18 @@
-import { binlogPositionOf } from '../../core/binlog.js';
-import type { Change, EventSource } from '../../core/change.js';
-import { type RelayError, toRelayError } from '../../core/errors.js';
-import type { StreamEvent } from '../ordering/event.js';
-import { type Cursor, hasPassed, isSkipped, lastPassedOffset } from '../position/cursor.js';
-import type { DecodedRecord } from '../reading/reader.js';
+import { binlogPositionOf } from '../../../core/binlog.js';
+import type { Change, EventSource } from '../../../core/change.js';
+import { type RelayError, toRelayError } from '../../../core/errors.js';
+import type { StreamEvent } from '../../ordering/event.js';
+import { standsAlone } from '../../ordering/open-transaction.js';
+import { type Cursor, hasPassed, isSkipped, lastPassedOffset } from '../../position/cursor.js';
+import type { DecodedRecord } from '../../reading/decoded-records.js';
+import type { Selector } from '../selector.js';
 import type { Sightings } from './sightings.js';
-
-/** Returns a change as the sink gets it, or nothing if the sink does not want it. What it throws halts the sink. */
-export type Selector = (change: Change) => Change | undefined;
 
 export interface Selected {
   readonly events: StreamEvent[];
   /** The selector has failed at this event, and the events end before it. */
   readonly failure?: { readonly event: StreamEvent; readonly error: RelayError };
 }
-
-const SAVEPOINT = /^\s*(?:release\s+)?savepoint\b/i;
 
 /** Turns one partition's records into the events of one sink. */
 export class EventMaker {
@@ -27,7 +24,6 @@ export class EventMaker {
   constructor(
     private readonly partition: number,
     private readonly sightings: Sightings,
-    private readonly needsPositions: boolean,
   ) {}
 
   /** Leaves out what the cursor has passed. */
@@ -42,12 +38,12 @@ export class EventMaker {
       let nextControl = 0;
       for (let index = 0; index <= changes.length; index++) {
         const isNew = offset > passedUpTo || !hasPassed(cursor, { shard, offset, index });
-        for (let control = controls?.[nextControl]; control?.index === index; control = controls?.[++nextControl]) {
+        for (let control = controls.at(nextControl); control?.index === index; control = controls.at(++nextControl)) {
           if (isNew) events.push(this.eventOf(control.kind, record, index, control));
         }
-        const change = changes[index];
+        const change = changes.at(index);
         if (!change || !isNew) continue;
-        const kind = change.op === 'ddl' && !SAVEPOINT.test(change.sql) ? 'ddl' : 'row';
+        const kind = standsAlone(change) ? 'ddl' : 'row';
         try {
           const selected = isSkipped(cursor, offset, index) ? undefined : selector(change);
           // One event is enough to stand for all the unwanted rows of a binlog event.
@@ -69,7 +65,7 @@ export class EventMaker {
     source: EventSource,
     change?: Change,
   ): StreamEvent {
-    if (source !== this.source && this.needsPositions) this.binlog = binlogPositionOf(source);
+    if (source !== this.source) this.binlog = binlogPositionOf(source);
     this.source = source;
     return {
       kind,
@@ -80,7 +76,7 @@ export class EventMaker {
       source,
       binlog: this.binlog,
       appendedAt: this.appendedAt,
-      seenAt: this.needsPositions ? this.sightings.timeOf(record.record.offset) : 0,
+      seenAt: this.sightings.timeOf(record.record.offset),
       change,
       merged: undefined,
       isIgnored: false,

@@ -1,46 +1,34 @@
-import type { Progress } from '../checkpoint/documents.js';
-import type { OrderingState, StoredTransactions } from '../checkpoint/ordering-state.js';
-import type { StreamEvent } from '../ordering/event.js';
-import { Merge } from '../ordering/merge.js';
-import type { MergeInput } from '../ordering/shard-queue.js';
-import { type Ready, type TransactionRules, Transactions } from '../ordering/transactions.js';
-import type { Cursor } from '../position/cursor.js';
-import type { DecodedRecord } from '../reading/reader.js';
-import type { BufferHalt, SinkBuffer } from './buffer.js';
-import type { Accepted } from './pending.js';
+import type { BatchItem } from '../../../core/sink.js';
+import type { Progress } from '../../checkpoint/documents.js';
+import type { OrderingState, StoredTransactions } from '../../checkpoint/ordering-state.js';
+import type { StreamEvent } from '../../ordering/event.js';
+import { Merge } from '../../ordering/merge.js';
+import type { MergeInput } from '../../ordering/shard-queue.js';
+import { type Ready, Transactions } from '../../ordering/transactions.js';
+import type { Cursor } from '../../position/cursor.js';
+import type { Front, Holdup, OnRecords, Permission, Queue, QueueSettings } from '../queue.js';
+import type { Selector } from '../selector.js';
+import type { EventBuffer } from './buffer.js';
+import { type Accepted, offsetOf } from './pending.js';
 
-export interface QueueSettings extends TransactionRules {
-  readonly epoch: number;
-  /** By partition, what was stored with its cursor. */
-  readonly stored: ReadonlyMap<number, OrderingState | undefined>;
-  /** These partitions have not reached the sink's start time, so nothing is read from them yet. */
-  readonly unstarted: readonly MergeInput[];
-}
-
-/** Why changes that have been read cannot be written yet. */
-export interface Holdup {
-  /** The partitions that may still bring an earlier change. With none, a transaction has not ended. */
-  readonly partitions: readonly number[];
-  /** From this time on, another fetch may end the wait, even if nothing new has come. */
-  readonly dueAt: number | undefined;
-}
+/** By partition, what was stored with its cursor. */
+type Stored = ReadonlyMap<number, OrderingState | undefined>;
 
 /** What follows from the sink accepting some entries. */
 interface Step {
   readonly count: number;
   readonly entries: readonly Ready[];
   readonly events: readonly StreamEvent[];
-  readonly cursors: ReadonlyMap<SinkBuffer, { readonly accepted: Accepted; readonly cursor: Cursor }>;
+  readonly transactions: readonly StoredTransactions[];
+  readonly cursors: ReadonlyMap<EventBuffer, { readonly accepted: Accepted; readonly cursor: Cursor }>;
   readonly progress: ReadonlyMap<number, Progress>;
 }
 
 /** Takes a sink's events from its buffers, through the merge and the transactions, to where batches are cut. */
-export class SinkQueue {
-  /** How far the sink has come in each partition, with all that it has accepted. */
+export class OrderedQueue implements Queue {
   progress: ReadonlyMap<number, Progress> = new Map();
   private readonly merge: Merge | undefined;
   private readonly transactions: Transactions;
-  private readonly keepsState: boolean;
   private serial: number;
   private hasAdvanced = false;
   private repeatDueAt: number | undefined;
@@ -49,15 +37,17 @@ export class SinkQueue {
   private step: Step | undefined;
 
   constructor(
-    readonly buffers: readonly SinkBuffer[],
+    readonly buffers: readonly EventBuffer[],
     readonly settings: QueueSettings,
+    stored: Stored,
+    /** These partitions have not reached the sink's start time, so nothing is read from them yet. */
+    unstarted: readonly MergeInput[],
   ) {
-    const { isMerged, stored, unstarted } = settings;
+    const { isMerged } = settings;
     const [latest] = [...stored.values()].sort((a, b) => (b?.serial ?? -1) - (a?.serial ?? -1));
     const merges = new Map([...stored].map(([partition, state]) => [partition, state?.merge]));
     this.merge = isMerged ? new Merge([...buffers, ...unstarted], merges) : undefined;
     this.transactions = new Transactions(settings, transactionsOf(latest, stored));
-    this.keepsState = needsOrderingState(settings);
     this.serial = latest?.serial ?? 0;
   }
 
@@ -69,13 +59,16 @@ export class SinkQueue {
     return this.buffers.every(({ isAtEnd }) => isAtEnd);
   }
 
-  /** All that the sink has accepted ends with a whole transaction. */
+  get hasItems(): boolean {
+    return this.peek(1).items.length > 0;
+  }
+
   get isAtBoundary(): boolean {
     return this.lastAccepted?.isBoundary ?? true;
   }
 
   /** Of several halts, one that the merge is waiting at comes first in the source's order. */
-  get halt(): { readonly partition: number; readonly halt: BufferHalt } | undefined {
+  get halt(): Queue['halt'] {
     const awaited = this.awaitedInputs;
     const halted = this.buffers.filter(({ halt }) => halt);
     const { partition = 0, halt } = halted.find((buffer) => awaited.includes(buffer)) ?? halted[0] ?? {};
@@ -95,12 +88,11 @@ export class SinkQueue {
     return { partitions, dueAt: Number.isFinite(dueAt) ? dueAt : undefined };
   }
 
-  /** The merge holds DDL for the sink, so the source's tables may have other columns than the sink knows. */
   get holdsStatement(): boolean {
     return this.holdsInMerge(({ kind, change }) => kind === 'ddl' && change !== undefined);
   }
 
-  /** Every logged event so far is held back, by the merge or for a replay's next row, even if the sink wants none of them. */
+  /** Events are held back by the merge, or for a replay's next row. */
   get isBlocked(): boolean {
     return !this.hasAdvanced && (this.transactions.ready.at(0)?.needsNextItem || this.holdsInMerge(() => true));
   }
@@ -114,13 +106,13 @@ export class SinkQueue {
     return false;
   }
 
-  add(events: readonly StreamEvent[]): void {
+  take(buffer: EventBuffer, selector: Selector): void {
+    const events = buffer.select(selector);
     this.step = undefined;
     if (this.merge) this.merge.add(events);
     else for (const event of events) this.transactions.add(event);
   }
 
-  /** Makes ready whatever the buffers' present state allows. */
   order(): void {
     this.step = undefined;
     for (const event of this.merge?.release() ?? []) this.transactions.add(event);
@@ -132,13 +124,10 @@ export class SinkQueue {
       : undefined;
   }
 
-  /**
-   * Is called when nothing is ready. If a full buffer is the cause, it releases events early and answers true. Where that
-   * would give up a proof of their order, the buffer grows first.
-   */
+  /** It releases events early. Where that would give up a proof of their order, the buffer grows first. */
   makeRoom(): boolean {
     const awaited = this.awaitedInputs;
-    const needsMore = (buffer: SinkBuffer): boolean =>
+    const needsMore = (buffer: EventBuffer): boolean =>
       awaited.includes(buffer) || !this.holdsInMerge(({ partition }) => partition === buffer.partition);
     const full = this.buffers.filter((buffer) => buffer.isFull && !buffer.halt && needsMore(buffer));
     const growing = this.merge ? full.filter(({ isAtLimit }) => !isAtLimit) : [];
@@ -149,41 +138,49 @@ export class SinkQueue {
     return growing.length > 0 || this.merge?.breakDeadlock() === true;
   }
 
-  /** The first entries that have an item, up to `most`, and up to one that is not `allowed`. */
-  peek(most: number, allowed: (entry: Ready) => boolean = () => true): Ready[] {
-    const entries: Ready[] = [];
+  peek(most: number, permits?: Permission): Front {
+    const items: BatchItem[] = [];
+    const boundaries: number[] = [];
+    let first: Front['first'];
+    let isInOrder = true;
     const { ready } = this.transactions;
-    for (let index = 0; index < ready.length && entries.length < most; index++) {
-      const entry = ready.at(index) as Ready;
-      if (!entry.item) continue;
-      if (!allowed(entry)) break;
-      entries.push(entry);
+    for (let index = 0; index < ready.length && items.length < most; index++) {
+      const { item, event, isBoundary } = ready.at(index) as Ready;
+      if (!item) continue;
+      if (event) {
+        const { partition, shard, kind, binlog } = event;
+        if (permits && !permits(partition, { shard, ...offsetOf(event) })) break;
+        if (items.length === 0) first = { partition, at: offsetOf(event), isDdl: kind === 'ddl' };
+        isInOrder &&= binlog !== undefined || item.origin.snapshot;
+      }
+      items.push(item);
+      if (isBoundary) boundaries.push(items.length);
     }
-    return entries;
+    return { items, boundaries, first, isInOrder };
   }
 
-  /** How far the sink would have come with the first `count` items. */
   progressAfter(count: number): ReadonlyMap<number, Progress> {
     return this.planStep(count).progress;
   }
 
-  /** The sink has the first `count` items. The cursors move up to the next, over all that the sink does not want. */
-  accept(count: number): Map<number, DecodedRecord[]> {
-    const { entries, events, cursors, progress } = this.planStep(count);
+  accept(count: number, onRecords?: OnRecords): void {
+    const { entries, events, transactions, cursors, progress } = this.planStep(count);
     this.step = undefined;
-    const passed = new Map<number, DecodedRecord[]>();
     for (const [buffer, { accepted, cursor }] of cursors) {
-      passed.set(buffer.partition, buffer.pending.accept(accepted, cursor));
+      const passed = buffer.pending.accept(accepted, cursor);
+      onRecords?.(
+        buffer.partition,
+        passed.map(({ record }) => record),
+      );
       buffer.sightings.forgetBefore(cursor.offset);
       buffer.reader.wake();
     }
     this.merge?.accept(events);
     this.hasAdvanced ||= events.some(({ kind, isIgnored }) => kind !== 'heartbeat' && !isIgnored);
-    this.transactions.accept(entries, this.keepsState);
+    this.transactions.accept(entries.length, transactions);
     this.lastAccepted = entries.findLast(({ item }) => item) ?? this.lastAccepted;
     if (entries.length > 0) this.serial++;
     this.progress = progress;
-    return passed;
   }
 
   close(): void {
@@ -192,7 +189,7 @@ export class SinkQueue {
 
   private *upcoming(shard: string): Generator<StreamEvent> {
     yield* this.merge?.waiting(shard) ?? [];
-    for (const { halt } of this.buffers) if (halt?.event?.shard === shard) yield halt.event;
+    for (const { failedEvent } of this.buffers) if (failedEvent?.shard === shard) yield failedEvent;
   }
 
   private planStep(count: number): Step {
@@ -214,35 +211,30 @@ export class SinkQueue {
       ofPartition.set(event.shard, (ofPartition.get(event.shard) ?? 0) + 1);
     }
 
-    const transactions = this.keepsState ? this.transactions.stateAfter(entries) : undefined;
+    const transactions = this.transactions.stateAfter(entries);
     const mergeOf = this.merge?.stateAfter(events);
     const serial = this.serial + Number(length > 0);
-    const cursors = new Map<SinkBuffer, { accepted: Accepted; cursor: Cursor }>();
+    const cursors = new Map<EventBuffer, { accepted: Accepted; cursor: Cursor }>();
     const progress = new Map<number, Progress>();
     for (const buffer of this.buffers) {
       const { partition, pending, sightings, tail } = buffer;
       const accepted = counts.get(partition) as Accepted;
       const cursor = pending.cursorAfter(accepted);
       const seen = cursor.offset < tail.offset ? sightings.toStored() : undefined;
-      const ordering = transactions && { serial, transactions, merge: mergeOf?.(partition), sightings: seen };
+      const ordering = { serial, transactions, merge: mergeOf?.(partition), sightings: seen };
       cursors.set(buffer, { accepted, cursor });
       progress.set(partition, { position: { epoch: this.settings.epoch, cursor }, ordering });
     }
-    this.step = { count, entries, events, cursors, progress };
+    this.step = { count, entries, events, transactions, cursors, progress };
     return this.step;
   }
-}
-
-/** Other sinks only cut their batches where transactions end, and for that they need remember nothing. */
-export function needsOrderingState({ isMerged, holdsUntilWhole, commitMarks }: TransactionRules): boolean {
-  return isMerged || holdsUntilWhole || commitMarks;
 }
 
 /**
  * After `order` has been edited, several partitions can have a transaction's row counts. Only the partition of its last
  * row goes on with them, so that one commit mark is written.
  */
-function transactionsOf(latest: OrderingState | undefined, stored: QueueSettings['stored']): StoredTransactions[] {
+function transactionsOf(latest: OrderingState | undefined, stored: Stored): StoredTransactions[] {
   const owned = [...stored].flatMap(([partition, state]) =>
     (state?.transactions ?? []).filter(({ counts }) => counts?.origin.partition === partition),
   );

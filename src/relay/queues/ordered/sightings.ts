@@ -1,4 +1,4 @@
-import type { Sighting } from '../checkpoint/ordering-state.js';
+import type { Sighting } from '../../checkpoint/ordering-state.js';
 
 /** No wait of the merge is longer than this, so older sightings need not be told apart. */
 const LONGEST_WAIT_MS = 60_000;
