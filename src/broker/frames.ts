@@ -1,11 +1,12 @@
 import { MAX_MESSAGE_BYTES } from '../core/limits.js';
+import { takeMemory } from '../core/memory-pool.js';
 
 const LENGTH_BYTES = 4;
 const SCRATCH_BYTES = 16 * 1024;
 
 /**
  * Splits what a socket reads into replies, each of which begins with its length. The socket reads a long reply straight
- * into that reply's own buffer, so it is never joined from pieces.
+ * into that reply's own buffer, so it is never joined from pieces. No two replies share memory.
  */
 export class FrameReader {
   private readonly scratch = Buffer.allocUnsafeSlow(SCRATCH_BYTES);
@@ -39,7 +40,7 @@ export class FrameReader {
         this.onBadLength(length);
         return false;
       }
-      this.frame = Buffer.allocUnsafe(LENGTH_BYTES + length);
+      this.frame = Buffer.from(takeMemory(LENGTH_BYTES + length), 0, LENGTH_BYTES + length);
       this.filled = scratch.copy(this.frame, 0, at, end);
       at += this.filled;
       this.passIfWhole(this.frame);

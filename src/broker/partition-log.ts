@@ -1,6 +1,7 @@
 import type { Fetched, OffsetRange, PartitionLog } from '../core/broker.js';
 import { RelayError } from '../core/errors.js';
 import { MAX_MESSAGE_BYTES } from '../core/limits.js';
+import { giveBack } from '../core/memory-pool.js';
 import type { Connection } from './connection.js';
 import { ReplyTooLarge } from './faults.js';
 import { type FetchedLog, type FetchReply, readFetchReply } from './fetch-reply.js';
@@ -43,7 +44,8 @@ export class KafkaPartitionLog implements PartitionLog {
       const { end, aborted, data } = await this.fetchWithinQuota(offset, bytes);
       const batches = readBatches(data, this.partition, offset, aborted);
       const first = batches.next();
-      if (!first.done) return { end, batches: startingWith(first.value, batches), next: claimedEnd(data) };
+      const memory = { recycle: () => giveBack(data.buffer) };
+      if (!first.done) return { end, batches: startingWith(first.value, batches), next: claimedEnd(data), memory };
       if (offset >= end) return { end, batches };
       // Before the log's end, a reply with no whole batch means that the next batch is larger than we asked for.
       if (bytes === MAX_MESSAGE_BYTES)

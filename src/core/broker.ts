@@ -1,4 +1,5 @@
 import { compact } from './byte-reader.js';
+import type { Recyclable } from './memory-pool.js';
 
 export interface KafkaRecord {
   readonly offset: number;
@@ -62,6 +63,8 @@ export interface Fetched {
   readonly batches: IterableIterator<RecordBatch>;
   /** The last batch claims to end at this offset. The claim is not verified, so use it only to fetch ahead. */
   readonly next?: number;
+  /** The records are in this memory. */
+  readonly memory?: Recyclable;
 }
 
 export interface OffsetRange {

@@ -1,6 +1,7 @@
 import type { RecordView } from './broker.js';
 import { compact } from './byte-reader.js';
 import type { Change, EventSource, FormatName, Origin } from './change.js';
+import { giveBack, type Recyclable, takeMemory } from './memory-pool.js';
 
 /** Describes an event that is not a change: the start or end of a transaction, or a heartbeat. */
 export interface ControlEvent extends EventSource {
@@ -91,7 +92,7 @@ const RECORD_BYTES = 64;
  * Holds the messages of consecutive records in a few arrays. Objects are made only for whoever asks, because making and
  * revisiting several for each record would take most of the relay's time.
  */
-export class Messages {
+export class Messages implements Recyclable {
   /** Counts the records that have been ended. */
   length = 0;
   bytes = 0;
@@ -104,6 +105,8 @@ export class Messages {
   readonly transactions: (string | null)[];
   readonly files: LogFile[];
   private changeCount = 0;
+  /** No later record uses this memory. */
+  private readonly spent: Recyclable[] = [];
   /** Each has one more row than it has items, whose counts say where the last item ends. */
   private records: Float64Array;
   private events: Float64Array;
@@ -120,8 +123,22 @@ export class Messages {
     this.shards = new Array(expectedRecords);
     this.transactions = new Array(expectedEvents);
     this.files = new Array(expectedEvents);
-    this.records = new Float64Array(FIELDS * (expectedRecords + 1));
-    this.events = new Float64Array(FIELDS * (expectedEvents + 1));
+    this.records = rowsFor(expectedRecords + 1);
+    this.events = rowsFor(expectedEvents + 1);
+  }
+
+  /** Notes memory that these records or earlier ones use, and no later one. */
+  noteSpent(memory: Recyclable): void {
+    this.spent.push(memory);
+  }
+
+  /** May be called only when nobody holds one of these or of the earlier records, or a change of theirs. */
+  recycle(): void {
+    for (const memory of this.spent.splice(0)) memory.recycle();
+    giveBack(this.records.buffer);
+    giveBack(this.events.buffer);
+    this.records = this.events = undefined as never;
+    this.origins.clear();
   }
 
   ofRecord(record: number, field: RecordField): number {
@@ -274,8 +291,13 @@ export class Messages {
   }
 }
 
+/** Only the first row is cleared. */
+function rowsFor(count: number): Float64Array {
+  return new Float64Array(takeMemory(FIELDS * count * Float64Array.BYTES_PER_ELEMENT)).fill(0, 0, FIELDS);
+}
+
 function doubled(numbers: Float64Array): Float64Array {
-  const larger = new Float64Array(2 * numbers.length);
+  const larger = rowsFor((2 * numbers.length) / FIELDS);
   larger.set(numbers);
   return larger;
 }

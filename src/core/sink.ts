@@ -66,6 +66,8 @@ export interface WriteResult {
 export interface Sink<Item extends BatchItem = Change> {
   /** The most changes to offer at once. */
   readonly batchSize: number;
+  /** It never looks at a change again after it has taken it, so that change's memory can be used again. */
+  readonly forgetsChanges?: boolean;
   /** Gives up promptly when `signal` aborts. Throwing means that nothing was accepted. */
   write(batch: Batch<Item>, signal: AbortSignal): Promise<WriteResult>;
   /**

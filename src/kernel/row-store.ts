@@ -1,22 +1,36 @@
+import { giveBack, type Recyclable, takeMemory } from '../core/memory-pool.js';
+import type { Messages } from '../core/messages.js';
 import { kernel } from './kernel.js';
 import { Word } from './layout.js';
 
-/** Holds the rows that were copied out of the kernel. It is freed once no change refers to it. */
-export interface Slab {
-  readonly bytes: Buffer;
-  readonly words: Int32Array;
+/** Holds rows that were copied out of the kernel. */
+export class Slab implements Recyclable {
+  bytes: Buffer;
+  words: Int32Array;
   /** The rows end here. Bytes before this never change. */
-  used: number;
+  used = 0;
+
+  constructor(size: number) {
+    this.bytes = Buffer.from(takeMemory(size));
+    this.words = new Int32Array(this.bytes.buffer);
+  }
+
+  recycle(): void {
+    giveBack(this.bytes.buffer);
+    this.bytes = this.words = undefined as never;
+  }
 }
 
 const SLAB_BYTES = 128 * 1024;
+const NO_SLAB = new Slab(0);
 
-function slabOf(size: number): Slab {
-  const bytes = Buffer.allocUnsafeSlow(size);
-  return { bytes, words: new Int32Array(bytes.buffer), used: 0 };
+/** Returns a new slab that begins with the row which the kernel has just written. */
+export function copyOfRow(size: number, room = size): Slab {
+  const slab = new Slab(room);
+  const from = kernel.calls.outputAt();
+  slab.used = kernel.bytes.copy(slab.bytes, 0, from, from + size);
+  return slab;
 }
-
-const NO_SLAB = slabOf(0);
 
 /**
  * Gives rows their places in slabs, and copies them out of the kernel, many at a time. Each decoder has its own store, so
@@ -29,8 +43,8 @@ export class RowStore {
   private keptBytes = 0;
 
   /** Takes the row that the kernel has just written, and returns where it begins in `slab`. It is there after `flush`. */
-  take(size: number): number {
-    if (this.slab.used + size > this.slab.bytes.length) return this.takeIntoNewSlab(size);
+  take(size: number, messages: Messages): number {
+    if (this.slab.used + size > this.slab.bytes.length) return this.takeIntoNewSlab(size, messages);
     const { slab } = this;
     slab.used += size;
     this.keptBytes += size;
@@ -52,11 +66,10 @@ export class RowStore {
     if (this.slab.bytes.length > SLAB_BYTES) this.slab = NO_SLAB;
   }
 
-  private takeIntoNewSlab(size: number): number {
+  private takeIntoNewSlab(size: number, messages: Messages): number {
     this.flush();
-    this.slab = slabOf(Math.max(size, SLAB_BYTES));
-    const from = kernel.calls.outputAt();
-    this.slab.used = kernel.bytes.copy(this.slab.bytes, 0, from, from + size);
+    if (this.slab !== NO_SLAB) messages.noteSpent(this.slab);
+    this.slab = copyOfRow(size, Math.max(size, SLAB_BYTES));
     return 0;
   }
 }

@@ -6,13 +6,15 @@ import { CellRow } from '../kernel/cell-row.js';
 
 /**
  * Returns one cell of an image whose gaps are filled from the other. An update leaves out of `after` only what it did not
- * change, and a key column that is not in `before` has not changed. A cell that is still unknown stays `undefined`.
+ * change, and a key column that is not in `before` has not changed. A cell that is still unknown stays `undefined`, and so
+ * do all of a before image that the source has not sent at all.
  */
 export function filledCell(change: RowChange, side: Side, column: number): Cell {
   if (change.op !== 'update') return cellOf(change, change.op === 'insert' ? 'after' : 'before', column);
   const own = cellOf(change, side, column);
-  if (own !== undefined || (side === 'before' && !change.table.key?.includes(column))) return own;
-  return cellOf(change, side === 'after' ? 'before' : 'after', column);
+  if (own !== undefined) return own;
+  if (side === 'after') return cellOf(change, 'before', column);
+  return change.table.key?.includes(column) && change.before?.length !== 0 ? cellOf(change, 'after', column) : own;
 }
 
 /** Returns all the cells of `filledCell`. */

@@ -16,6 +16,7 @@ const MAX_NOTICES = 8;
  */
 export class NoticingSink implements Sink {
   readonly batchSize: number;
+  readonly forgetsChanges: Sink['forgetsChanges'];
   readonly holding: Sink['holding'];
   readonly cursorTable: Sink['cursorTable'];
   readonly transactions: Sink['transactions'];
@@ -30,6 +31,7 @@ export class NoticingSink implements Sink {
     private readonly clock: Clock,
   ) {
     this.batchSize = sink.batchSize;
+    this.forgetsChanges = sink.forgetsChanges;
     this.holding = sink.holding;
     this.cursorTable = sink.cursorTable;
     this.transactions = sink.transactions;

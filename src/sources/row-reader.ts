@@ -4,8 +4,9 @@ import { CellRow } from '../kernel/cell-row.js';
 import { type CellHost, kernel } from '../kernel/kernel.js';
 import { Refusal, Type, Word } from '../kernel/layout.js';
 import { Refused } from '../kernel/refusals.js';
-import { RowStore } from '../kernel/row-store.js';
+import { copyOfRow, RowStore } from '../kernel/row-store.js';
 import { inColumn, type Malformed } from './faults.js';
+import type { Images, LateRows } from './late-row.js';
 import { codeOf, type Shape } from './shapes.js';
 
 /** Reads one cell in TypeScript. The kernel asks for that where a value is rare in its form, or is not valid. */
@@ -53,16 +54,6 @@ export abstract class RowReader<Declared> implements CellHost {
     this.store.release();
   }
 
-  /** Reads a row of a message that the kernel no longer holds. */
-  protected readLater(input: Buffer, read: () => CellRow): CellRow {
-    try {
-      kernel.load(input);
-      return read();
-    } finally {
-      this.release();
-    }
-  }
-
   protected readRow(
     shape: Shape<Declared>,
     from: number,
@@ -72,6 +63,12 @@ export abstract class RowReader<Declared> implements CellHost {
     index = 0,
     row = 0,
   ): CellRow {
+    const at = this.store.take(this.checkRow(shape, from, op), messages);
+    return new CellRow(op, shape.table, messages, event, index, row, this.store.slab, at, this.hostCells);
+  }
+
+  /** Has the kernel write the row, and returns its size. Throws if it cannot be read. */
+  protected checkRow(shape: Shape<Declared>, from: number, op: RowChange['op'], adoptsTypes = true): number {
     this.shape = shape;
     this.rareCells = this.hostCells = undefined;
     kernel.usePlan(shape.plan);
@@ -85,10 +82,27 @@ export abstract class RowReader<Declared> implements CellHost {
       throw error instanceof Refused ? this.explained(error, shape) : error;
     }
     const { words } = kernel;
-    if (words[Word.IS_RETYPED]) shape.adoptShownTypes();
+    if (words[Word.IS_RETYPED]) {
+      if (adoptsTypes) shape.adoptShownTypes();
+      else kernel.dropPlan();
+    }
     this.checkImages(op, words[Word.BEFORE_COUNT] as number, words[Word.AFTER_COUNT] as number, shape);
-    const at = this.store.take(size);
-    return new CellRow(op, shape.table, messages, event, index, row, this.store.slab, at, this.hostCells);
+    return size;
+  }
+
+  /** Reads a row of a message that the kernel no longer holds. The row leaves no trace in the shape or in a slab of the stream. */
+  protected readLate(input: Buffer, shape: Shape<Declared>, from: number, { op, messages, event }: LateRows): Images {
+    try {
+      kernel.load(input);
+      const slab = copyOfRow(this.checkRow(shape, from, op, false));
+      return new CellRow(op, shape.table, messages, event, 0, 0, slab, 0, this.hostCells);
+    } catch (error) {
+      // If no sink wants the value, an error in it is no reason to halt.
+      if (shape.isWanted) throw error;
+      return { before: null, after: null };
+    } finally {
+      this.release();
+    }
   }
 
   private readRareCell(column: number, from: number): Cell {

@@ -52,7 +52,10 @@ export function describeBrokerContract(createTopic: (partitions: number) => Prom
 
     it.each([6, 10])('fetches from the middle of a batch, with Fetch up to version %i', async (maxFetchVersion) => {
       const { end, batches } = await (await open(Partition.PLAIN, { maxFetchVersion })).fetch(4, 1 << 20);
-      expect({ end, batches: listed(batches) }).toEqual({ end: 10, batches: [{ records: RECORDS.slice(4), next: 10 }] });
+      expect({ end, batches: listed(batches) }).toEqual({
+        end: 10,
+        batches: [{ records: RECORDS.slice(4), next: 10 }],
+      });
     });
 
     it('fetches nothing at the end', async () => {

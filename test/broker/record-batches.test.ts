@@ -54,7 +54,10 @@ async function joined(...parts) {
 
 function read(data, from = 0, aborted = []) {
   const all = [...readBatches(data, 3, from, aborted)];
-  return { values: all.flatMap(({ records }) => Array.from(records, ({ value }) => Number(value))), next: all.at(-1)?.next };
+  return {
+    values: all.flatMap(({ records }) => Array.from(records, ({ value }) => Number(value))),
+    next: all.at(-1)?.next,
+  };
 }
 
 describe('record batches', () => {

@@ -27,6 +27,13 @@ it('writes cells as JSON.stringify does', () => {
   fc.assert(property, options);
 });
 
+it('writes a long string as JSON.stringify does, wherever a surrogate pair stands', () => {
+  for (const start of ['', 'x', '\ud83d', '"']) {
+    const text = start + '😀'.repeat(40_000);
+    expect(bytesOf((out) => out.string(text)).toString() === JSON.stringify(text)).toBe(true);
+  }
+});
+
 it('keeps what it has written when its memory grows, and when that memory is replaced', () => {
   const parts = [10, 70_000, 300_000, 40_000_000, 10].map((size, at) => String(at).repeat(size));
   const bodies = parts.map((_, last) =>

@@ -31,7 +31,8 @@ export function openQueue(
   if (!needsOrdering(settings)) {
     // A task that does not merge has one partition.
     const only = bufferSettings(located[0] as LocatedPartition);
-    return new PlainQueue(new PlainBuffer(only, settings.awaitsCommit), settings);
+    const forgetsPassed = route.sink.forgetsChanges === true && !route.masks && !route.onRecords;
+    return new PlainQueue(new PlainBuffer(only, settings.awaitsCommit, forgetsPassed), settings);
   }
 
   const started = located.filter(({ waiting }) => waiting === undefined);

@@ -56,6 +56,7 @@ export abstract class SinkBuffer implements Subscriber {
 
   /** It stands before all that the sink has yet to accept. */
   abstract get cursor(): Cursor;
+  abstract get doneBefore(): number | undefined;
   /** The size of the records that the task has taken, and that the cursor has not passed. */
   protected abstract get pendingBytes(): number;
   /** Is called as a chunk comes, whatever the task is doing. */

@@ -27,6 +27,7 @@ export interface Connection {
 export class Reader {
   private decoder: Decoder;
   private batches: Iterator<RecordBatch> = [].values();
+  private memory: Fetched['memory'];
   private batch: RecordBatch;
   private position = 0;
   private end = 0;
@@ -60,7 +61,9 @@ export class Reader {
     let halt: Chunk['halt'];
     try {
       while (!(await this.decodeFetched(decoded)) && this.place.offset === from.offset) {
-        const { end, batches } = await this.fetch(this.batch.next);
+        const { end, batches, memory } = await this.fetch(this.batch.next);
+        if (this.memory) messages.noteSpent(this.memory);
+        this.memory = memory;
         this.end = end;
         this.batches = batches;
         if (this.batch.next >= end) break;

@@ -3,12 +3,15 @@ import { Wakeup } from '../wakeup.js';
 import { type Chunk, isSameBookmark, type ReadOffset } from './chunk.js';
 import type { ReadSizes } from './read-sizes.js';
 import { type Connection, Reader } from './reader.js';
+import { Recycler } from './recycler.js';
 
 /** The reader's view of one sink's buffer. */
 export interface Subscriber {
   /** Where reading goes on for it. */
   readonly tail: ReadOffset;
   readonly wantsMore: boolean;
+  /** Neither it nor its sink will look at a record before this offset again. It is undefined if that is not known. */
+  readonly doneBefore: number | undefined;
   /** It takes the part of the chunk that follows its `tail`, if it has room. */
   offer(chunk: Chunk): void;
   /** Nothing more will come, since the connection has broken. */
@@ -22,6 +25,7 @@ export interface Subscriber {
 export class SharedReader {
   private readonly subscribers = new Set<Subscriber>();
   private readonly wakeup: Wakeup;
+  private readonly recycler: Recycler;
   private readers: Reader[] = [];
   private failure: { readonly error: unknown } | undefined;
   private readonly running: Promise<void>;
@@ -34,6 +38,7 @@ export class SharedReader {
     private readonly noteEnd: (end: number) => void,
   ) {
     this.wakeup = new Wakeup(clock);
+    this.recycler = new Recycler(sizes.ahead + sizes.shared);
     this.running = this.run().catch((error) => this.fail(error));
   }
 
@@ -49,6 +54,8 @@ export class SharedReader {
 
   unsubscribe(subscriber: Subscriber): void {
     this.subscribers.delete(subscriber);
+    // A write that was cut off may still be at work on its changes.
+    this.recycler.stop();
   }
 
   /** Tells the reader that a subscriber may want more. */
@@ -63,6 +70,7 @@ export class SharedReader {
     this.connection.log.close();
     for (const subscriber of this.subscribers) subscriber.fail(error);
     this.subscribers.clear();
+    this.recycler.stop();
     this.wake();
   }
 
@@ -85,7 +93,9 @@ export class SharedReader {
     const reader =
       this.readers.find(({ place }) => isSameOffset(place, from)) ??
       new Reader(connection, from, sizes.chunk, { fetchBytes: sizes.fetch, clock });
+    this.recycler.recycle([...this.subscribers].map(({ doneBefore }) => doneBefore));
     const chunk = await reader.next();
+    this.recycler.add(chunk);
     this.noteEnd(chunk.end);
     for (const subscriber of this.subscribers) subscriber.offer(chunk);
 

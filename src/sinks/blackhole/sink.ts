@@ -4,6 +4,7 @@ import type { BatchItem, Sink } from '../../core/sink.js';
 export function createSink(): Sink<BatchItem> {
   return {
     batchSize: 10_000,
+    forgetsChanges: true,
     write: async ({ changes }) => ({ durable: changes.length }),
     async check() {},
     async close() {},

@@ -25,6 +25,7 @@ export function createSink(options: LogOptions, { key, stdout }: SinkContext): S
   let spare: Buffer | undefined;
   return {
     batchSize: 1000,
+    forgetsChanges: true,
     async write(batch, signal) {
       const target = mayReuse ? (spare ?? Buffer.allocUnsafeSlow(MAX_WRITE_BYTES)) : undefined;
       spare = undefined;

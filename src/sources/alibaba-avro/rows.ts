@@ -4,10 +4,10 @@ import type { EventFacts, Messages } from '../../core/messages.js';
 import { crc32cOfInput } from '../../kernel/checksum.js';
 import { kernel } from '../../kernel/kernel.js';
 import { Malformed } from '../faults.js';
+import { LateRow, LateRows } from '../late-row.js';
 import { type RareCells, RowReader } from '../row-reader.js';
 import type { Shape } from '../shapes.js';
 import { TableCache } from '../table-cache.js';
-import { UnreadRow } from '../unread-row.js';
 import { AvroReader } from './avro-reader.js';
 import type { Engine } from './engines.js';
 import type { Head } from './head.js';
@@ -98,10 +98,11 @@ export class AvroRows extends RowReader<Reading> {
     countsNanos: boolean,
   ): RowChange {
     const { input } = kernel;
-    return new UnreadRow(op, shape.table, messages, event, 0, 0, () => {
+    const rows: LateRows = new LateRows(op, shape.table, messages, event, 0, () => {
       this.enter(engine, countsNanos);
-      return this.readLater(input, () => this.readRow(shape, from, op, messages, event));
+      return this.readLate(input, shape, from, rows);
     });
+    return new LateRow(rows, 0);
   }
 
   private readText(avro: AvroReader, head: Head, op: RowChange['op'], origin: Origin): RowChange {

@@ -26,6 +26,9 @@ import {
 } from './fragments.js';
 import { headSearch } from './head-search.js';
 
+/** A false count of fragments can claim only this many times the room that has been filled. */
+const MOST_GROWTH = 16;
+
 /** A shard, as a bookmark stores it. */
 type StoredShard = {
   readonly id: string;
@@ -36,14 +39,13 @@ type StoredShard = {
   readonly inRemains?: true;
 };
 
-/** The fragments of an unfinished message, newest first. */
+/** The fragments of an unfinished message, joined in the first `bytes` of `data`. */
 interface Run {
   readonly total: number;
   readonly openedAt: number;
   readonly count: number;
   readonly bytes: number;
   readonly data: Buffer;
-  readonly before: Run | undefined;
 }
 
 /** Replaced only once a record is read in full, so that a halt leaves the decoder and its bookmark as they were. */
@@ -154,12 +156,9 @@ export class TencentDecoder extends MessageDecoder {
     if (bytes > MAX_MESSAGE_BYTES) throw new Malformed(`it is larger than ${mebibytes(MAX_MESSAGE_BYTES)}`);
     if (before) this.checkSize?.(bytes, this.place);
     if (isLast && !before) return { shard: { ps }, data: fragment };
-    const data = fragment.bytes.subarray(from, to);
-    if (isLast) return { shard: { ps }, data: { bytes: joined(before as Run, data), from: 0, to: bytes } };
-
-    // The data is copied, or each fragment would keep a whole fetch in memory.
-    const openedAt = before?.openedAt ?? record.timestamp;
-    const run = { total, openedAt, count: index + 1, bytes, data: Buffer.from(data), before };
+    const data = joined(before, fragment);
+    if (isLast) return { shard: { ps }, data: { bytes: data, from: 0, to: bytes } };
+    const run = { total, openedAt: before?.openedAt ?? record.timestamp, count: index + 1, bytes, data };
     return { shard: { ps, head: before ? shard.head : record.offset, run } };
   }
 
@@ -231,10 +230,19 @@ export function lacksSequence({ state }: Bookmark): boolean {
   return shards.some(({ ps, head, inRemains }) => ps === undefined && head === undefined && !inRemains);
 }
 
-function joined(run: Run, last: Buffer): Buffer {
-  const parts = [last];
-  for (let part: Run | undefined = run; part; part = part.before) parts.push(part.data);
-  return Buffer.concat(parts.reverse());
+/** Copies the fragment behind the earlier ones. Memory costs nothing until it is written, so room is made well ahead. */
+function joined(run: Run | undefined, { index, total, bytes, from, to }: Fragment): Buffer {
+  const size = (run?.bytes ?? 0) + to - from;
+  let data = run?.data;
+  if (!data || size > data.length) {
+    const likelySize = size + (total - index - 1) * (to - from);
+    // Fragments that keep growing must not cause a copy each.
+    const room = Math.max(Math.min(likelySize, MOST_GROWTH * size), size, 2 * (data?.length ?? 0));
+    data = Buffer.allocUnsafeSlow(Math.min(room, MAX_MESSAGE_BYTES));
+    run?.data.copy(data, 0, 0, run.bytes);
+  }
+  bytes.copy(data, run?.bytes ?? 0, from, to);
+  return data;
 }
 
 /** Sorted, so that two decoders at one place have equal bookmarks. */

@@ -7,16 +7,20 @@ import type { Messages } from '../../core/messages.js';
 import { kernel } from '../../kernel/kernel.js';
 import { Span, Word } from '../../kernel/layout.js';
 import { Malformed } from '../faults.js';
+import { type Images, LateRow, LateRows } from '../late-row.js';
 import { type RareCells, RowReader } from '../row-reader.js';
 import { codeOf, Shape, ShapeCache } from '../shapes.js';
 import { hasSpan, spanBytes, spanText } from '../spans.js';
 import { checkColumnCount } from '../table-cache.js';
-import { UnreadRow } from '../unread-row.js';
 import { bytesOf, CellReader } from './cells.js';
 import { ProtoReader } from './proto-reader.js';
 import { wireReader } from './wire.js';
 
 const OPERATIONS: readonly RowChange['op'][] = ['insert', 'update', 'delete'];
+
+/** A small row takes several times its size when it is decoded, so those of a large message are decoded on demand. */
+const LARGE_MESSAGE_BYTES = 8 * 2 ** 20;
+const LARGE_ROW_BYTES = 4096;
 
 /** Reads the `DmlEvent` of the entry that the kernel has just reported. */
 export class ProtoRows extends RowReader<Column> {
@@ -49,22 +53,15 @@ export class ProtoRows extends RowReader<Column> {
   read(shape: Shape<Column>, messages: Messages, event: number): void {
     const { op, rowCount } = this;
     const first = messages.nextIndex;
+    const bytesEach = (kernel.endOf(Span.DML) - kernel.startOf(Span.DML)) / rowCount;
+    if (!shape.isWanted || (kernel.inputSize > LARGE_MESSAGE_BYTES && bytesEach < LARGE_ROW_BYTES)) {
+      this.readLateRows(shape, messages, event);
+      return;
+    }
     for (let row = 0, end = this.firstRow; row < rowCount; row++) {
       const from = kernel.calls.findProtoRow(end);
       end = kernel.words[Word.END] as number;
-      messages.addChange(
-        shape.isWanted
-          ? this.readRow(shape, from, op, messages, event, first + row, row)
-          : new UnreadRow(
-              op,
-              shape.table,
-              messages,
-              event,
-              first + row,
-              row,
-              this.laterReader(shape, from, end, messages, event),
-            ),
-      );
+      messages.addChange(this.readRow(shape, from, op, messages, event, first + row, row));
     }
   }
 
@@ -88,17 +85,25 @@ export class ProtoRows extends RowReader<Column> {
     );
   }
 
-  /** The kernel gets only that row's bytes then, since the message may be large. */
-  private laterReader(
-    shape: Shape<Column>,
-    from: number,
-    to: number,
-    messages: Messages,
-    event: number,
-  ): () => RowChange {
-    const { op } = this;
+  /** Rows that a sink wants are checked now, so that nothing of an unreadable message is delivered. */
+  private readLateRows(shape: Shape<Column>, messages: Messages, event: number): void {
+    const { op, rowCount } = this;
     const { input } = kernel;
-    return () => this.readLater(input.subarray(from, to), () => this.readRow(shape, 0, op, messages, event));
+    const first = messages.nextIndex;
+    const starts = new Array<number>(rowCount + 1);
+    // The kernel gets only one row's bytes then, since the message may be large.
+    const readLate = (row: number): Images =>
+      this.readLate(input.subarray(starts[row], starts[row + 1]), shape, 0, rows as LateRows);
+    let rows: LateRows | undefined;
+    for (let row = 0, end = this.firstRow; row < rowCount; row++) {
+      const from = kernel.calls.findProtoRow(end);
+      end = kernel.words[Word.END] as number;
+      starts[row] = from;
+      starts[row + 1] = end;
+      if (shape.isWanted) this.checkRow(shape, from, op);
+      if (rows?.table !== shape.table) rows = new LateRows(op, shape.table, messages, event, first, readLate);
+      messages.addChange(new LateRow(rows, row));
+    }
   }
 
   /** Every event repeats its list of columns, which is parsed only when its bytes change. */

@@ -29,6 +29,11 @@ export class EventBuffer extends SinkBuffer implements MergeInput {
     return this.pending.cursor;
   }
 
+  /** The merge and the transactions remember changes that have been accepted. */
+  get doneBefore(): undefined {
+    return undefined;
+  }
+
   get isAtLimit(): boolean {
     return this.isFull && this.capacity >= this.reader.sizes.most;
   }

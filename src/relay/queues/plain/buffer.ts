@@ -25,12 +25,21 @@ export class PlainBuffer extends SinkBuffer {
   private pending: Range[] = [];
   private end: ReadOffset;
 
-  constructor(settings: BufferSettings, awaitsCommit: boolean) {
+  constructor(
+    settings: BufferSettings,
+    awaitsCommit: boolean,
+    /** Nothing looks at a change or a record again once the cursor has passed it. */
+    private readonly forgetsPassed: boolean,
+  ) {
     super(settings);
     this.cursor = settings.cursor;
     this.end = settings.cursor;
     this.boundaries = new Boundaries(awaitsCommit);
     this.reader.subscribe(this);
+  }
+
+  get doneBefore(): number | undefined {
+    return this.forgetsPassed ? this.cursor.offset : undefined;
   }
 
   protected get pendingBytes(): number {
