@@ -2,16 +2,17 @@ import { connect as connectTcp, isIP, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import KafkaConnection, { type Versions } from 'kafkajs/src/network/connection.js';
 import definitions from 'kafkajs/src/protocol/requests/index.js';
-import type { Address, SaslMechanism } from '../core/broker.js';
+import type { Address } from '../core/broker.js';
 import { sleep, systemClock } from '../core/clock.js';
 import { RelayError } from '../core/errors.js';
 import { MAX_MESSAGE_BYTES, mebibytes } from '../core/limits.js';
 import { brokerFault, type FaultContext, NoAnswer, ReplyTooLarge, type Stage } from './faults.js';
 import { FrameReader } from './frames.js';
+import { type Login, saslOf } from './login.js';
 
 export interface ConnectionOptions {
   readonly topic: string;
-  readonly login?: { readonly mechanism: SaslMechanism; readonly user: string; readonly password: string };
+  readonly login?: Login;
   readonly tls?: { readonly ca?: string };
   readonly maxFetchVersion: number;
   /** Turns a failure into an error for the user. By default the error refers to the source's settings. */
@@ -19,7 +20,7 @@ export interface ConnectionOptions {
 }
 
 /** Lists each request's key and the versions that we send. Only Fetch goes above the version of Kafka 1.0. */
-const APIS = {
+export const APIS = {
   Produce: { key: 0, min: 3, max: 5 },
   Fetch: { key: 1, min: 3, max: 10 },
   ListOffsets: { key: 2, min: 1, max: 2 },
@@ -114,7 +115,7 @@ export class Connection {
       port,
       clientId: 'dts-relay',
       logger: silentLogger,
-      sasl: login ? { mechanism: login.mechanism, username: login.user, password: login.password } : null,
+      sasl: login ? saslOf(login) : null,
       connectionTimeout: 2 * SILENCE_MS,
       enforceRequestTimeout: false,
       socketFactory: ({ onConnect }) => this.createSocket(host, port, onConnect),
@@ -156,6 +157,10 @@ export class Connection {
       };
       return this.kafka.send({ request, response: reading }) as Promise<Reply>;
     });
+  }
+
+  isTo({ host, port }: Address): boolean {
+    return host === this.target.host && port === this.target.port;
   }
 
   supports(api: Api): boolean {

@@ -74,9 +74,16 @@ export class KafkaBroker implements Broker {
   }
 
   private async connectToCoordinator(groupId: string, signal: AbortSignal): Promise<Connection> {
-    const { coordinator } = await this.using(this.connectToAny(signal), (connection) =>
-      connection.request<{ coordinator: Address }>('GroupCoordinator', { groupId }),
-    );
+    const asked = await this.connectToAny(signal);
+    const { coordinator } = await asked
+      .request<{ coordinator: Address }>('GroupCoordinator', { groupId })
+      .catch((error) => {
+        asked.close();
+        throw error;
+      });
+    // A new connection would take up to five round trips to log in.
+    if (asked.isTo(coordinator)) return asked;
+    asked.close();
     return new Connection(coordinator, this.options, signal).open();
   }
 

@@ -10,13 +10,22 @@ declare module 'kafkajs/src/network/connection.js' {
 
   export type Versions = Record<number, { minVersion: number; maxVersion: number }>;
 
+  export interface Sasl {
+    mechanism: string;
+    username: string;
+    password: string;
+    authenticationProvider?(options: { host: string; port: number; logger: unknown; saslAuthenticate: unknown }): {
+      authenticate(): Promise<void>;
+    };
+  }
+
   export default class Connection {
     constructor(options: {
       host: string;
       port: number;
       clientId: string;
       logger: unknown;
-      sasl: { mechanism: string; username: string; password: string } | null;
+      sasl: Sasl | null;
       connectionTimeout: number;
       enforceRequestTimeout: boolean;
       socketFactory(options: { onConnect(): void }): Socket;
@@ -30,6 +39,23 @@ declare module 'kafkajs/src/network/connection.js' {
     authenticate(): Promise<void>;
     send(exchange: Exchange): Promise<unknown>;
   }
+}
+
+declare module 'kafkajs/src/broker/saslAuthenticator/scram.js' {
+  /** Holds the broker's salt and its number of iterations. */
+  export interface Challenge {
+    readonly s: string;
+    readonly i: string;
+  }
+
+  class SCRAM {
+    constructor(sasl: object, host: string, port: number, logger: unknown, saslAuthenticate: unknown, digest: unknown);
+    authenticate(): Promise<void>;
+    saltPassword(challenge: Challenge): Promise<Buffer>;
+  }
+
+  const scram: { SCRAM: typeof SCRAM; DIGESTS: Record<'SHA256' | 'SHA512', unknown> };
+  export default scram;
 }
 
 declare module 'kafkajs/src/protocol/requests/index.js' {
