@@ -25,7 +25,7 @@ provider:
 
 package:
   excludeDevDependencies: false
-  patterns: ["!**", dist/lambda/index.js, dist/lambda/package.json]
+  patterns: ["!**", dist/lambda/index.js, dist/lambda/index.cache, dist/lambda/package.json]
 
 functions:
   relay:

@@ -7,8 +7,8 @@ import { configError, reasonOf } from '../core/errors.js';
 import type { Plan } from '../core/plan.js';
 import { requireLastingState } from '../runtime/call.js';
 import { type AwsFlags, awsDeployment } from './deploy/aws/stack.js';
-import { bundle } from './deploy/bundle.js';
 import { functionComputeDeployment } from './deploy/function-compute.js';
+import { functionFiles, MANIFEST } from './deploy/function-files.js';
 import { type Deployment, PLATFORM_NAMES, PLATFORMS, type PlatformName, ZIP_NAME } from './deploy/platforms.js';
 import { scfDeployment } from './deploy/scf.js';
 import { zip } from './deploy/zip.js';
@@ -19,9 +19,6 @@ interface BuildFlags extends AwsFlags {
   readonly out?: string;
   readonly start?: string;
 }
-
-/** Without this file, a "type": "module" in a parent folder would apply to the bundle. */
-const MANIFEST = '{ "type": "commonjs" }\n';
 
 export async function build(path: string, flags: BuildFlags): Promise<number> {
   const plan = await loadPlan(path, { start: flags.start });
@@ -35,12 +32,11 @@ export async function build(path: string, flags: BuildFlags): Promise<number> {
   await refuseProjectFolder(out);
 
   const deployment = await deploymentOf(plan, platform, templateOf(platform), flags);
-  const { code, warnings } = await bundle(plan, platform);
-  const packed = { 'index.js': code, 'package.json': MANIFEST };
+  const { files: packed, warnings } = await functionFiles(plan, platform);
   await writeAll(out, { ...packed, [ZIP_NAME]: zip(packed), ...deployment.files });
 
   for (const warning of warnings) tell(`Warning: ${warning}.`);
-  const kilobytes = Math.round(Buffer.byteLength(code) / 1024);
+  const kilobytes = Math.round(Buffer.byteLength(packed['index.js']) / 1024);
   tell(`Built ${join(out, 'index.js')} (${kilobytes} KB) and ${ZIP_NAME} for ${title}. Its handler is ${handler}.`);
   for (const note of deployment.notes) tell(note);
   return Exit.DONE;

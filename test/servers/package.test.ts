@@ -12,7 +12,7 @@ it("the repository's serverless.yml packages offline, and its zip relays under L
   await run('npm', ['run', '-s', 'build:lambda'], { cwd: ROOT });
   const service = await packageService(ROOT);
   const { all, files, lambda, template } = service;
-  expect(files).toEqual(['dist/lambda/index.js', 'dist/lambda/package.json']);
+  expect(files).toEqual(['dist/lambda/index.cache', 'dist/lambda/index.js', 'dist/lambda/package.json']);
   expect(lambda).toMatchObject({ Timeout: 60, VpcConfig: { SubnetIds: expect.anything() } });
   expect(all('AWS::Logs::LogGroup')).toMatchObject([{ RetentionInDays: 30 }]);
   expect(all('AWS::SNS::Subscription')).toMatchObject([{ TopicArn: { Ref: 'AlarmTopic' } }]);
@@ -71,6 +71,6 @@ it('a project from init packages with its network, its recipient and a schedule 
   expect(all('AWS::Scheduler::Schedule')).toHaveLength(4);
 
   const unpacked = tempFolder();
-  expect(unzip(join(out, 'function.zip'), unpacked)).toEqual(['index.js', 'package.json']);
+  expect(unzip(join(out, 'function.zip'), unpacked)).toEqual(['index.cache', 'index.js', 'package.json']);
   expect(readFileSync(join(unpacked, 'index.js')).equals(readFileSync(join(out, 'index.js')))).toBe(true);
 });

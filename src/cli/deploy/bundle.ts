@@ -1,72 +1,59 @@
-import { basename, join } from 'node:path';
+import { readFile } from 'node:fs/promises';
+import { basename } from 'node:path';
 import * as esbuild from 'esbuild';
+import { APIS } from '../../broker/connection.js';
 import { configError } from '../../core/errors.js';
 import type { Plan } from '../../core/plan.js';
 import { fillVariables } from '../../runtime/variables.js';
 import { certificatesOf } from './certificates.js';
 import { PLATFORMS, type PlatformName } from './platforms.js';
-import { PACKAGE_ROOT } from './templates.js';
+import { BUNDLING, type Scripts, scriptsOf } from './scripts.js';
+import { compiled } from './templates.js';
 
-const compiled = (path: string): string => join(PACKAGE_ROOT, 'dist', path);
+/** Many calls need none of these modules, so they are not compiled at the start. */
+const SELDOM_USED = ['state/dynamodb/sdk-client', 'runtime/aws-secrets', 'runtime/doctor', 'runtime/alert-test'].map(
+  (name) => compiled(`src/${name}.js`),
+);
 
-const COMMON = {
-  write: false,
-  bundle: true,
-  // Minifying also keeps the paths of this machine out of the code.
-  minify: true,
-  platform: 'node',
-  target: 'node20',
-  logLevel: 'silent',
-} as const satisfies esbuild.BuildOptions;
-
-/** Builds one CommonJS file for Node 20, which holds the plan and only the code that the plan uses. */
-export async function bundle(plan: Plan, platform: PlatformName): Promise<{ code: string; warnings: string[] }> {
+/** Builds CommonJS scripts for Node 20, which hold the plan and only the code that the plan uses. */
+export async function bundle(plan: Plan, platform: PlatformName): Promise<{ scripts: Scripts; warnings: string[] }> {
   const custom = customModules(plan);
+  const hasCustomSink = plan.sinks.some(({ type }) => type === 'custom');
   const certificates = certificatesOf(plan, process.env);
   // The code is split first. In a single file, esbuild keeps all of a dynamically imported module, such as an AWS
   // client.
   const splitting = esbuild.build({
-    ...COMMON,
+    ...BUNDLING,
     entryPoints: { index: compiled(`functions/${PLATFORMS[platform].id}.js`) },
     format: 'esm',
     splitting: true,
     outdir: 'parts',
+    metafile: true,
     supported: { 'import-meta': false, 'top-level-await': false },
     // The AWS SDK's ES modules give a smaller bundle.
     mainFields: ['module', 'main'],
     define: { RELAY_PLAN: JSON.stringify(JSON.stringify(custom.plan)) },
-    plugins: [onlyWhatIsUsed(plan, platform), custom.plugin, bundledCertificates(certificates.files)],
+    plugins: [
+      onlyWhatIsUsed(plan, platform),
+      ...(hasCustomSink ? [] : [onlyOurRequests()]),
+      custom.plugin,
+      bundledCertificates(certificates.files),
+      inAscii(),
+    ],
   });
-  const { outputFiles, warnings } = await splitting.catch((failure: Partial<esbuild.BuildFailure>) => {
+  const { outputFiles, metafile, warnings } = await splitting.catch((failure: Partial<esbuild.BuildFailure>) => {
     const [first] = failure.errors ?? [];
     if (!first) throw failure;
     throw configError(`The function cannot be bundled: ${describe(first)}.`, 'Correct that, and build again.');
   });
   return {
-    code: await joined(outputFiles),
+    scripts: await scriptsOf(outputFiles, metafile, SELDOM_USED),
     warnings: [
       ...certificates.warnings,
       // An example is import.meta in a custom module, which works under "run" but is empty in a bundle.
       ...warnings.filter(({ location }) => !location?.file.includes('node_modules')).map(describe),
     ],
   };
-}
-
-async function joined(files: readonly esbuild.OutputFile[]): Promise<string> {
-  const parts = new Map(files.map(({ path, text }) => [`./${basename(path)}`, text]));
-  const setup: esbuild.Plugin['setup'] = (bundler) => {
-    bundler.onResolve({ filter: /./ }, ({ path }) =>
-      parts.has(path) ? { path, namespace: 'part' } : { external: true },
-    );
-    bundler.onLoad({ filter: /./ }, ({ path }) => ({ contents: parts.get(path) }));
-  };
-  const { outputFiles } = await esbuild.build({
-    ...COMMON,
-    entryPoints: ['./index.js'],
-    format: 'cjs',
-    plugins: [{ name: 'parts', setup }],
-  });
-  return outputFiles[0]?.text ?? '';
 }
 
 function describe({ text, location }: esbuild.Message): string {
@@ -100,6 +87,32 @@ function bundledCertificates(files: ReadonlyMap<string, string>): esbuild.Plugin
   const setup: esbuild.Plugin['setup'] = (bundler) =>
     bundler.onLoad({ filter: /certificates\.js$/ }, ({ path }) => (path === empty ? { contents } : undefined));
   return { name: 'bundled-certificates', setup };
+}
+
+/** kafkajs lists all of Kafka's requests, and we send few of them. A custom sink's own use of kafkajs needs all. */
+function onlyOurRequests(): esbuild.Plugin {
+  const setup: esbuild.Plugin['setup'] = (bundler) =>
+    bundler.onLoad({ filter: /kafkajs.src.protocol.requests.index\.js$/ }, async ({ path }) => ({
+      contents: (await readFile(path, 'utf8')).replace(/^ {2}(\w+): require\(.*$/gm, (line, api) =>
+        api in APIS ? line : '',
+      ),
+    }));
+  return { name: 'only-our-requests', setup };
+}
+
+/**
+ * One character outside Latin-1 doubles the memory that V8 needs for a script. esbuild escapes all but those in regular
+ * expressions. Only our own code is changed, since an escape would alter a raw template.
+ */
+function inAscii(): esbuild.Plugin {
+  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const setup: esbuild.Plugin['setup'] = (bundler) =>
+    bundler.onLoad({ filter: /dist.src.*\.js$/ }, async ({ path }) =>
+      path.startsWith(compiled('src'))
+        ? { contents: (await readFile(path, 'utf8')).replace(/[\u0080-\uffff]/g, escaped) }
+        : undefined,
+    );
+  return { name: 'in-ascii', setup };
 }
 
 /** These modules have dynamic imports. Only the imports that the plan needs are bundled. */

@@ -8,6 +8,8 @@ export const PACKAGE_ROOT = fileURLToPath(
   new URL(import.meta.url.endsWith('.ts') ? '../../..' : '../../../..', import.meta.url),
 );
 
+export const compiled = (path: string): string => join(PACKAGE_ROOT, 'dist', path);
+
 /** The platforms' tools read YAML 1.1, in which more words need quotes than in YAML 1.2. */
 export const YAML_OPTIONS = { compat: 'yaml-1.1' } as const;
 

@@ -16,7 +16,7 @@ function numbers(bytes: 2 | 4, ...values: number[]): Buffer {
 }
 
 /** The same files give the same bytes, so an unchanged function is not deployed again. */
-export function zip(files: Readonly<Record<string, string>>): Buffer {
+export function zip(files: Readonly<Record<string, string | Buffer>>): Buffer {
   const entries: Buffer[] = [];
   const directory: Buffer[] = [];
   let offset = 0;
