@@ -3,7 +3,7 @@ import { checkedText, number, passing, text } from '../../core/fields.js';
 import { secretsInHook, writtenOut } from '../../core/url-secrets.js';
 import { COUNT, SECONDS } from '../../core/values.js';
 import { outputFields } from '../output-fields.js';
-import { BATCH_BYTES, checkHeaders, parseSecrets, parseUrl } from './settings.js';
+import { BATCH_BYTES, checkHeaders, IN_FLIGHT, parseSecrets, parseUrl } from './settings.js';
 
 export const fields = {
   url: checkedText(parseUrl),
@@ -12,6 +12,7 @@ export const fields = {
   timeout: number(SECONDS).optional(),
   batch: number(COUNT).optional(),
   batchBytes: number(BATCH_BYTES).optional(),
+  inFlight: number(IN_FLIGHT).optional(),
   ...outputFields,
 };
 

@@ -70,3 +70,4 @@ export function checkHeaders(headers: Readonly<Record<string, string>>, key: str
 }
 
 export const BATCH_BYTES = { min: 1000, max: 64_000_000, whole: true };
+export const IN_FLIGHT = { min: 1, max: 256, whole: true };

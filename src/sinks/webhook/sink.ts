@@ -1,110 +1,37 @@
-import { createHash, createHmac } from 'node:crypto';
-import http from 'node:http';
-import https from 'node:https';
-import { type Clock, withTimeout } from '../../core/clock.js';
-import { RelayError, reasonOf } from '../../core/errors.js';
 import type { Batch, BatchItem, Sink, WriteResult } from '../../core/sink.js';
-import { COUNT, parseNumber, SECONDS } from '../../core/values.js';
+import { COUNT, parseNumber } from '../../core/values.js';
 import { OUTPUTS } from '../../outputs/output.js';
 import type { SinkContext } from '../context.js';
-import { type Body, bodyWriter } from '../lines.js';
-import { isTimeoutError } from '../timeouts.js';
+import { bodyWriter } from '../lines.js';
+import { Endpoint } from './endpoint.js';
 import type { WebhookOptions } from './options.js';
-import { reach } from './reach.js';
-import { faultOfReply } from './replies.js';
-import { BATCH_BYTES, checkHeaders, parseSecrets, parseUrl } from './settings.js';
+import { ParallelSink } from './parallel-sink.js';
+import { RequestPlanner } from './requests.js';
+import { BATCH_BYTES, IN_FLIGHT } from './settings.js';
 
 /** This is under the 1 MB that common servers accept by default. */
 const DEFAULT_BATCH_BYTES = '999000';
 
 export function createSink(options: WebhookOptions, context: SinkContext): Sink<BatchItem> {
-  return new WebhookSink(options, context);
-}
-
-/** Signs a request as the Standard Webhooks specification defines. */
-function signature(secrets: readonly Buffer[], id: string, unixSeconds: number, body: Buffer): string {
-  return secrets
-    .map((secret) => `v1,${createHmac('sha256', secret).update(`${id}.${unixSeconds}.`).update(body).digest('base64')}`)
-    .join(' ');
-}
-
-class WebhookSink implements Sink<BatchItem> {
-  readonly batchSize: number;
-  private readonly url: URL;
-  private readonly secrets: readonly Buffer[];
-  private readonly headers: Readonly<Record<string, string>>;
-  private readonly timeoutSeconds: number;
-  private readonly bodyOf: (batch: Batch<BatchItem>) => Body;
-  private readonly clock: Clock;
-  // We do not use `fetch`, because its shared pool would keep sockets open while a function is frozen.
-  private agent: http.Agent | undefined;
-
-  constructor(options: WebhookOptions, { key, clock }: SinkContext) {
-    const { url, secret, headers = {}, timeout = '15', batch = '500', output = 'native' } = options;
-    checkHeaders(headers, `${key}.headers`);
-    this.url = parseUrl(url, `${key}.url`);
-    this.secrets = secret === undefined ? [] : parseSecrets(secret, `${key}.secret`);
-    this.headers = { 'content-type': 'application/json', 'user-agent': 'dts-relay', ...headers };
-    this.timeoutSeconds = parseNumber(timeout, `${key}.timeout`, SECONDS);
-    this.batchSize = parseNumber(batch, `${key}.batch`, COUNT);
-    const framing = { head: '{"changes":[', separator: ',', tail: ']}', isQuoted: !OUTPUTS[output].isJson };
-    const maxBytes = parseNumber(options.batchBytes ?? DEFAULT_BATCH_BYTES, `${key}.batchBytes`, BATCH_BYTES);
-    this.bodyOf = bodyWriter(OUTPUTS[output], framing, maxBytes);
-    this.clock = clock;
-  }
-
-  async write(batch: Batch<BatchItem>, signal: AbortSignal): Promise<WriteResult> {
-    const { bytes: body, count } = this.bodyOf(batch);
-    if (!body) return { durable: count };
-    const { statusCode = 0, headers } = await this.inTime((limited) => this.post(body, limited), signal);
-    if (statusCode >= 200 && statusCode < 300) return { durable: count };
-    throw faultOfReply(this.url.origin, statusCode, headers['retry-after'], this.clock.now());
-  }
-
-  /** This sends no request, because a receiver may treat any request as a delivery. */
-  check(signal: AbortSignal): Promise<void> {
-    return this.inTime((limited) => reach(this.url, limited), signal);
-  }
-
-  async close(): Promise<void> {
-    this.agent?.destroy();
-    this.agent = undefined;
-  }
-
-  private async inTime<T>(work: (signal: AbortSignal) => Promise<T>, signal: AbortSignal): Promise<T> {
-    const { clock, url, timeoutSeconds } = this;
-    try {
-      return await withTimeout(clock, timeoutSeconds * 1000, work, signal);
-    } catch (cause) {
-      const limit = signal.aborted ? 'before the call ended' : `within ${timeoutSeconds} seconds`;
-      const reason = (cause as Error).name === 'AbortError' ? `no answer ${limit}` : reasonOf(cause);
-      throw new RelayError('SINK_UNAVAILABLE', {
-        message: `The request to ${url.origin} failed: ${reason}.`,
-        nextStep: "Check the sink's url and that the receiver is up. Delivery resumes here once it answers 2xx.",
-        cause,
-        isTimeout: isTimeoutError(cause) || undefined,
-      });
-    }
-  }
-
-  private post(body: Buffer, signal: AbortSignal): Promise<http.IncomingMessage> {
-    const client = this.url.protocol === 'https:' ? https : http;
-    this.agent ??= new client.Agent({ keepAlive: true });
-    // The id is a hash of the whole body. Receivers drop an id that they have seen, and a later batch may only be
-    // longer.
-    const id = `msg_${createHash('sha256').update(body).digest('base64url').slice(0, 27)}`;
-    const now = Math.floor(this.clock.now() / 1000);
-    const headers = {
-      ...this.headers,
-      'webhook-id': id,
-      'webhook-timestamp': now,
-      ...(this.secrets.length > 0 && { 'webhook-signature': signature(this.secrets, id, now, body) }),
-    };
-    return new Promise((resolve, reject) => {
-      client
-        .request(this.url, { method: 'POST', agent: this.agent, headers, signal }, (reply) => resolve(reply.resume()))
-        .on('error', reject)
-        .end(body);
-    });
-  }
+  const { batch = '500', batchBytes = DEFAULT_BATCH_BYTES, inFlight = '1', output = 'native' } = options;
+  const { key } = context;
+  const endpoint = new Endpoint(options, context);
+  const limits = {
+    changes: parseNumber(batch, `${key}.batch`, COUNT),
+    bytes: parseNumber(batchBytes, `${key}.batchBytes`, BATCH_BYTES),
+    requests: parseNumber(inFlight, `${key}.inFlight`, IN_FLIGHT),
+  };
+  const framing = { head: '{"changes":[', separator: ',', tail: ']}', isQuoted: !OUTPUTS[output].isJson };
+  const bodyOf = bodyWriter(OUTPUTS[output], framing, limits.bytes);
+  if (limits.requests > 1) return new ParallelSink(endpoint, new RequestPlanner(bodyOf, limits));
+  return {
+    batchSize: limits.changes,
+    async write(offered: Batch<BatchItem>, signal: AbortSignal): Promise<WriteResult> {
+      const { bytes, count } = bodyOf(offered);
+      if (bytes) await endpoint.send(bytes, signal);
+      return { durable: count };
+    },
+    check: (signal) => endpoint.check(signal),
+    close: async () => endpoint.close(),
+  };
 }
