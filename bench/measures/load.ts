@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { statSync, writeFileSync } from 'node:fs';
+import { copyFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildRelay, SINKS } from '../relay/relay.js';
 import { ratioOf, spreadOf } from '../report/statistics.js';
@@ -22,15 +22,20 @@ export async function load({ rig, format, effort }: Bench): Promise<Findings> {
   const bundle = await buildRelay(rig.folder, format, { sinks: { out: SINKS.log } });
   const nothing = join(rig.folder, 'empty.cjs');
   writeFileSync(nothing, '');
+  // A function gets no use of the code cache if it runs on another Node than its build did.
+  const alone = join(rig.folder, 'alone.cjs');
+  copyFileSync(bundle, alone);
   const pairs = await repeat(effort.runs * STARTS_IN_A_RUN, async () => [
     await millisecondsToRun(bundle),
     await millisecondsToRun(nothing),
+    await millisecondsToRun(alone),
   ]);
-  const [loading, empty] = [0, 1].map((side) => pairs.map((pair) => pair[side]));
+  const [loading, empty, uncached] = [0, 1, 2].map((side) => pairs.map((pair) => pair[side]));
   return {
     figures: {
       'Bundle in KB': spreadOf([statSync(bundle).size / 1000]),
       'Node with the bundle, in ms': spreadOf(loading),
+      'Node with the bundle but no code cache, in ms': spreadOf(uncached),
       'Node with an empty file, in ms': spreadOf(empty),
     },
     targets: [

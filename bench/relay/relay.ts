@@ -2,7 +2,7 @@ import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
-import { bundle } from '../../dist/src/cli/deploy/bundle.js';
+import { functionFiles } from '../../dist/src/cli/deploy/function-files.js';
 import { loadPlan } from '../../dist/src/config/load.js';
 import type { FormatName } from '../../src/core/change.js';
 import { Contender, type Request } from '../rig/contender.js';
@@ -41,14 +41,14 @@ function writeConfig(folder: string, text: string): string {
   return path;
 }
 
-/** Writes the Lambda bundle that `dts-relay build` would, and returns its path. */
+/** Writes the files that `dts-relay build` puts into Lambda's zip, and returns the bundle's path. */
 export async function buildRelay(folder: string, format: FormatName, settings: Settings): Promise<string> {
   const text = configText(format, settings);
   if (!bundles.has(text)) {
     const config = writeConfig(folder, text);
-    const path = join(config, '../index.js');
-    writeFileSync(path, (await bundle(await loadPlan(config), 'aws')).code);
-    bundles.set(text, path);
+    const { files } = await functionFiles(await loadPlan(config), 'aws');
+    for (const [name, content] of Object.entries(files)) writeFileSync(join(config, '..', name), content);
+    bundles.set(text, join(config, '../index.js'));
   }
   return bundles.get(text);
 }

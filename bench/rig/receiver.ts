@@ -2,9 +2,14 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { Checker } from './checker.js';
 
+type BatchChecker = Pick<Checker, 'count' | 'takeBatch' | 'close'>;
+
 /** A webhook that checks each batch against the expected changes, and answers at once. */
-export async function startReceiver(expectedFile: string, onChanges: (count: number) => void = () => {}) {
-  const checker = new Checker(expectedFile);
+export async function startReceiver(
+  expectedFile: string,
+  onChanges: (count: number) => void = () => {},
+  checker: BatchChecker = new Checker(expectedFile),
+) {
   let fault: unknown;
   const server = createServer((request, response) => {
     const parts: Buffer[] = [];
