@@ -10,8 +10,8 @@ import { type Bench, repeat } from './measure.js';
 
 export const [RELAY, FLINK, PLAIN] = ['dts-relay', 'Flink', 'plain consumer'];
 
-/** Its rate levels off after about ten passes. */
-const FLINK_WARM_UPS = 16;
+/** Flink's rate and the relay's level off after about ten passes. The plain consumer's passes are far longer. */
+const WARM_UPS = 16;
 
 export function startersOf({ rig, format, effort }: Bench): Record<string, () => Contender | Promise<Contender>> {
   return {
@@ -54,7 +54,7 @@ export async function warmFlink(bench: Bench): Promise<Contender> {
   if (!bench.flink) {
     const topic = await rig.topic(format, effort.changes);
     bench.flink = startFlink(rig.folder);
-    await repeat(FLINK_WARM_UPS, () => drainToLines(bench.flink, rig.state, topic));
+    await repeat(WARM_UPS, () => drainToLines(bench.flink, rig.state, topic));
   }
   return bench.flink;
 }
@@ -71,13 +71,14 @@ export async function stopFlink(bench: Bench): Promise<void> {
 export async function warmPasses(bench: Bench, topic: Topic, flinkWarmUps: number) {
   const { rig, effort } = bench;
   const drain = (contender: Contender) => drainToLines(contender, rig.state, topic);
+  const warmUpsOf = (name: string) => (name === RELAY && effort.isFull ? WARM_UPS : effort.warmUps);
   const contenders: Record<string, Contender> = {};
   const starts: Record<string, Awaited<ReturnType<typeof coldPass>>[]> = {};
   for (const [name, start] of Object.entries(startersOf(bench))) {
     const isFlink = name === FLINK;
     contenders[name] = isFlink ? await warmFlink(bench) : await start();
     starts[name] = isFlink ? [] : [await coldPass(contenders[name], rig, topic)];
-    await repeat(isFlink ? flinkWarmUps : effort.warmUps - 1, () => drain(contenders[name]));
+    await repeat(isFlink ? flinkWarmUps : warmUpsOf(name) - 1, () => drain(contenders[name]));
   }
   const passes = Object.fromEntries(Object.keys(contenders).map((name) => [name, [] as Rates[]]));
   for (let run = 0; run < effort.runs; run++) {

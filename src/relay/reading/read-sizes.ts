@@ -11,10 +11,10 @@ export interface ReadSizes {
   readonly shared: number;
 }
 
-export const CHUNK_BYTES = 256 * 1024;
-export const CHUNKS_IN_A_FETCH = 4;
+export const CHUNK_BYTES = 512 * 1024;
+export const CHUNKS_IN_A_FETCH = 2;
 /** A chunk holds about this many changes of a typical table. */
-const CHANGES_IN_A_CHUNK = 300;
+const CHANGES_IN_A_CHUNK = 600;
 const MOST_BYTES_OF_A_SINK = 32 * 2 ** 20;
 
 /**
@@ -23,7 +23,7 @@ const MOST_BYTES_OF_A_SINK = 32 * 2 ** 20;
  */
 export function readSizes(partitions: number, largestBatch: number): ReadSizes {
   const chunk = Math.ceil(CHUNK_BYTES / Math.min(partitions || 1, 8));
-  const ahead = chunk * Math.min(Math.max(2, Math.ceil((2 * largestBatch) / CHANGES_IN_A_CHUNK)), 64);
+  const ahead = chunk * Math.min(Math.max(2, Math.ceil((2 * largestBatch) / CHANGES_IN_A_CHUNK)), 32);
   const fetch = Math.max(CHUNKS_IN_A_FETCH * chunk, Math.ceil(ahead / 4));
-  return { chunk, fetch, ahead, most: MOST_BYTES_OF_A_SINK / (partitions || 1), shared: 6 * chunk };
+  return { chunk, fetch, ahead, most: MOST_BYTES_OF_A_SINK / (partitions || 1), shared: 3 * chunk };
 }

@@ -17,6 +17,7 @@ interface Failure {
  */
 export class ParallelSink implements Sink<BatchItem> {
   readonly batchSize: number;
+  readonly forgetsChanges = true;
   private readonly unfinished = new Map<number, UnfinishedFlight>();
 
   constructor(

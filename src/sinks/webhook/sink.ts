@@ -26,6 +26,7 @@ export function createSink(options: WebhookOptions, context: SinkContext): Sink<
   if (limits.requests > 1) return new ParallelSink(endpoint, new RequestPlanner(bodyOf, limits));
   return {
     batchSize: limits.changes,
+    forgetsChanges: true,
     async write(offered: Batch<BatchItem>, signal: AbortSignal): Promise<WriteResult> {
       const { bytes, count } = bodyOf(offered);
       if (bytes) await endpoint.send(bytes, signal);
