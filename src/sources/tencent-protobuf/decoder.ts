@@ -14,47 +14,10 @@ import type { Messages } from '../../core/messages.js';
 import { Malformed } from '../faults.js';
 import { MessageDecoder } from '../message-decoder.js';
 import { EntriesReader } from './entries.js';
-import {
-  type Fragment,
-  follows,
-  fragmentOf,
-  MAX_RUN_MS,
-  parseSequence,
-  type Sequence,
-  sequenceOf,
-  shardOf,
-} from './fragments.js';
+import { type Fragment, follows, fragmentOf, MAX_RUN_MS, sequenceOf, shardOf } from './fragments.js';
 import { headSearch } from './head-search.js';
-
-/** A false count of fragments can claim only this many times the room that has been filled. */
-const MOST_GROWTH = 16;
-
-/** A shard, as a bookmark stores it. */
-type StoredShard = {
-  readonly id: string;
-  readonly ps?: string;
-  /** The offset of the first fragment of its unfinished message. */
-  readonly head?: number;
-  /** Its fragments belong to a run that began before the reading did. */
-  readonly inRemains?: true;
-};
-
-/** The fragments of an unfinished message, joined in the first `bytes` of `data`. */
-interface Run {
-  readonly total: number;
-  readonly openedAt: number;
-  readonly count: number;
-  readonly bytes: number;
-  readonly data: Buffer;
-}
-
-/** Replaced only once a record is read in full, so that a halt leaves the decoder and its bookmark as they were. */
-interface Shard {
-  readonly ps?: Sequence;
-  readonly head?: number;
-  readonly inRemains?: true;
-  readonly run?: Run;
-}
+import { joined, type Run } from './runs.js';
+import { type Shard, Shards, storedShardsOf } from './shards.js';
 
 interface Step {
   readonly shard: Shard;
@@ -64,7 +27,7 @@ interface Step {
 
 /** Checks each shard's `ps` sequence and joins its fragments. Shards of one partition interleave freely. */
 export class TencentDecoder extends MessageDecoder {
-  private readonly shards = new Map<string, Shard>();
+  private readonly shards: Shards;
   /** For each shard that the bookmark left inside a run, the offset of that run's head. */
   private readonly replayFrom = new Map<string, number>();
   private readonly entries: EntriesReader;
@@ -79,10 +42,8 @@ export class TencentDecoder extends MessageDecoder {
   ) {
     super('tencent-protobuf', partition);
     this.entries = new EntriesReader(wants, checkSize);
-    for (const { id, ps, head, inRemains } of (bookmark?.state ?? []) as readonly StoredShard[]) {
-      this.shards.set(id, { ps: ps === undefined ? undefined : parseSequence(ps), head, inRemains });
-      if (head !== undefined) this.replayFrom.set(id, head);
-    }
+    this.shards = new Shards(bookmark);
+    for (const { id, head } of storedShardsOf(bookmark)) if (head !== undefined) this.replayFrom.set(id, head);
   }
 
   append(record: RecordView, messages: Messages): Headless | undefined {
@@ -96,10 +57,7 @@ export class TencentDecoder extends MessageDecoder {
         if (fragment.index > 0) return this.headless(record.copy(), fragment);
       }
       const { shard, data } = this.step(known ?? {}, record);
-      this.shards.forEach((other, otherId) => {
-        this.checkOpenRun(otherId, otherId === id ? shard : other, record);
-      });
-      if (shard.run) this.checkRoom(id, shard.run);
+      if (shard.run || this.shards.bookmark?.from !== undefined) this.checkOpenRuns(id, shard, record);
       if (data) {
         messages.beginMessage(id);
         this.entries.read(data, this.place, messages);
@@ -128,7 +86,7 @@ export class TencentDecoder extends MessageDecoder {
   }
 
   bookmark(): Bookmark | undefined {
-    return bookmarkOf(this.storedShards());
+    return this.shards.bookmark;
   }
 
   private step(shard: Shard, record: RecordView): Step {
@@ -168,6 +126,11 @@ export class TencentDecoder extends MessageDecoder {
     if (this.shards.size >= MAX_SHARDS) throw new Malformed(`its partition has more than ${MAX_SHARDS} shards`);
   }
 
+  private checkOpenRuns(id: string, shard: Shard, record: KafkaRecord): void {
+    for (const [otherId, other] of this.shards) this.checkOpenRun(otherId, otherId === id ? shard : other, record);
+    if (shard.run) this.checkRoom(id, shard.run);
+  }
+
   private checkRoom(id: string, { bytes, count }: Run): void {
     for (const [otherId, { run }] of this.shards) {
       if (!run || otherId === id) continue;
@@ -195,17 +158,8 @@ export class TencentDecoder extends MessageDecoder {
         const resumeAt = record.offset + 1;
         throw this.lost(record, `it is fragment ${fragment.index + 1} of a message that has no start`, { resumeAt });
       },
-      resume: (head) =>
-        bookmarkOf([...this.storedShards(), head === undefined ? { id, inRemains: true } : { id, head }]) as Bookmark,
+      resume: (head) => this.shards.bookmarkWith(id, head === undefined ? { inRemains: true } : { head }),
     };
-  }
-
-  private storedShards(): StoredShard[] {
-    const stored: StoredShard[] = [];
-    this.shards.forEach(({ ps, head, inRemains }, id) => {
-      stored.push({ id, ps: ps?.toString(), head, inRemains });
-    });
-    return stored;
   }
 
   private lost(
@@ -221,34 +175,4 @@ export class TencentDecoder extends MessageDecoder {
       offset: record.offset,
     });
   }
-}
-
-/** A shard that began inside a message has no `ps` until a record is read, so it shows nothing. */
-export function lacksSequence({ state }: Bookmark): boolean {
-  // After an edit of `source.format`, the bookmark can be another decoder's.
-  const shards = (Array.isArray(state) ? state : []) as readonly StoredShard[];
-  return shards.some(({ ps, head, inRemains }) => ps === undefined && head === undefined && !inRemains);
-}
-
-/** Copies the fragment behind the earlier ones. Memory costs nothing until it is written, so room is made well ahead. */
-function joined(run: Run | undefined, { index, total, bytes, from, to }: Fragment): Buffer {
-  const size = (run?.bytes ?? 0) + to - from;
-  let data = run?.data;
-  if (!data || size > data.length) {
-    const likelySize = size + (total - index - 1) * (to - from);
-    // Fragments that keep growing must not cause a copy each.
-    const room = Math.max(Math.min(likelySize, MOST_GROWTH * size), size, 2 * (data?.length ?? 0));
-    data = Buffer.allocUnsafeSlow(Math.min(room, MAX_MESSAGE_BYTES));
-    run?.data.copy(data, 0, 0, run.bytes);
-  }
-  bytes.copy(data, run?.bytes ?? 0, from, to);
-  return data;
-}
-
-/** Sorted, so that two decoders at one place have equal bookmarks. */
-function bookmarkOf(shards: StoredShard[]): Bookmark | undefined {
-  if (shards.length === 0) return undefined;
-  let from: number | undefined;
-  for (const { head } of shards) if (head !== undefined) from = Math.min(from ?? head, head);
-  return { from, state: shards.length === 1 ? shards : shards.sort((a, b) => (a.id < b.id ? -1 : 1)) };
 }

@@ -1,5 +1,6 @@
 import type { Format } from '../../core/format.js';
-import { lacksSequence, TencentDecoder } from './decoder.js';
+import { TencentDecoder } from './decoder.js';
+import { lacksSequence } from './shards.js';
 
 const NO_SEQUENCE =
   "The stream's records have no ps header, so a lost or repeated record cannot be noticed. If a service forwards them, make it keep their headers.";

@@ -1,8 +1,9 @@
 // Reads one `Data` message. Its `dataType` says which field holds the value, and the column's type says what it means.
 import { Kind, Type } from '../../layout';
-import { position } from '../reader';
+import { moveTo, position } from '../reader';
 import { show } from '../row';
 import { requireUtf8 } from '../utf8';
+import { byteAt } from '../values/ascii';
 import { isUtf8Charset, writeBytes, writeNull, writeText } from '../values/typed';
 import { BYTES, enter, nextTag, readInt32, skipBytes, skipField, VARINT, WIRE_BITS } from './reader';
 
@@ -30,13 +31,30 @@ enum DataType {
 }
 
 export function readProtoCell(declared: Type): Kind {
+  const end = enter();
+  // Writers send the fields once each and in their order. Those that are short are then read without a loop.
+  let at = position;
   let dataType = DataType.NIL;
   let isUtf8 = true;
-  let digits = position;
-  let digitsEnd = position;
-  let content = position;
-  let contentEnd = position;
-  const end = enter();
+  if (isShortField(at, end, DATA_TYPE)) {
+    dataType = byteAt(at + 1);
+    at += 2;
+  }
+  if (isShortField(at, end, CHARSET) && byteAt(at + 1) <= u32(end - at - 2) && isUtf8Charset(at + 2, byteAt(at + 1)))
+    at += 2 + usize(byteAt(at + 1));
+  let digits = at;
+  let digitsEnd = at;
+  let content = at;
+  let contentEnd = at;
+  if (isLastField(at, end, DIGITS)) {
+    digits = at + 2;
+    digitsEnd = at = end;
+  } else if (isLastField(at, end, CONTENT)) {
+    content = at + 2;
+    contentEnd = at = end;
+  }
+
+  moveTo(at);
   for (let tag = nextTag(end); tag !== 0; tag = nextTag(end)) {
     if (tag === DATA_TYPE) dataType = readInt32();
     else if (tag === CHARSET) isUtf8 = readCharset();
@@ -59,6 +77,15 @@ export function readProtoCell(declared: Type): Kind {
   if (dataType !== DataType.STRING && dataType !== DataType.BYTES) return writeText(type, digits, digitsEnd - digits);
   const isBytes = type === Type.BINARY || type === Type.GEOMETRY || type === Type.BIT;
   return isBytes ? writeBytes(type, content, contentEnd - content) : writeText(type, content, contentEnd - content);
+}
+
+/** Tells whether the message has this tag at `at`, and after it a number of one byte. */
+function isShortField(at: usize, end: usize, tag: i32): bool {
+  return at + 2 <= end && i32(load<u16>(at) & 0x80ff) === tag;
+}
+
+function isLastField(at: usize, end: usize, tag: i32): bool {
+  return isShortField(at, end, tag) && at + 2 + usize(byteAt(at + 1)) === end;
 }
 
 /** Answers whether text in the charset is UTF-8. */

@@ -1,12 +1,14 @@
 // Both vendors' values are written here, so that a column's JSON depends only on its SQL type.
 import { Kind, Type } from '../../layout';
-import { isText } from '../bytes';
 import { endOutputAt, outputEnd } from '../output';
 import { writeBigint, writeBitBytes, writeBitDigits, writeDecimal, writeFloatText, writeInteger } from './numbers';
 import { writeBase64, writeString } from './strings';
 import { writeDateText, writeDateTimeText, writeTimeText } from './time-texts';
 
-/** These are the bytes of `null`. */
+/** These are the bytes of `utf8`, `mb3`, `mb4` and `null`. */
+const UTF8_WORD: u32 = 0x38667475;
+const MB3_WORD: u32 = 0x33626d;
+const MB4_WORD: u32 = 0x34626d;
 export const NULL_WORD: u32 = 0x6c6c756e;
 
 export function writeNull(): Kind {
@@ -17,7 +19,10 @@ export function writeNull(): Kind {
 
 /** The host knows the other charsets, and other spellings of these names. */
 export function isUtf8Charset(from: usize, size: usize): bool {
-  return isText(from, size, 'utf8mb4') || isText(from, size, 'utf8') || isText(from, size, 'utf8mb3');
+  if (load<u32>(from) !== UTF8_WORD) return false;
+  // The fourth byte of this word is not a part of the name.
+  const rest = load<u32>(from, 4) & 0xffffff;
+  return size === 4 || (size === 7 && (rest === MB4_WORD || rest === MB3_WORD));
 }
 
 /** Writes a value that came as UTF-8 text or as digits. */
