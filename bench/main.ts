@@ -1,6 +1,7 @@
 import { loadavg } from 'node:os';
 import { parseArgs } from 'node:util';
 import { FORMAT_NAMES, type FormatName } from '../src/core/change.js';
+import { codecs } from './measures/codecs.js';
 import { cost } from './measures/cost.js';
 import { distance } from './measures/distance.js';
 import { stopFlink } from './measures/drain.js';
@@ -11,6 +12,7 @@ import { load } from './measures/load.js';
 import { type Bench, type Findings, FULL, QUICK } from './measures/measure.js';
 import { memory } from './measures/memory.js';
 import { merge } from './measures/merge.js';
+import { message } from './measures/message.js';
 import { mirror } from './measures/mirror.js';
 import { rate } from './measures/rate.js';
 import { shapes } from './measures/shapes.js';
@@ -30,11 +32,13 @@ const MEASURES: Record<string, Measure> = {
   load,
   rate,
   shapes,
+  codecs,
   mirror,
   merge,
   hold,
   transaction,
   memory,
+  message,
   distance,
   sinks,
   skip,
@@ -43,9 +47,9 @@ const MEASURES: Record<string, Measure> = {
   cost,
 };
 /** Each would take most of a minute, if only to write its stream. */
-const NOT_IN_QUICK = ['shapes', 'memory', 'merge', 'hold', 'transaction', 'cost'];
-/** These read a divided topic, which only Tencent has. */
-const FOR_TENCENT = ['merge', 'hold', 'transaction'];
+const NOT_IN_QUICK = ['shapes', 'codecs', 'memory', 'message', 'merge', 'hold', 'transaction', 'cost'];
+/** These read a divided topic or fragments, which only Tencent has. */
+const FOR_TENCENT = ['message', 'merge', 'hold', 'transaction'];
 const WITH_FLINK = ['rate', 'shapes', 'mirror', 'memory'];
 /** A quick run has time to repeat only these for the second format. */
 const DECODING = ['rate', 'skip'];

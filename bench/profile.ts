@@ -21,7 +21,9 @@ async function serve(workload = 'orders', count = String(FULL.changes)): Promise
   const rig = await startRig();
   const served = {};
   for (const format of FORMAT_NAMES) {
-    const { request, expectedFile, changes } = await rig.topic(format, Number(count), workload as WorkloadName);
+    const { request, expectedFile, changes } = await rig.topic(format, Number(count), {
+      workload: workload as WorkloadName,
+    });
     served[format] = { request, expectedFile, changes };
   }
   mkdirSync(FOLDER, { recursive: true });

@@ -10,9 +10,6 @@ import { type Bench, repeat } from './measure.js';
 
 export const [RELAY, FLINK, PLAIN] = ['dts-relay', 'Flink', 'plain consumer'];
 
-/** Flink's rate and the relay's level off after about ten passes. The plain consumer's passes are far longer. */
-const WARM_UPS = 16;
-
 export function startersOf({ rig, format, effort }: Bench): Record<string, () => Contender | Promise<Contender>> {
   return {
     [RELAY]: () => startRelay(rig.folder, format, { sinks: { out: SINKS.log } }),
@@ -54,7 +51,7 @@ export async function warmFlink(bench: Bench): Promise<Contender> {
   if (!bench.flink) {
     const topic = await rig.topic(format, effort.changes);
     bench.flink = startFlink(rig.folder);
-    await repeat(WARM_UPS, () => drainToLines(bench.flink, rig.state, topic));
+    await repeat(effort.longWarmUps, () => drainToLines(bench.flink, rig.state, topic));
   }
   return bench.flink;
 }
@@ -64,27 +61,22 @@ export async function stopFlink(bench: Bench): Promise<void> {
   bench.flink = undefined;
 }
 
-/**
- * Each contender's warmed-up passes over a topic, taken in turns so that a slow minute falls on all. For a new Node
- * process, `starts` also holds the first pass.
- */
-export async function warmPasses(bench: Bench, topic: Topic, flinkWarmUps: number) {
-  const { rig, effort } = bench;
-  const drain = (contender: Contender) => drainToLines(contender, rig.state, topic);
-  const warmUpsOf = (name: string) => (name === RELAY && effort.isFull ? WARM_UPS : effort.warmUps);
-  const contenders: Record<string, Contender> = {};
-  const starts: Record<string, Awaited<ReturnType<typeof coldPass>>[]> = {};
-  for (const [name, start] of Object.entries(startersOf(bench))) {
-    const isFlink = name === FLINK;
-    contenders[name] = isFlink ? await warmFlink(bench) : await start();
-    starts[name] = isFlink ? [] : [await coldPass(contenders[name], rig, topic)];
-    await repeat(isFlink ? flinkWarmUps : warmUpsOf(name) - 1, () => drain(contenders[name]));
+export interface Entry {
+  readonly contender: Contender;
+  readonly topic: Topic;
+  readonly warmUps: number;
+}
+
+/** Each entry's warmed-up passes, taken in turns so that a slow minute falls on all. */
+export async function passesInTurns(
+  { rig, effort }: Bench,
+  entries: Record<string, Entry>,
+): Promise<Record<string, Rates[]>> {
+  const drain = ({ contender, topic }: Entry) => drainToLines(contender, rig.state, topic);
+  for (const entry of Object.values(entries)) await repeat(entry.warmUps, () => drain(entry));
+  const passes = Object.fromEntries(Object.keys(entries).map((name) => [name, [] as Rates[]]));
+  for (let run = 0; run < effort.shortRuns; run++) {
+    for (const [name, entry] of Object.entries(entries)) passes[name].push(await drain(entry));
   }
-  const passes = Object.fromEntries(Object.keys(contenders).map((name) => [name, [] as Rates[]]));
-  for (let run = 0; run < effort.runs; run++) {
-    for (const [name, contender] of Object.entries(contenders)) passes[name].push(await drain(contender));
-  }
-  const peakMegabytes = contenders[RELAY].peakMegabytes();
-  await Promise.all([contenders[RELAY].stop(), contenders[PLAIN].stop()]);
-  return { passes, starts, peakMegabytes };
+  return passes;
 }

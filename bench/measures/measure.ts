@@ -6,9 +6,13 @@ import type { Rig } from '../rig/rig.js';
 
 export const FULL = {
   isFull: true,
-  /** For a Node process. `bench/profile.ts` shows where the rates level off. */
+  /** For Flink and the relay, from the broker to JSON. `bench/profile.ts` shows where the rates level off. */
+  longWarmUps: 16,
+  /** For passes that take seconds. */
   warmUps: 4,
   runs: 3,
+  /** For passes that take less than a second, and so vary more. */
+  shortRuns: 7,
   /** For the measures whose runs are longest. */
   fewerRuns: 2,
   /** The stream that most measures read. */
@@ -21,8 +25,10 @@ export const FULL = {
 /** Without Flink, and too short for more than a rough figure. */
 export const QUICK: typeof FULL = {
   isFull: false,
+  longWarmUps: 1,
   warmUps: 1,
   runs: 1,
+  shortRuns: 1,
   fewerRuns: 1,
   changes: 12_000,
   fewerChanges: 4000,

@@ -20,8 +20,7 @@ export async function memory(bench: Bench): Promise<Findings> {
   const flink = effort.isFull && (await peaksOf(FLINK, MANY_CHANGES));
 
   const targets: Target[] = [
-    flink && { name: "peak memory, over Flink's", value: ratioOf(many, flink), bound: { atMost: 1 / 5 } },
-    { name: 'peak memory in MB for 400,000 changes', value: spreadOf(many), bound: { atMost: 200 } },
+    { name: 'peak memory in MB for 400,000 changes', value: spreadOf(many), bound: { atMost: 100 } },
     {
       name: 'peak memory for 400,000 changes, over that for 40,000',
       value: ratioOf(many, few),
@@ -34,6 +33,6 @@ export async function memory(bench: Bench): Promise<Findings> {
       ...(flink && { [`${MEMORY_FIGURE}: ${FLINK}`]: spreadOf(flink) }),
       [`Peak memory in MB for 40,000 changes: ${RELAY}`]: spreadOf(few),
     },
-    targets: targets.filter(Boolean),
+    targets,
   };
 }

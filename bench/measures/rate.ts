@@ -1,9 +1,9 @@
 import { runKcat } from '../peers/kcat.js';
 import { ratioOf, type Spread, spreadOf } from '../report/statistics.js';
-import { coldPass, FLINK, PLAIN, RELAY, startersOf, warmPasses } from './drain.js';
+import { coldPass, FLINK, PLAIN, passesInTurns, RELAY, startersOf, warmFlink } from './drain.js';
 import { type Bench, byContender, type Findings, repeat, type Target } from './measure.js';
 
-export const KCAT = 'kcat, which only fetches';
+const KCAT = 'kcat, which only fetches';
 
 export const RATE_FIGURES = {
   warm: 'Changes a CPU-second, warmed up',
@@ -16,13 +16,21 @@ export const RATE_FIGURES = {
 export async function rate(bench: Bench): Promise<Findings> {
   const { rig, format, effort } = bench;
   const topic = await rig.topic(format, effort.changes);
-  const { passes, starts } = await warmPasses(bench, topic, 0);
-  for (const [name, start] of Object.entries(startersOf(bench))) {
-    while (starts[name].length < effort.runs) {
+  const starters = startersOf(bench);
+  const starts = Object.fromEntries(Object.keys(starters).map((name) => [name, []]));
+  for (let run = 0; run < effort.runs; run++) {
+    for (const [name, start] of Object.entries(starters)) {
       const contender = await start();
       starts[name].push(await contender.during(() => coldPass(contender, rig, topic)));
     }
   }
+  const [relay, plain] = [await starters[RELAY](), await starters[PLAIN]()];
+  const passes = await passesInTurns(bench, {
+    ...(effort.isFull && { [FLINK]: { contender: await warmFlink(bench), topic, warmUps: 0 } }),
+    [PLAIN]: { contender: plain, topic, warmUps: effort.warmUps },
+    [RELAY]: { contender: relay, topic, warmUps: effort.longWarmUps },
+  });
+  await Promise.all([relay.stop(), plain.stop()]);
   const kcat = await repeat(effort.runs, async () => topic.changes / (await runKcat(topic)));
   const [warm, wall] = [columnOf(passes, 'perCpuSecond'), columnOf(passes, 'perSecond')];
   const [cold, first] = [columnOf(starts, 'perCpuSecond'), columnOf(starts, 'firstChangeMs')];
@@ -38,7 +46,7 @@ export async function rate(bench: Bench): Promise<Findings> {
   const over = (values: Record<string, number[]>, peer: string) => values[peer] && ratioOf(values[RELAY], values[peer]);
   const targets: Target[] = [
     { name: "changes a CPU-second, over Flink's", value: over(warm, FLINK), bound: { atLeast: 2 } },
-    { name: "changes a CPU-second, over the plain consumer's", value: over(warm, PLAIN), bound: { atLeast: 3 } },
+    { name: "changes a CPU-second, over the plain consumer's", value: over(warm, PLAIN), bound: { atLeast: 8 } },
     { name: "start to first change, over Flink's", value: over(first, FLINK), bound: { atMost: 1 / 20 } },
   ];
   return { figures, targets: targets.filter(({ value }) => value) };
@@ -48,7 +56,7 @@ export function columnOf<Run>(runs: Record<string, Run[]>, figure: keyof Run): R
   return Object.fromEntries(Object.entries(runs).map(([name, own]) => [name, own.map((run) => Number(run[figure]))]));
 }
 
-export function ratiosToPeers(title: string, values: Record<string, number[]>): Record<string, Spread> {
+function ratiosToPeers(title: string, values: Record<string, number[]>): Record<string, Spread> {
   const { [RELAY]: ours, ...peers } = values;
   const ratios = Object.entries(peers).map(([name, own]) => [`${title}: ${RELAY} over ${name}`, ratioOf(ours, own)]);
   return Object.fromEntries(ratios);

@@ -1,28 +1,34 @@
-import { runKcat } from '../peers/kcat.js';
-import { spreadOf } from '../report/statistics.js';
-import { RELAY, warmPasses } from './drain.js';
-import { type Bench, byContender, type Findings, repeat } from './measure.js';
-import { columnOf, KCAT, ratiosToPeers } from './rate.js';
+import { SINKS, startRelay } from '../relay/relay.js';
+import { ratioOf, spreadOf } from '../report/statistics.js';
+import { FLINK, passesInTurns, RELAY, warmFlink } from './drain.js';
+import { type Bench, byContender, type Findings, type Target } from './measure.js';
+import { columnOf } from './rate.js';
 
+/** Flink always writes native JSON. Its warm-ups come on top of those that it has made over the order table. */
 const SHAPES = [
-  { workload: 'wide', title: '100 columns', changes: 6000 },
-  { workload: 'large', title: '100 KB rows', changes: 400 },
+  { title: '100 columns', workload: 'wide', output: 'native', changes: 20_000, flinkWarmUps: 6 },
+  { title: '100 KB rows', workload: 'large', output: 'native', changes: 1000, flinkWarmUps: 4 },
+  { title: 'Debezium output', workload: 'orders', output: 'debezium', changes: undefined, flinkWarmUps: 2 },
 ] as const;
-/** Beyond those that it has made over the order table. */
-const FLINK_WARM_UPS = 4;
 
-/** The wide table and the large rows, from the broker to JSON lines. They have no target of their own. */
+/** The wide table, the large rows and Debezium output, from the broker to JSON lines. */
 export async function shapes(bench: Bench): Promise<Findings> {
   const { rig, format, effort } = bench;
   const figures = {};
-  for (const { workload, title, changes } of SHAPES) {
-    const topic = await rig.topic(format, changes, workload);
-    const { passes, peakMegabytes } = await warmPasses(bench, topic, FLINK_WARM_UPS);
+  const targets: Target[] = [];
+  for (const { title, workload, output, changes = effort.changes, flinkWarmUps } of SHAPES) {
+    const topicFor = (own: typeof output) => rig.topic(format, changes, { workload, output: own });
+    const relay = await startRelay(rig.folder, format, { sinks: { out: { ...SINKS.log, output } } });
+    const passes = await passesInTurns(bench, {
+      [FLINK]: { contender: await warmFlink(bench), topic: await topicFor('native'), warmUps: flinkWarmUps },
+      [RELAY]: { contender: relay, topic: await topicFor(output), warmUps: effort.longWarmUps },
+    });
     const rates = columnOf(passes, 'perCpuSecond');
-    const kcat = await repeat(effort.runs, async () => changes / (await runKcat(topic)));
-    const figure = `${title}, changes a CPU-second`;
-    Object.assign(figures, byContender(figure, { ...rates, [KCAT]: kcat }), ratiosToPeers(figure, rates));
-    figures[`${title}, peak memory in MB: ${RELAY}`] = spreadOf([peakMegabytes]);
+    Object.assign(figures, byContender(`${title}, changes a CPU-second`, rates));
+    figures[`${title}, peak memory in MB: ${RELAY}`] = spreadOf([relay.peakMegabytes()]);
+    const value = ratioOf(rates[RELAY], rates[FLINK]);
+    targets.push({ name: `changes a CPU-second for ${title}, over Flink's`, value, bound: { atLeast: 2 } });
+    await relay.stop();
   }
-  return { figures, targets: [] };
+  return { figures, targets };
 }

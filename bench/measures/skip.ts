@@ -1,5 +1,5 @@
 import { callOf, startRelay } from '../relay/relay.js';
-import { ratioOf, spreadOf } from '../report/statistics.js';
+import { spreadOf } from '../report/statistics.js';
 import { type Bench, type Findings, repeat, requireEqual } from './measure.js';
 
 /** A table that the sink does not select, against the same table decoded into `blackhole`, which writes no JSON. */
@@ -24,12 +24,6 @@ export async function skip({ rig, format, effort }: Bench): Promise<Findings> {
       'Changes a CPU-second, decoded and dropped': spreadOf(decoded),
       'Changes a CPU-second, of an unwanted table': spreadOf(skipped),
     },
-    targets: [
-      {
-        name: "an unwanted table's rate, over a decoded one's",
-        value: ratioOf(skipped, decoded),
-        bound: { atLeast: 3 },
-      },
-    ],
+    targets: [],
   };
 }

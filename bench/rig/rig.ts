@@ -3,12 +3,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { FormatName } from '../../src/core/change.js';
 import { startKafka } from '../../test/servers/kafka/cluster.js';
-import type { WorkloadName } from '../stream/tables.js';
 import { DividedTopic, type Layout } from './divided-topic.js';
 import { type Postgres, startPostgres } from './postgres.js';
 import { startProxies } from './proxy.js';
 import { startState } from './state.js';
-import { Topic } from './topic.js';
+import { Topic, type Variety } from './topic.js';
 
 /** It has one broker, so one proxy can stand before all of it. */
 export const KAFKA_VERSION = '2.6.3';
@@ -29,8 +28,7 @@ export async function startRig() {
   const proxies = startProxies();
   const filled = new Map<string, Topic>();
   let postgres: Postgres | undefined;
-  const emptyTopic = (format: FormatName, workload: WorkloadName = 'orders') =>
-    Topic.create(kafka, folder, format, workload);
+  const emptyTopic = (format: FormatName, variety: Variety = {}) => Topic.create(kafka, folder, format, variety);
 
   return {
     folder,
@@ -40,10 +38,11 @@ export async function startRig() {
     emptyTopic,
     dividedTopic: (layout: Layout) => DividedTopic.create(kafka, layout),
     /** Made once, and shared by all who read it. */
-    async topic(format: FormatName, changes: number, workload: WorkloadName = 'orders'): Promise<Topic> {
-      const key = [format, changes, workload].join();
+    async topic(format: FormatName, changes: number, variety: Variety = {}): Promise<Topic> {
+      const { workload = 'orders', output = 'native', compression } = variety;
+      const key = [format, changes, workload, output, compression].join();
       if (!filled.has(key)) {
-        filled.set(key, await emptyTopic(format, workload));
+        filled.set(key, await emptyTopic(format, variety));
         await filled.get(key).append(changes);
       }
       return filled.get(key);

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import kafkajs from 'kafkajs';
 import type { FormatName } from '../../src/core/change.js';
 import { type KafkaCluster, PLAIN_USER, SCRAM_USER } from '../../test/servers/kafka/cluster.js';
+import type { LineName } from '../stream/lines.js';
 import { Stream, type Transaction } from '../stream/stream.js';
 import { WORKLOADS, type WorkloadName } from '../stream/tables.js';
 
@@ -14,6 +15,13 @@ const LOGINS = {
   'tencent-protobuf': { MECHANISM: 'scram-sha-512', LOGIN: SCRAM_USER },
 };
 const LINES_IN_A_WRITE = 200;
+
+/** By default a topic holds the order table, uncompressed, and native output is expected of it. */
+export interface Variety {
+  readonly workload?: WorkloadName;
+  readonly output?: LineName;
+  readonly compression?: 'lz4' | 'snappy' | 'zstd';
+}
 
 /** What a contender needs to read a topic. */
 export function requestFor(kafka: KafkaCluster, format: FormatName, topic: string): Record<string, string> {
@@ -34,27 +42,30 @@ export class Topic {
     private readonly kafka: KafkaCluster,
     folder: string,
     readonly format: FormatName,
-    workload: WorkloadName,
+    private readonly variety: Variety,
   ) {
-    this.stream = new Stream(format, WORKLOADS[workload]);
+    this.stream = new Stream(format, WORKLOADS[variety.workload ?? 'orders'], variety.output);
     this.request = requestFor(kafka, format, this.name);
     this.expectedFile = join(folder, `${this.name}.jsonl`);
     writeFileSync(this.expectedFile, '');
   }
 
-  static async create(kafka: KafkaCluster, folder: string, format: FormatName, workload: WorkloadName): Promise<Topic> {
-    const topic = new Topic(kafka, folder, format, workload);
+  static async create(kafka: KafkaCluster, folder: string, format: FormatName, variety: Variety): Promise<Topic> {
+    const topic = new Topic(kafka, folder, format, variety);
     await kafka.createTopic(topic.name, 1);
     return topic;
   }
 
   async append(changes: number): Promise<void> {
-    await this.kafka.produce(this.name, this.recordsOf(this.stream.take(changes)));
+    await this.appendTransactions(this.stream.take(changes));
+  }
+
+  async appendTransactions(transactions: Iterable<Transaction>): Promise<void> {
+    await this.kafka.produce(this.name, this.recordsOf(transactions), { compression: this.variety.compression });
   }
 
   async appendHeartbeats(count: number): Promise<void> {
-    const heartbeats = Array.from({ length: count }, () => this.stream.heartbeat());
-    await this.kafka.produce(this.name, this.recordsOf(heartbeats));
+    await this.appendTransactions(Array.from({ length: count }, () => this.stream.heartbeat()));
   }
 
   /** Appends at an even pace, with a heartbeat each second. Resolves to the time at which each change was sent. */
@@ -102,7 +113,7 @@ export class Topic {
       unwritten.length > 0 && appendFileSync(this.expectedFile, `${unwritten.splice(0).join('\n')}\n`);
     for (const { records, lines } of transactions) {
       this.changes += lines.length;
-      if (unwritten.push(...lines) >= LINES_IN_A_WRITE) write();
+      for (const line of lines) if (unwritten.push(line) >= LINES_IN_A_WRITE) write();
       for (const { timestamp, headers, value } of records) {
         this.records++;
         this.valueBytes += value.length;

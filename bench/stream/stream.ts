@@ -2,9 +2,10 @@ import { tencent } from '#proto/tencent.generated.js';
 import type { FormatName } from '../../src/core/change.js';
 import { crc32c } from '../../src/kernel/checksum.js';
 import { createEncoder } from '../../src/sandbox/encoders.js';
-import type { Encoder, EventBody, NewRecord, RowsBody, SourceEvent } from '../../src/sandbox/events.js';
+import type { Encoder, EventBody, NewRecord, SourceEvent } from '../../src/sandbox/events.js';
 import { gtidOf, SERVER } from '../../src/sandbox/mysql-source.js';
 import { SeededRandom } from '../../src/sandbox/seeded-random.js';
+import { LINES, type LineName, type Place } from './lines.js';
 import { SEED, Source } from './source.js';
 import type { Workload } from './tables.js';
 
@@ -12,7 +13,7 @@ const MOST_ROWS_IN_A_TRANSACTION = 5;
 
 export interface Transaction {
   readonly records: NewRecord[];
-  /** Its changes as native JSON lines, written from the source's rows and not by decoding. */
+  /** Its changes as JSON lines. */
   readonly lines: string[];
 }
 
@@ -28,6 +29,7 @@ export class Stream {
   constructor(
     private readonly format: FormatName,
     private readonly workload: Workload,
+    private readonly output: LineName = 'native',
   ) {
     this.source = new Source(workload);
     this.encoder = createEncoder(format);
@@ -72,65 +74,28 @@ export class Stream {
     yield logged({ kind: 'commit' });
   }
 
-  private encode(events: readonly SourceEvent[]): Transaction {
-    const [{ time }] = events;
-    const statements = events.filter((event) => event.kind === 'rows');
+  /** Alibaba makes a record for each row, after the one for BEGIN. Tencent makes one message, in fragments if it is large. */
+  encode(events: readonly SourceEvent[]): Transaction {
+    const { format, offset: first } = this;
     const records = this.encoder.encode(events);
-    const placeOf = this.format === 'alibaba-avro' ? alibabaPlaces : tencentPlaces;
-    const place = placeOf(records, this.offset);
     this.offset += records.length;
-    const timeText = new Date(time * 1000).toISOString().replace('.000', '');
-    return {
-      records,
-      lines: statements.map((event, at) => nativeLine(this.format, event, place(event, at), timeText)),
-    };
+    const isAlibaba = format === 'alibaba-avro';
+    const whole = isAlibaba
+      ? 0
+      : crc32c(Buffer.concat(records.map(({ value }) => tencent.Envelope.decode(value).data)));
+    const placeOf = (event: SourceEvent, at: number): Place => ({
+      format,
+      offset: first + (isAlibaba ? 1 + at : records.length - 1),
+      index: isAlibaba ? 0 : at,
+      checksum: isAlibaba ? crc32c(records[1 + at].value) : whole,
+      transaction: gtidOf(event.transaction),
+      position: isAlibaba ? `${event.position}@${SERVER.binlogNumber}` : `${SERVER.binlogFile}:${event.position}`,
+    });
+    const lines: string[] = [];
+    for (const event of events) {
+      if (event.kind !== 'rows') continue;
+      for (const images of event.rows) lines.push(LINES[this.output](event, images, placeOf(event, lines.length)));
+    }
+    return { records, lines };
   }
-}
-
-interface Place {
-  offset: number;
-  index: number;
-  checksum: number;
-  transaction: string | null;
-  position: string;
-}
-
-/** A record for each row, after the one for BEGIN. */
-function alibabaPlaces(records: NewRecord[], first: number) {
-  return (event: SourceEvent, at: number): Place => ({
-    offset: first + 1 + at,
-    index: 0,
-    checksum: crc32c(records[1 + at].value),
-    transaction: gtidOf(event.transaction),
-    position: `${event.position}@${SERVER.binlogNumber}`,
-  });
-}
-
-/** One message for the transaction, in fragments if it is large. */
-function tencentPlaces(records: NewRecord[], first: number) {
-  const checksum = crc32c(Buffer.concat(records.map(({ value }) => tencent.Envelope.decode(value).data)));
-  return (event: SourceEvent, index: number): Place => ({
-    offset: first + records.length - 1,
-    index,
-    checksum,
-    transaction: gtidOf(event.transaction),
-    position: `${SERVER.binlogFile}:${event.position}`,
-  });
-}
-
-function nativeLine(format: FormatName, event: SourceEvent & RowsBody, place: Place, time: string): string {
-  const { offset, index, checksum, transaction, position } = place;
-  const [{ before, after }] = event.rows;
-  return JSON.stringify({
-    id: `0-${offset}-${index}-${event.time.toString(36)}-${checksum.toString(36)}`,
-    sequence: `000000-${String(offset).padStart(16, '0')}-${String(index).padStart(9, '0')}`,
-    op: event.op,
-    database: event.table.database,
-    table: event.table.name,
-    key: { id: (after ?? before).id },
-    before,
-    after,
-    time,
-    source: { format, partition: 0, offset, transaction, position },
-  });
 }
