@@ -18,6 +18,7 @@ import { rate } from './measures/rate.js';
 import { shapes } from './measures/shapes.js';
 import { sinks } from './measures/sinks.js';
 import { skip } from './measures/skip.js';
+import { tables } from './measures/tables.js';
 import { transaction } from './measures/transaction.js';
 import { installFlink } from './peers/flink/install.js';
 import { costTables } from './report/cost-tables.js';
@@ -34,6 +35,7 @@ const MEASURES: Record<string, Measure> = {
   shapes,
   codecs,
   mirror,
+  tables,
   merge,
   hold,
   transaction,
@@ -47,7 +49,7 @@ const MEASURES: Record<string, Measure> = {
   cost,
 };
 /** Each would take most of a minute, if only to write its stream. */
-const NOT_IN_QUICK = ['shapes', 'codecs', 'memory', 'message', 'merge', 'hold', 'transaction', 'cost'];
+const NOT_IN_QUICK = ['shapes', 'codecs', 'tables', 'memory', 'message', 'merge', 'hold', 'transaction', 'cost'];
 /** These read a divided topic or fragments, which only Tencent has. */
 const FOR_TENCENT = ['message', 'merge', 'hold', 'transaction'];
 const WITH_FLINK = ['rate', 'shapes', 'mirror', 'memory'];

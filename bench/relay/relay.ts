@@ -6,6 +6,7 @@ import { functionFiles } from '../../dist/src/cli/deploy/function-files.js';
 import { loadPlan } from '../../dist/src/config/load.js';
 import type { FormatName } from '../../src/core/change.js';
 import { Contender, type Request } from '../rig/contender.js';
+import { mysqlUrl } from '../rig/mysql.js';
 import { postgresUrl } from '../rig/postgres.js';
 import { STATE_TABLE } from '../rig/state.js';
 
@@ -17,6 +18,7 @@ export const SINKS = {
   log: { type: 'log' },
   webhook: { type: 'webhook', url: '${WEBHOOK}' },
   postgres: { type: 'postgres', url: '${POSTGRES}' },
+  mysql: { type: 'mysql', url: '${MYSQL}' },
 };
 
 export interface Settings {
@@ -67,6 +69,7 @@ export interface Ports {
   readonly broker?: number;
   readonly webhook?: number;
   readonly postgres?: number;
+  readonly mysql?: number;
 }
 
 export const webhookUrl = (port: number): string => `http://127.0.0.1:${port}/`;
@@ -74,7 +77,7 @@ export const webhookUrl = (port: number): string => `http://127.0.0.1:${port}/`;
 /** The variables of one call. */
 export function callOf(
   topic: { request: Request; changes: number },
-  { state, broker, webhook, postgres }: Ports,
+  { state, broker, webhook, postgres, mysql }: Ports,
   seconds = 270,
 ): Request {
   return {
@@ -85,5 +88,6 @@ export function callOf(
     ...(broker && { BROKER: `127.0.0.1:${broker}` }),
     ...(webhook && { WEBHOOK: webhookUrl(webhook) }),
     ...(postgres && { POSTGRES: postgresUrl(postgres) }),
+    ...(mysql && { MYSQL: mysqlUrl(mysql) }),
   };
 }

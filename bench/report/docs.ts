@@ -33,7 +33,7 @@ export function writeDocs(results: Results): void {
     targets: targetsTable(partOf(results, (measure) => !OF_ORDER.includes(measure))),
     orders: figuresTable(results, ['rate', 'memory', 'load']),
     shapes: figuresTable(results, ['shapes', 'codecs']),
-    delivery: figuresTable(results, ['mirror', 'distance', 'skip', 'idle', 'linger']),
+    delivery: figuresTable(results, ['mirror', 'tables', 'distance', 'skip', 'idle', 'linger']),
     order: `${targetsTable(order)}\n\n${figuresTable(order, OF_ORDER)}`,
     setting: settingTable(results),
   });

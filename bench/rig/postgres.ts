@@ -29,6 +29,7 @@ export async function startPostgres() {
   await awaitPort(port, AbortSignal.timeout(30_000));
   const client = await connectOnceReady(port);
   return {
+    type: 'postgres' as const,
     port,
     /** Rows as arrays of PostgreSQL's own text. */
     sql: async (text: string): Promise<string[][]> => (await client.query({ text, rowMode: 'array' })).rows,

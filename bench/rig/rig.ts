@@ -7,6 +7,7 @@ import { DividedTopic, type Layout } from './divided-topic.js';
 import { type Postgres, startPostgres } from './postgres.js';
 import { startProxies } from './proxy.js';
 import { startState } from './state.js';
+import { TablesTopic } from './tables-topic.js';
 import { Topic, type Variety } from './topic.js';
 
 /** It has one broker, so one proxy can stand before all of it. */
@@ -37,6 +38,7 @@ export async function startRig() {
     brokerPort: Number(kafka.sasl.split(':')[1]),
     emptyTopic,
     dividedTopic: (layout: Layout) => DividedTopic.create(kafka, layout),
+    tablesTopic: (format: FormatName, tables: number) => TablesTopic.create(kafka, format, tables),
     /** Made once, and shared by all who read it. */
     async topic(format: FormatName, changes: number, variety: Variety = {}): Promise<Topic> {
       const { workload = 'orders', output = 'native', compression } = variety;

@@ -9,10 +9,12 @@ import java.net.URI;
 import java.time.LocalDateTime;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.connector.jdbc.JdbcExecutionOptions;
+import org.apache.flink.connector.jdbc.core.database.dialect.JdbcDialect;
 import org.apache.flink.connector.jdbc.core.table.sink.JdbcOutputFormatBuilder;
 import org.apache.flink.connector.jdbc.internal.GenericJdbcSinkFunction;
 import org.apache.flink.connector.jdbc.internal.options.InternalJdbcConnectionOptions;
 import org.apache.flink.connector.jdbc.internal.options.JdbcDmlOptions;
+import org.apache.flink.connector.jdbc.mysql.database.dialect.MySqlDialect;
 import org.apache.flink.connector.jdbc.postgres.database.dialect.PostgresDialect;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.table.data.DecimalData;
@@ -29,6 +31,11 @@ import org.apache.flink.types.RowKind;
 /** The upsert sink that Flink SQL makes of a `jdbc` table with a primary key. It folds each batch by that key. */
 final class Mirror {
   private static final int BATCH_ROWS = 5000;
+  private static final String POSTGRES_SETTINGS = "reWriteBatchedInserts=true";
+  /** Batches become one statement, and nothing is asked twice. Like the relay's, the connection has no TLS. */
+  private static final String MYSQL_SETTINGS =
+      "rewriteBatchedStatements=true&cachePrepStmts=true&useLocalSessionState=true&sslMode=DISABLED"
+          + "&connectionTimeZone=UTC&forceConnectionTimeZoneToSession=true";
   private static final String[] COLUMNS =
       "id order_no customer_id status quantity total currency city address note placed_at updated_at".split(" ");
   private static final DataType[] TYPES = {
@@ -36,12 +43,15 @@ final class Mirror {
   };
 
   static void addTo(DataStream<Change> changes, URI database) {
-    PostgresDialect dialect = new PostgresDialect();
-    String table = "shop.orders";
-    String url = "jdbc:postgresql://" + database.getHost() + ':' + database.getPort() + database.getPath();
+    boolean isMysql = database.getScheme().equals("mysql");
+    JdbcDialect dialect = isMysql ? new MySqlDialect() : new PostgresDialect();
+    // MySQL's dialect quotes the whole name, so there the URL names the database.
+    String table = isMysql ? "orders" : "shop.orders";
+    String place = database.getHost() + ':' + database.getPort() + database.getPath();
+    String url = isMysql ? "jdbc:mysql://" + place + '?' + MYSQL_SETTINGS : "jdbc:postgresql://" + place + '?' + POSTGRES_SETTINGS;
     var connection =
         InternalJdbcConnectionOptions.builder()
-            .setDBUrl(url + "?reWriteBatchedInserts=true&user=" + database.getUserInfo())
+            .setDBUrl(url + "&user=" + database.getUserInfo())
             .setDialect(dialect)
             .setTableName(table);
     var statements =
