@@ -1,15 +1,11 @@
 import type { Cell } from '../../../core/change.js';
-import { digest } from '../../../core/digest.js';
-import { addedAs, type ColumnJudgement, judgeAnnounced } from '../../../schema/column-types.js';
-import { charsetChecks, failureOf, judge, type ValueCheck } from '../../../schema/conversions.js';
-import type { AddedColumn, ChangedColumn, ColumnEffect, Conversion } from '../../../schema/effects.js';
-import { isSameName, isSameTable, named } from '../../../schema/names.js';
-import { isWidening } from '../../../schema/ranges.js';
+import { charsetChecks, failureOf } from '../../../schema/conversions.js';
+import type { AddedColumn, ChangedColumn, ColumnEffect } from '../../../schema/effects.js';
+import { isSameName, named } from '../../../schema/names.js';
 import type { KnownColumn } from '../../../schema/shape.js';
-import { Unproven } from '../../../schema/states.js';
+import type { Unproven } from '../../../schema/states.js';
 import type { Catalog } from '../stored/catalog.js';
 import type { Entry, PendingChange } from '../stored/entries.js';
-import { holds, isOfKind } from '../target/capacity.js';
 import {
   type Alterations,
   EVERY_ROW,
@@ -19,30 +15,12 @@ import {
   type Target,
   type TargetColumn,
 } from '../target/dialect.js';
-import { addedColumn, defaultOf, isSized, keyTypes, layoutFor, longestIn } from '../target/layout.js';
+import { addedColumn, defaultOf, layoutFor } from '../target/layout.js';
 import { failedCheck } from '../target/value-checks.js';
-import { FAMILIES } from '../target/values.js';
 import { asideName } from './kept.js';
-import {
-  activeMergedWith,
-  DROP,
-  findPending,
-  knowsEveryRow,
-  type Sender,
-  withoutPending,
-  withPending,
-} from './pending.js';
-
-export interface TableContext {
-  /** If this DDL is not in order with the rows, this says why. */
-  readonly unordered: string | undefined;
-  readonly isMerged: boolean;
-  /** It is set if this DDL is in order with the rows of its own table and shard. */
-  readonly sender: Sender | undefined;
-  readonly isReplay: boolean;
-  /** This is the statement's source time. */
-  readonly time: number;
-}
+import { DROP, findPending, knowsEveryRow, type Sender, withoutPending, withPending } from './pending.js';
+import { cannotFollow, type TableContext } from './table-context.js';
+import { TypeChange } from './type-change.js';
 
 /** Works out what the column effects of one statement mean for the target. It reads the target, and changes nothing. */
 export class ColumnChanges {
@@ -133,7 +111,7 @@ export class ColumnChanges {
   }
 
   private cannot(what: string, why: string, remedy?: string): Unproven {
-    return new Unproven([this.before.source], `the source ${what}, and ${why}`, { remedy });
+    return cannotFollow(this.before, what, why, remedy);
   }
 
   /** Guards a change that would destroy or misplace data if it came out of order, or twice. */
@@ -235,158 +213,15 @@ export class ColumnChanges {
     }
     if (!conversion || this.tableContext.isReplay) return known ? [{ ...known, name: to }] : [];
 
-    const { to: dataType } = conversion;
-    const { scale, isShared } = await this.requireSameValues(existing, known, conversion, effect);
-    const column: KnownColumn = {
-      ...known,
-      name: to,
-      type: dataType.type,
-      dataType,
-      added: addedAs(known, conversion),
-    };
-    await this.retype(
-      existing,
-      isRenamed ? newName : existing.name,
-      { from: isShared ? undefined : known, to: column, scale },
+    const typeChange = new TypeChange(this.catalog, this.before, this.target, this.tableContext, this.entry);
+    const column = await typeChange.plan(existing, isRenamed ? newName : existing.name, known, {
+      ...effect,
       conversion,
-    );
+    });
+    this.pending = typeChange.pending;
+    this.finished.push(...typeChange.finished);
+    this.alterations.retype.push(...typeChange.retypes);
     return known || this.before.isComplete ? [column] : [];
-  }
-
-  /**
-   * Throws unless the new declaration left every mirrored value as it was. `scale` is the number of digits that a number
-   * had after its point. `isShared` means that other tables or shards may still send values of the old type.
-   */
-  private async requireSameValues(
-    existing: TargetColumn,
-    known: KnownColumn | undefined,
-    conversion: Conversion,
-    { name, isRead }: ChangedColumn,
-  ): Promise<{ scale: number; isShared: boolean }> {
-    const { catalog, target } = this;
-    const { unordered, sender } = this.tableContext;
-    const { to } = conversion;
-    const id = digest(JSON.stringify([to, conversion.allowsNull])).slice(0, 12);
-    const earlier = findPending(this.pending, name, id);
-    // What is known of the column may already come from a shard that is ahead of this one.
-    const was = earlier?.awaitsShards ? earlier.was : known;
-    const guessed = existing.family === 'decimal' ? 'decimal' : isOfKind(existing, to.type) ? to.type : 'unknown';
-    let verdict = judgeAnnounced(was, guessed, conversion, { unordered, isRead });
-    // If the target's column stays as it is, it holds the values of both types, and this table's can be checked now.
-    const isShared = Boolean(unordered && sender && verdict.isKept && holds(existing, { type: to.type, dataType: to }));
-    if (isShared)
-      verdict = judgeAnnounced(was, guessed, { ...conversion, from: undefined }, { unordered: undefined, isRead });
-    if (verdict.obstacle) throw this.cannot(`changed the type of column ${name}`, verdict.obstacle);
-
-    const failed = await failedCheck(catalog, target, existing, this.checksOf(existing, verdict, conversion));
-    const mayWait = isShared && !verdict.checks.some(({ finds }) => /^(?:any|zero|outsideCharset)/.test(finds));
-    if (failed && !mayWait) throw this.cannot(`changed the type of column ${name}`, failureOf(failed));
-    if (unordered && sender) {
-      const isUnchecked = earlier?.isUnchecked ?? (failed && true);
-      const change = {
-        column: name,
-        id,
-        was: was && { name, type: verdict.type, dataType: was.dataType },
-        isUnchecked,
-      };
-      this.pending = withPending(this.pending, change, sender);
-      await this.checkIfLast(existing, change, conversion);
-    }
-    return { scale: verdict.scale, isShared };
-  }
-
-  private checksOf(
-    existing: TargetColumn,
-    { type, checks, isKept, scale }: ColumnJudgement,
-    { to }: Conversion,
-  ): readonly ValueCheck[] {
-    // The source turns 1.1 into 1.100000023…, and only a FLOAT of our own does the same.
-    const gainsDigits = type === 'float' && to.type === 'double' && existing.family !== 'float';
-    // MySQL writes a number as text with the digits of the target's column.
-    const hasOtherScale =
-      !isKept && to.type === 'text' && this.catalog.dialect.commitsDdl && (existing.scale ?? 0) !== scale;
-    return gainsDigits || hasOtherScale ? [{ finds: 'anyValue' }, ...checks] : checks;
-  }
-
-  /** Once every table and shard has the new type, a value that does not suit it is one that the source has altered. */
-  private async checkIfLast(
-    existing: TargetColumn,
-    { column, id }: Pick<PendingChange, 'column' | 'id'>,
-    conversion: Conversion,
-  ): Promise<void> {
-    const { catalog, target, entry } = this;
-    const { to, allowsNull } = conversion;
-    const changeOf = ({ pending }: Entry): PendingChange | undefined => findPending(pending, column, id);
-    const isBehind = (other: Entry): boolean => {
-      const known = named(other.columns, column);
-      const fits = allowsNull && known?.dataType && isWidening(known.dataType, to);
-      return changeOf(other) ? changeOf(other)?.awaitsShards === true : known !== undefined && !fits;
-    };
-    const merged = await activeMergedWith(catalog, entry.source);
-    // The last table may belong to another relay, which cannot finish the check for this one.
-    const isAllOurs = merged.every((other) => catalog.entries.get(other.source) === other);
-    const isLast = ![entry, ...merged].some(isBehind);
-    if (!isLast && isAllOurs) return;
-
-    const others = catalog.entriesIn(entry.target).filter(({ source }) => !isSameTable(source, entry.source));
-    const unchecked = [entry, ...others].filter((one) => changeOf(one)?.isUnchecked);
-    const oldTypes = new Map(unchecked.map((one) => [JSON.stringify(changeOf(one)?.was), changeOf(one)?.was]));
-    for (const was of oldTypes.values()) {
-      const { checks } = judge(was?.type ?? to.type, was?.dataType, { to, allowsNull });
-      const failed = await failedCheck(catalog, target, existing, checks);
-      const tables = unchecked.map(({ source }) => source);
-      if (failed)
-        throw new Unproven(tables, `the source changed the type of column ${column}, and ${failureOf(failed)}`);
-    }
-    if (isLast) this.finished.push({ column, id });
-  }
-
-  /** Makes the target's column take whatever the new declaration allows. */
-  private async retype(
-    old: TargetColumn,
-    name: string,
-    { from, to: column, scale }: { from: KnownColumn | undefined; to: KnownColumn; scale: number },
-    conversion: Conversion,
-  ): Promise<void> {
-    const { catalog, target, before } = this;
-    const { dialect } = catalog;
-    const isOurs = before.origin === 'created';
-    // Rows show MariaDB's JSON as text, so there only the target's column tells that the kind has changed.
-    const wasOtherKind = old.family === 'json' || (from !== undefined && FAMILIES[from.type] !== FAMILIES[column.type]);
-    const isOtherKind = isOurs && wasOtherKind && old.family !== FAMILIES[column.type];
-    // In the `tight` layout, a column grows with its values.
-    const isHeld = !isOtherKind && (holds(old, column) || (before.layout === 'tight' && isOfKind(old, column.type)));
-    const isPrimary = target.primaryKey?.columns.includes(old.name);
-    const allowsNull = !old.isNullable && !isPrimary && !old.isGenerated && conversion.allowsNull !== false;
-    if (isHeld && !allowsNull) return;
-    // A key of text or bytes that we made grows with its values too, since its columns share the room of one index.
-    if (isPrimary && isOurs && isSized(column.type) && isOfKind(old, column.type)) return;
-
-    // Rows from before the column was added still get what the source gave them.
-    const wanted = { ...column, added: column.added ?? { fill: (old.hasDefault && conversion.default) || null } };
-    const isConverted = !isHeld && old.family !== FAMILIES[column.type];
-    const isEmpty = isConverted && !(await catalog.hasRow(target, [`${dialect.quote.name(old.name)} IS NOT NULL`]));
-    const layout = before.layout && 'exact';
-    const made = isHeld
-      ? { type: old.type, default: defaultOf(dialect, before, wanted, old) }
-      : addedColumn(dialect, { ...before, layout }, wanted);
-    const key = target.uniqueKeys.find((names) => names.includes(old.name));
-    const type = key && !isHeld ? await this.typeInKey(key, old, column) : made.type;
-    const convertsTo = isConverted ? { family: FAMILIES[column.type], scale } : undefined;
-    this.alterations.retype.push({ ...made, type, name, old, isEmpty, convertsTo, allowsNull });
-  }
-
-  private async typeInKey(names: readonly string[], old: TargetColumn, column: KnownColumn): Promise<string> {
-    const { catalog, target } = this;
-    const others = target.columns.filter(({ name }) => names.includes(name) && name !== old.name);
-    const taken = others.reduce(
-      (sum, { family, size = 0 }) => sum + (family === 'text' ? 4 * size : family === 'binary' ? size : 32),
-      0,
-    );
-    const dialect = { ...catalog.dialect, indexBytes: catalog.dialect.indexBytes - taken };
-    return keyTypes(dialect, this.before.layout, [
-      { column, length: await longestIn(catalog, target, old) },
-    ])[0] as string;
   }
 
   /** The first table or shard that added the column gave its value to the rows of all the others. */

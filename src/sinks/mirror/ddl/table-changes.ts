@@ -11,9 +11,10 @@ import type { CursorNotes } from '../stored/metadata-tables.js';
 import { EVERY_ROW, qualified, type Target, type TargetName } from '../target/dialect.js';
 import { deleteAlone } from '../target/own-cascades.js';
 import { deletedAtOf } from '../target/soft-deletes.js';
-import { ColumnChanges, type TableContext } from './column-changes.js';
+import { ColumnChanges } from './column-changes.js';
 import { freeingRename } from './kept.js';
 import { finishDrops, type Sender, updateAll, withoutPending } from './pending.js';
+import type { TableContext } from './table-context.js';
 
 /** A plan is the work that one effect needs. The catalog's entries already describe the tables as they will be. */
 export interface Plan {
