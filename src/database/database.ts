@@ -9,6 +9,16 @@ export interface Result {
   readonly count: number;
 }
 
+/** Groups rows by their value in one column. */
+export function rowsBy(rows: readonly Row[], column: string): Map<string, Row[]> {
+  const groups = new Map<string, Row[]>();
+  for (const row of rows) {
+    const value = row[column] ?? '';
+    if (!groups.get(value)?.push(row)) groups.set(value, [row]);
+  }
+  return groups;
+}
+
 /** Its message never quotes a row's value or a password. */
 export class DatabaseError extends Error {
   /** This is MySQL's number for the error, if its kind is `statement`. */

@@ -27,15 +27,19 @@ import { addressOf, type Login } from './url.js';
 
 export const quote: Quoting = { name: pg.escapeIdentifier, text: pg.escapeLiteral };
 
-// These are set for each transaction, since a pooler may give us another connection each time.
-const SETTINGS = `SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO'; SET LOCAL intervalstyle = 'postgres';
+// These are set for each transaction, since a pooler may give us another connection each time. No statement of ours
+// runs for long enough to repay the time that compiling it takes.
+const SETTINGS = `SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO'; SET LOCAL intervalstyle = 'postgres'; SET LOCAL jit = off;
   SET LOCAL lock_timeout = '${LOCK_WAIT_SECONDS}s'; SET LOCAL idle_in_transaction_session_timeout = '${IDLE_SECONDS}s'`;
 
 /** This is just above the default deadlock_timeout, after which autovacuum gives way to a waiting statement. */
 const DDL_LOCK_WAIT_MS = 1100;
 
-/** `post` waits after this many statements, so that a caller which watches the clock also sees the server's time. */
-const MOST_UNANSWERED = 16;
+/**
+ * With this many statements under way, `post` waits for the older half. So a caller which watches the clock also sees
+ * the server's time, and the server still has work meanwhile.
+ */
+const MOST_UNANSWERED = 128;
 
 export function openPostgres(login: Login): Database {
   const tls = login.tls && tlsOptions(login.tls);
@@ -128,8 +132,8 @@ function connect(login: Login, tls: TlsOptions | undefined): Connection {
   async function post(sql: string, parameters?: readonly unknown[]): Promise<void> {
     await begun;
     const answer = send(sql, parameters);
-    if (unanswered && unanswered.length < MOST_UNANSWERED) unanswered.push(answer);
-    else await answered(answer);
+    if (!unanswered) await answer;
+    else if (unanswered.push(answer) >= MOST_UNANSWERED) await awaitPosted(MOST_UNANSWERED / 2);
   }
 
   async function define(sql: string): Promise<void> {
@@ -160,8 +164,8 @@ function connect(login: Login, tls: TlsOptions | undefined): Connection {
     return { withSavepoint, awaitPosted, commit, rollBack };
   }
 
-  async function awaitPosted(): Promise<void> {
-    for (const answer of unanswered?.splice(0) ?? []) await answer;
+  async function awaitPosted(count = Infinity): Promise<void> {
+    for (const answer of unanswered?.splice(0, count) ?? []) await answer;
   }
 
   async function withSavepoint<T>(work: () => Promise<T>): Promise<T> {

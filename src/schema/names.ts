@@ -18,7 +18,7 @@ export function inLowerCase({ database, name }: TableName): TableName {
 
 /** MySQL ignores letter case in the names of columns and constraints. */
 export function isSameName(a: string | undefined, b: string): boolean {
-  return a?.toLowerCase() === b.toLowerCase();
+  return a === b || a?.toLowerCase() === b.toLowerCase();
 }
 
 export function named<T extends { readonly name: string }>(items: readonly T[], name: string): T | undefined {

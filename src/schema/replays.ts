@@ -88,6 +88,7 @@ function repeats({ first, offset }: Mark, change: Change): boolean {
 
 function identify(change: Change): string | undefined {
   if (change.op === 'ddl') return digest(change.sql);
-  const { table, row, before, after } = change;
-  return table.key ? undefined : digest(table.database, table.name, JSON.stringify([row, before, after]));
+  // The images are made when they are read, so they are not read for a table with a key.
+  const { table, row } = change;
+  return table.key ? undefined : digest(table.database, table.name, JSON.stringify([row, change.before, change.after]));
 }

@@ -29,8 +29,19 @@ export type Shape = {
   readonly projection?: KnownProjection;
 };
 
+/** Thousands of columns share a few declarations, so each is read once. */
+const dataTypes = new Map<string, DataType | undefined>();
+const [MOST_KEPT, LONGEST_KEPT] = [1000, 1000];
+
 export function knownOf({ name, type, declared }: Column): KnownColumn {
-  return { name, type, dataType: parseDataType(declared) };
+  return { name, type, dataType: declared === undefined ? undefined : dataTypeOf(declared) };
+}
+
+function dataTypeOf(declared: string): DataType | undefined {
+  if (declared.length > LONGEST_KEPT) return parseDataType(declared);
+  if (dataTypes.size >= MOST_KEPT) dataTypes.clear();
+  if (!dataTypes.has(declared)) dataTypes.set(declared, parseDataType(declared));
+  return dataTypes.get(declared);
 }
 
 export function projectionOf({ columns, projection }: Table): KnownProjection | undefined {

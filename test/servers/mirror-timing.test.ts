@@ -65,6 +65,25 @@ describe.each([
     expect(await mirror.rows('shop.t29')).toEqual([['29']]);
     expect(firstCommitAt).toBeLessThan(CALL_MS);
   });
+
+  it('asks no more about 20 tables than about 2, and tells each from the others', async () => {
+    const { wire, url } = await wired(server);
+    let sent = '';
+    wire.on('request', ({ bytes }) => {
+      sent += bytes;
+    });
+    const mirror = await startMirror(server, { url });
+    const tables = IDS.slice(0, 20).map((id) => table(`t${id}`, { id: 'int', [`c${id}`]: 'int' }));
+    await mirror.apply(tables.map((of) => insert(of, 0, 0)));
+    const questionsFor = async (count) => {
+      await mirror.reopen();
+      sent = '';
+      await mirror.apply(tables.slice(0, count).map((of, at) => insert(of, count, at)));
+      return sent.match(/information_schema|pg_attribute|_dts_relay_tables/g).length;
+    };
+    expect(await questionsFor(20)).toBe(await questionsFor(2));
+    expect((await mirror.rows('shop.t19', 'id, c19')).join(' ')).toBe('0,0 20,19');
+  });
 });
 
 describe('a mirror in MariaDB', () => {

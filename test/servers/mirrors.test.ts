@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { createSink as createMysql } from '../../src/sinks/mysql/sink.js';
 import { createSink as createPostgres } from '../../src/sinks/postgres/sink.js';
 import { MemoryStore } from '../../src/state/memory.js';
+import { mirrorCells } from '../sinks/mirror/cells.js';
 import { ddl, insert, remove, startMirror, table, update } from '../sinks/mirror/harness.js';
 import { mirrorHazards } from '../sinks/mirror/hazards.js';
 import { mirrorModel } from '../sinks/mirror/model.js';
@@ -27,6 +28,7 @@ describe.each([
 ])('a mirror in %s', (_, server, createSink) => {
   mirrorContract(server, createSink);
   mirrorRows(server);
+  mirrorCells(server);
   mirrorSchema(server);
   mirrorHazards(server);
   mirrorProjections(server);

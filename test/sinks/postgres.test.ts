@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { usePglite } from '../support/pglite.js';
+import { mirrorCells } from './mirror/cells.js';
 import { insert, startMirror, table } from './mirror/harness.js';
 import { mirrorHazards } from './mirror/hazards.js';
 import { mirrorModel } from './mirror/model.js';
@@ -11,6 +12,7 @@ import { mirrorSchema } from './mirror/schema.js';
 // PGlite has one session for all its clients, so stalls and races are left to the real server.
 const server = usePglite();
 mirrorRows(server);
+mirrorCells(server);
 mirrorSchema(server);
 mirrorModel(server, 15);
 mirrorRecovery(server);

@@ -1,7 +1,8 @@
+import type { ColumnType } from '../../core/change.js';
 import type { Offsets } from '../../core/zones.js';
 import { label } from '../../schema/names.js';
 import { Halt } from '../mirror/faults.js';
-import type { Dialect } from '../mirror/target/dialect.js';
+import type { Dialect, TargetColumn } from '../mirror/target/dialect.js';
 import { toInstant, toWallClock } from './zones.js';
 
 interface Zones {
@@ -33,11 +34,20 @@ export function jdbcDialect(dialect: Dialect, { local, server }: Zones): Dialect
         );
     },
 
+    takesVerbatim: (source, column) =>
+      !losesZone(source, column) && !gainsZone(source, column) && dialect.takesVerbatim(source, column),
+
     encode(text, source, column) {
-      if (source === 'timestamp' && column.family === 'datetime')
-        return dialect.encode(toWallClock(text, server), source, column);
-      const isWallClock = source === 'datetime' && column.family === 'timestamp';
-      return dialect.encode(isWallClock ? toInstant(text, local) : text, source, column);
+      if (losesZone(source, column)) return dialect.encode(toWallClock(text, server), source, column);
+      return dialect.encode(gainsZone(source, column) ? toInstant(text, local) : text, source, column);
     },
   };
+}
+
+function losesZone(source: ColumnType, { family }: TargetColumn): boolean {
+  return source === 'timestamp' && family === 'datetime';
+}
+
+function gainsZone(source: ColumnType, { family }: TargetColumn): boolean {
+  return source === 'datetime' && family === 'timestamp';
 }

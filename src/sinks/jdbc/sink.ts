@@ -53,9 +53,11 @@ export async function createSink(options: JdbcOptions, context: SinkContext): Pr
       return mirror.warnings;
     },
     write(batch, signal) {
-      const changes = batch.changes.map((change) =>
-        change.op === 'ddl' ? change : { ...withImages(change), table: withoutKey(change.table) },
-      );
+      const changes = batch.changes.map((change) => {
+        if (change.op === 'ddl') return change;
+        const table = withoutKey(change.table);
+        return change.withTable?.(table) ?? { ...withImages(change), table };
+      });
       return mirror.write({ ...batch, changes }, signal);
     },
   };

@@ -242,6 +242,6 @@ export class MirrorSink implements Sink {
       name: `${change.table.schema}.${change.table.name}`,
     };
     this.qualified.set(change.table, table);
-    return { ...withImages(change), table };
+    return change.withTable?.(table) ?? { ...withImages(change), table };
   }
 }

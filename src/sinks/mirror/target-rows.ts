@@ -17,6 +17,7 @@ import {
   type Value,
 } from './target/dialect.js';
 import { aliveIn, deletedAtOf } from './target/soft-deletes.js';
+import { listed } from './target/statement-rows.js';
 import { encodeCell, UnfitValue } from './target/values.js';
 
 /** A CASE compares each row that is found with each that was asked for. */
@@ -81,10 +82,10 @@ export class TargetRows {
     const mark = deletedAtOf(this.catalog, target);
     if (mark) {
       const now = encodeCell(dialect, isoSeconds(Math.floor(settings.context.clock.now() / 1000)), 'timestamp', mark);
-      const marked = { target, columns: [...identity, mark], rows: rows.map((row) => [...row, now]) };
+      const marked = { target, columns: [...identity, mark], rows: listed(rows.map((row) => [...row, now])) };
       await dialect.update(session, marked, identity.length);
     } else {
-      await dialect.delete(session, { target, columns: identity, rows });
+      await dialect.delete(session, { target, columns: identity, rows: listed(rows) });
     }
     return rows.length;
   }

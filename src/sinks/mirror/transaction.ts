@@ -11,13 +11,13 @@ import { Journal } from './ddl/journal.js';
 import { type Followed, follow } from './ddl/statement.js';
 import { followLate } from './late-changes.js';
 import { passOver, queueFirstLoad } from './loads/stale-tables.js';
-import { bind } from './rows/binding.js';
+import { Binder } from './rows/binder.js';
 import { CascadingApplier } from './rows/cascading-applier.js';
 import { cascadeSinkOf } from './rows/child-rows.js';
 import type { Binding } from './rows/images.js';
 import { noteKeyChanges } from './rows/key-changes.js';
 import { Owners } from './rows/owners.js';
-import { type Row, rowOf } from './rows/rows.js';
+import { Row } from './rows/rows.js';
 import { type Catalog, keyOf } from './stored/catalog.js';
 import type { CursorRows } from './stored/cursor-rows.js';
 import type { Entry } from './stored/entries.js';
@@ -30,6 +30,9 @@ import { grow } from './target/layout.js';
  * outlasted its call would be undone, and begun again by every later call.
  */
 const PASS_MS = 1000;
+
+/** PostgreSQL locks each table and index until the commit, and by default has room for only a few thousand locks. */
+const MOST_TABLES = 1000;
 
 const SAVEPOINT = /^\s*(?:release\s+)?savepoint\b/i;
 
@@ -58,6 +61,7 @@ export class Transaction {
   private isUnfinished = false;
   private order: StreamOrder;
   private cascades: Cascades | undefined;
+  private readonly binder: Binder;
   private readonly rebuilt: Set<string>;
   private readonly bindings = new Map<Table, Binding>();
   /** This lists every binding with a key that this transaction has had. */
@@ -72,6 +76,7 @@ export class Transaction {
     private readonly cursors: CursorRows,
   ) {
     this.order = new StreamOrder(batch, cursors);
+    this.binder = new Binder(catalog, batch.changes, MOST_TABLES);
     const rebuilt = cursors.get(batch.partition).memo.rebuilt ?? catalog.rebuiltIn(batch.partition);
     this.rebuilt = new Set(this.order.followsSeek ? [] : rebuilt);
   }
@@ -84,9 +89,8 @@ export class Transaction {
     const steps = await this.prepareAll();
     // The watermarks go back, and move again only as far as rows are sent.
     this.order = new StreamOrder(batch, cursors);
-    const count = this.isUnfinished
-      ? 0
-      : await this.send(catalog.version === version ? steps : await this.refreshed(steps));
+    if (!this.isUnfinished && catalog.version !== version) await this.refresh(steps);
+    const count = this.isUnfinished ? 0 : await this.send(steps);
     this.order.noteIn(cursors);
     cursors.note(batch.partition, { rebuilt: undefined });
     catalog.setRebuiltIn(batch.partition, this.order.isReplaying ? this.rebuilt : new Set());
@@ -133,7 +137,7 @@ export class Transaction {
       }
       let row: Row | 'later' | undefined;
       try {
-        if (change.op !== 'ddl') row = await this.prepare(change, standing);
+        if (change.op !== 'ddl') row = this.prepareAtOnce(change, standing) ?? (await this.prepare(change, standing));
         else if (count > 0) break;
         else await this.followDdl(change, standing);
       } catch (error) {
@@ -165,7 +169,8 @@ export class Transaction {
     let applied = 0;
     try {
       for (const { change, row, standing } of steps.slice(0, end)) {
-        if (row && change.op !== 'ddl') await applier.add(change, row);
+        const sending = row && change.op !== 'ddl' && applier.add(change, row);
+        if (sending) await sending;
         if (standing) this.order.pass(change, standing);
         applied++;
         if (applied === end || !isLate()) continue;
@@ -191,22 +196,41 @@ export class Transaction {
   }
 
   /** A later row may have had the target's columns retyped. */
-  private async refreshed(steps: readonly Step[]): Promise<Step[]> {
+  private async refresh(steps: readonly Step[]): Promise<void> {
     const bindings = new Map<Binding, Binding>();
     for (const { row } of steps) {
-      if (!row || bindings.has(row.binding)) continue;
-      bindings.set(row.binding, { ...row.binding, target: (await this.catalog.target(row.binding.target)) as Target });
+      if (!row) continue;
+      const old = row.binding;
+      row.binding = bindings.get(old) ?? { ...old, target: (await this.catalog.target(old.target)) as Target };
+      bindings.set(old, row.binding);
     }
-    return steps.map((step) =>
-      step.row ? { ...step, row: { ...step.row, binding: bindings.get(step.row.binding) as Binding } } : step,
-    );
+  }
+
+  /** Most rows need no question to the target, and so no promise. This returns nothing for the others. */
+  private prepareAtOnce(change: RowChange, standing: Standing): Row | undefined {
+    const { table } = change;
+    const binding = this.bindings.get(table);
+    if (!binding || standing.isLate || this.staged.has(table) || this.isPassedOver(table)) return undefined;
+    let row: Row;
+    try {
+      row = this.rowOf(binding, change, standing);
+    } catch {
+      // A larger column may take the value. If not, `prepareRow` throws this again.
+      return undefined;
+    }
+    return this.inOrder(row, change, standing);
+  }
+
+  private isPassedOver(table: Table): boolean {
+    const { settings, states } = this.catalog;
+    return settings.reloads && states.isPassedOver(table) && this.catalog.selects(table);
   }
 
   /** Answers `later` if the row must wait for the next transaction, and nothing if it is not mirrored. */
   private async prepare(change: RowChange, standing: Standing): Promise<Row | 'later' | undefined> {
     const { registry, settings } = this.catalog;
     const { table } = change;
-    if (settings.reloads && this.catalog.states.isPassedOver(table) && this.catalog.selects(table)) {
+    if (this.isPassedOver(table)) {
       if (change.origin.snapshot) throw new Unproven([table], 'it has gone stale again');
       this.cascades ??= new Cascades(cascadeSinkOf(this.catalog));
       return void (await passOver(this.catalog, this.cascades, change));
@@ -229,25 +253,33 @@ export class Transaction {
   }
 
   private async prepareRow(change: RowChange, standing: Standing): Promise<Row | 'later'> {
-    const { catalog } = this;
-    const { isReplay } = standing;
-    const { table } = change;
-    const binding = this.bindings.get(table) ?? (await this.bindAnew(change, standing));
+    const binding = this.bindings.get(change.table) ?? (await this.bindAnew(change, standing));
     if (!binding) return 'later';
 
     let row: Row;
     try {
-      row = rowOf(catalog.dialect, binding, change, isReplay && !this.rebuilt.has(keyOf(binding.target)));
+      row = this.rowOf(binding, change, standing);
     } catch (error) {
       if (binding.isOurs && (await this.enlargeColumns(binding, change))) return this.prepareRow(change, standing);
       throw error;
     }
+    return this.inOrder(row, change, standing);
+  }
+
+  private rowOf(binding: Binding, change: RowChange, { isReplay }: Standing): Row {
+    return new Row(this.catalog.dialect, binding, change, isReplay && !this.rebuilt.has(binding.targetKey));
+  }
+
+  /** Returns the row, unless a repeat or a key change makes it unsafe where it stands. */
+  private inOrder(row: Row, change: RowChange, standing: Standing): Row {
+    const { catalog } = this;
+    const { binding } = row;
     if (row.isReplay && (!binding.key || (row.movesKey && !row.isWhole))) {
       const harm = binding.key
         ? 'this one moves a row that it does not carry'
         : 'without a key they would be applied twice';
       const remedy = `Seek to where the repeat ends${binding.key ? '' : ", or set the sink's key"}.`;
-      throw new Unproven([table], `its changes are being repeated, and ${harm}`, { remedy });
+      throw new Unproven([change.table], `its changes are being repeated, and ${harm}`, { remedy });
     }
     if (this.order.hasPartitions && !catalog.settings.isHistory && !change.origin.snapshot)
       noteKeyChanges(catalog, change, row, standing);
@@ -262,14 +294,15 @@ export class Transaction {
     const target = keyOf(catalog.targetNameOf(table));
     const shape = JSON.stringify([table.columns.map(({ name }) => name), table.key]);
     if ((this.shapes.get(target) ?? shape) !== shape) return undefined;
+    if (!this.shapes.has(target) && this.shapes.size >= MOST_TABLES) return undefined;
     // The first table in a target keeps no list of its rows, so they must be stored before a second table's are checked.
     const isAlone = (other: Binding): boolean =>
-      !other.claim && keyOf(other.target) === target && !isSameTable(other.table, table);
+      !other.claim && other.targetKey === target && !isSameTable(other.table, table);
     if (catalog.settings.provesTables && this.shapes.has(target) && this.bound.some(isAlone)) return undefined;
     const isUntouched = !this.shapes.has(target);
     this.shapes.set(target, shape);
     if (!origin.snapshot) queueFirstLoad(catalog, table, true);
-    const binding = await bind(catalog, change, {
+    const binding = await this.binder.bind(change, {
       partitionCount: batch.partitionCount,
       shard: origin.shard,
       allowsOlderShapes: unordered !== undefined,

@@ -1,4 +1,4 @@
-import type { Row, Session } from '../../database/database.js';
+import { type Row, rowsBy, type Session } from '../../database/database.js';
 import { quote } from '../../database/mysql.js';
 import { label } from '../../schema/names.js';
 import { capacityOf } from '../../schema/ranges.js';
@@ -12,57 +12,111 @@ import { FAMILIES } from '../mirror/target/values.js';
 /** Any other collation finds `a` equal to `A` or to `a `. */
 const EXACT_COLLATION = /_(?:nopad|0900)_bin$/;
 
-export async function describe(session: Session, name: TargetName): Promise<Target | undefined> {
-  // The plain comparison lets the server look at one table; the second keeps `Orders` apart from `orders`.
-  const is = (column: string, value: string): string =>
-    `${column} = ${quote.text(value)}${session.foldsNames ? '' : ` AND CAST(${column} AS BINARY) = CAST(${quote.text(value)} AS BINARY)`}`;
-  const of = (schema: string, table: string): string => `${is(schema, name.schema)} AND ${is(table, name.name)}`;
-  const here = of('TABLE_SCHEMA', 'TABLE_NAME');
+type ColumnKind = Pick<TargetColumn, 'family' | 'isFixed' | 'isUnsigned'> & {
+  readonly capacity: Pick<TargetColumn, 'size' | 'scale'> | undefined;
+};
 
-  const { rows } = await session.query(
-    `SELECT COLUMN_NAME AS name, COLUMN_TYPE AS type, IS_NULLABLE AS nullable, COLUMN_DEFAULT AS value, EXTRA AS extra,
-    COLLATION_NAME AS collation FROM information_schema.COLUMNS WHERE ${here} ORDER BY ORDINAL_POSITION`,
-  );
-  if (rows.length === 0) return undefined;
-  const [rules] = (
-    await session.query(
-      `SELECT (SELECT e.TRANSACTIONS FROM information_schema.TABLES t JOIN information_schema.ENGINES e USING (ENGINE) WHERE ${here}) AS safe,
-      (SELECT GROUP_CONCAT(TRIGGER_NAME SEPARATOR '/') FROM information_schema.TRIGGERS
-        WHERE ${of('EVENT_OBJECT_SCHEMA', 'EVENT_OBJECT_TABLE')}) AS triggers,
-      EXISTS (SELECT 1 FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE ${is('CONSTRAINT_SCHEMA', name.schema)}
-        AND ${quote.text(name.name)} IN (TABLE_NAME, REFERENCED_TABLE_NAME)) AS linked`,
-    )
-  ).rows;
-  if (rules?.safe !== 'YES') {
+/** This is what the server lists for one table. */
+interface Listing {
+  readonly name: TargetName;
+  readonly columns: readonly Row[];
+  readonly indexes: readonly Row[];
+  readonly triggers: readonly string[];
+  readonly hasTransactions: boolean;
+  /** It has a foreign key, or one in its database refers to it. */
+  readonly isLinked: boolean;
+}
+
+export async function describe(session: Session, name: TargetName): Promise<Target | undefined> {
+  const [listing] = await listingsOf(session, name.schema, [name.name]);
+  if (listing && !listing.hasTransactions) {
     throw new Halt(
       `The target ${label(name)} is a view, or its engine has no transactions.`,
       'Make it an InnoDB table.',
     );
   }
+  return listing && targetOf(session, listing, new Map());
+}
 
-  const indexes = await session.query(
-    `SELECT INDEX_NAME AS name, COLUMN_NAME AS part FROM information_schema.STATISTICS WHERE ${here} AND NON_UNIQUE = 0 ORDER BY SEQ_IN_INDEX`,
-  );
-  const uniqueKeys = [...new Set(indexes.rows.map((row) => row.name))].map((index) =>
-    indexes.rows.filter((row) => row.name === index).map(({ part }) => part ?? ''),
-  );
-  const primary = indexes.rows.flatMap((row) => (row.name === 'PRIMARY' ? [row.part ?? ''] : []));
-  const primaryKey = primary.length > 0 ? { name: 'PRIMARY', columns: primary } : undefined;
-  const isLinked = rules.linked === '1';
+/** It takes three round trips for each database, and more only for tables with foreign keys. */
+export async function describeAll(session: Session, names: readonly TargetName[]): Promise<Target[]> {
+  const targets: Target[] = [];
+  const kinds = new Map<string, ColumnKind>();
+  for (const [schema, own] of rowsBy(names, 'schema')) {
+    const tableNames = own.map(({ name }) => name ?? '');
+    for (const listing of await listingsOf(session, schema, tableNames))
+      if (listing.hasTransactions) targets.push(await targetOf(session, listing, kinds));
+  }
+  return targets;
+}
+
+async function listingsOf(session: Session, schema: string, names: readonly string[]): Promise<Listing[]> {
+  // Only a plain comparison lets some servers look at just that database or table.
+  const wanted = names.length === 1 ? `= ${quote.text(names[0] ?? '')}` : `IN (${names.map(quote.text).join(', ')})`;
+  const here = `TABLE_SCHEMA = ${quote.text(schema)} AND TABLE_NAME ${wanted}`;
+  // The server's comparison may take `Orders` for `orders`, even where they are two tables.
+  const folded = (name: string | null = ''): string => (session.foldsNames ? name?.toLowerCase() : name) ?? '';
+  const byTable = async (sql: string): Promise<Map<string, Row[]>> => {
+    const rows = (await session.query(sql)).rows.filter(({ db }) => folded(db) === folded(schema));
+    for (const row of rows) row.owner = folded(row.owner);
+    return rowsBy(rows, 'owner');
+  };
+
+  const columns =
+    await byTable(`SELECT TABLE_SCHEMA AS db, TABLE_NAME AS owner, COLUMN_NAME AS name, COLUMN_TYPE AS type,
+    IS_NULLABLE AS nullable, COLUMN_DEFAULT AS value, EXTRA AS extra, COLLATION_NAME AS collation
+    FROM information_schema.COLUMNS WHERE ${here} ORDER BY ORDINAL_POSITION`);
+  if (columns.size === 0) return [];
+  // A union cannot join texts of different collations, so they are made bytes.
+  const select = (fact: string, ...[db, owner, name]: string[]): string =>
+    `SELECT '${fact}' AS fact, CAST(${db} AS BINARY) AS db, CAST(${owner} AS BINARY) AS owner, CAST(${name} AS BINARY) AS name`;
+  const linksAs = (end: string): string => `${select('link', 'CONSTRAINT_SCHEMA', end, "''")}
+    FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE CONSTRAINT_SCHEMA = ${quote.text(schema)} AND ${end} ${wanted}`;
+  const facts = await byTable(`${select('transactions', 'TABLE_SCHEMA', 'TABLE_NAME', "''")}
+    FROM information_schema.TABLES JOIN information_schema.ENGINES USING (ENGINE) WHERE ${here} AND TRANSACTIONS = 'YES'
+    UNION ALL ${select('trigger', 'EVENT_OBJECT_SCHEMA', 'EVENT_OBJECT_TABLE', 'TRIGGER_NAME')}
+    FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = ${quote.text(schema)} AND EVENT_OBJECT_TABLE ${wanted}
+    UNION ALL ${linksAs('TABLE_NAME')} UNION ALL ${linksAs('REFERENCED_TABLE_NAME')}`);
+  const indexes = await byTable(`SELECT TABLE_SCHEMA AS db, TABLE_NAME AS owner, INDEX_NAME AS name, COLUMN_NAME AS part
+    FROM information_schema.STATISTICS WHERE ${here} AND NON_UNIQUE = 0 ORDER BY SEQ_IN_INDEX`);
+
+  return names.flatMap((name) => {
+    const own = rowsBy(facts.get(folded(name)) ?? [], 'fact');
+    const listing = {
+      name: { schema, name },
+      columns: columns.get(folded(name)) ?? [],
+      indexes: indexes.get(folded(name)) ?? [],
+      triggers: own.get('trigger')?.map((trigger) => trigger.name ?? '') ?? [],
+      hasTransactions: own.has('transactions'),
+      isLinked: own.has('link'),
+    };
+    return listing.columns.length > 0 ? [listing] : [];
+  });
+}
+
+/** `kinds` keeps each type that has been read, since most columns share a few. */
+async function targetOf(session: Session, listing: Listing, kinds: Map<string, ColumnKind>): Promise<Target> {
+  const { name, columns, triggers: triggerNames, isLinked } = listing;
+  const indexes = rowsBy(listing.indexes, 'name');
+  const partsOf = (index: readonly Row[]): string[] => index.map(({ part }) => part ?? '');
+  const primary = indexes.get('PRIMARY');
   const foreignKeys = isLinked
     ? shownForeignKeys(await definitionOf(session, name), { database: name.schema, name: name.name })
     : [];
   return {
-    schema: name.schema,
-    name: name.name,
-    columns: rows.map(columnOf),
-    uniqueKeys,
-    primaryKey,
-    isOrderSensitive: isLinked || rules.triggers !== null,
-    triggers: rules.triggers?.split('/') ?? [],
+    ...name,
+    columns: columns.map((row) => {
+      const type = row.type ?? '';
+      if (!kinds.has(type)) kinds.set(type, kindOf(type));
+      return columnOf(row, kinds.get(type) as ColumnKind);
+    }),
+    uniqueKeys: [...indexes.values()].map(partsOf),
+    primaryKey: primary && { name: 'PRIMARY', columns: partsOf(primary) },
+    isOrderSensitive: isLinked || triggerNames.length > 0,
+    triggers: triggerNames,
     foreignKeys: foreignKeys.map((key) => ({ ...key, parent: { schema: key.parent.database, name: key.parent.name } })),
     referrers: isLinked ? await referrersOf(session, name) : [],
-    looseColumns: rows.flatMap((row) =>
+    looseColumns: columns.flatMap((row) =>
       row.collation && !EXACT_COLLATION.test(row.collation) ? [row.name ?? ''] : [],
     ),
   };
@@ -122,19 +176,28 @@ export async function definitionOf(session: Session, name: TargetName): Promise<
   return (await session.query(`SHOW CREATE TABLE ${qualified(quote, name)}`)).rows[0]?.['Create Table'] ?? '';
 }
 
-function columnOf({ name, type, nullable, value, extra, collation }: Row): TargetColumn {
-  const dataType = parseDataType(type ?? '');
+function kindOf(type: string): ColumnKind {
+  const dataType = parseDataType(type);
   const kind = dataType?.type ?? 'unknown';
-  const family = kind === 'bit' || kind === 'geometry' ? kind : kind === 'unknown' ? 'other' : FAMILIES[kind];
   return {
-    ...(dataType && capacityOf(dataType)),
+    capacity: dataType && capacityOf(dataType),
+    family: kind === 'bit' || kind === 'geometry' ? kind : kind === 'unknown' ? 'other' : FAMILIES[kind],
+    isFixed: dataType?.name === 'char' || dataType?.name === 'binary',
+    isUnsigned: dataType?.isUnsigned,
+  };
+}
+
+/** A journal stores a digest of these columns, so their fields must keep this order. */
+function columnOf({ name, type, nullable, value, extra, collation }: Row, kind: ColumnKind): TargetColumn {
+  return {
+    ...kind.capacity,
     name: name ?? '',
     type: type ?? '',
     // A MODIFY must name the collation again, or the column loses it.
     baseType: collation ?? '',
-    family,
-    isFixed: dataType?.name === 'char' || dataType?.name === 'binary',
-    isUnsigned: dataType?.isUnsigned,
+    family: kind.family,
+    isFixed: kind.isFixed,
+    isUnsigned: kind.isUnsigned,
     isNullable: nullable === 'YES',
     hasDefault: value !== null && value !== 'NULL',
     isGenerated: /(?:VIRTUAL|STORED) GENERATED/i.test(extra ?? ''),

@@ -14,10 +14,11 @@ import {
   withHash,
 } from '../mirror/target/dialect.js';
 import { isBytes, UnfitValue } from '../mirror/target/values.js';
-import { defaultsOf, describe, hasRight, tables, triggers } from './describe.js';
+import { defaultsOf, describe, describeAll, hasRight, tables, triggers } from './describe.js';
 import { addForeignKey, dropForeignKey, foreignKeys } from './foreign-keys.js';
+import { defaultLiteral, literal } from './literals.js';
 import { fitsRowLimit } from './row-size.js';
-import { defaultLiteral, deleteRows, insert, isIdentical, isSameValue, literal, update } from './statements.js';
+import { deleteRows, insert, isIdentical, isSameValue, update } from './statements.js';
 
 const SYSTEM_SCHEMAS = /^(?:mysql|sys|information_schema|performance_schema)$/i;
 const servers = new WeakMap<Session, ReturnType<typeof identityOf>>();
@@ -73,6 +74,7 @@ export const mysqlDialect: Dialect = {
   commitsDdl: true,
   indexBytes: 3072,
   describe,
+  describeAll,
   tables,
   triggers,
   // MySQL lists a table's triggers only for a user with this right.
@@ -209,10 +211,12 @@ export const mysqlDialect: Dialect = {
     // The server reads a literal as a double, so this is how it must be written to equal the stored float.
     if (family === 'float') return Math.fround(Number(text)).toExponential();
     if (family === 'double') return Number(text).toExponential();
-    if (/^year/.test(type) && text.length < 4 && text !== '0')
+    if (text.length < 4 && text !== '0' && type.startsWith('year'))
       throw new UnfitValue('would be read as a year of another century');
     return text;
   },
+
+  takesVerbatim: (_source, { family }) => family !== 'float' && family !== 'double',
 
   isOutside({ name }, charset) {
     const bytes = (text: string): string => `CAST(CONVERT(${text} USING utf8mb4) AS BINARY)`;

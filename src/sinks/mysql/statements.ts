@@ -3,23 +3,12 @@ import type { Session } from '../../database/database.js';
 import { quote } from '../../database/mysql.js';
 import { refusal } from '../mirror/faults.js';
 import { qualified, type Rows, type TargetColumn, type Value } from '../mirror/target/dialect.js';
-import { isBytes } from '../mirror/target/values.js';
+import { textsOf } from '../mirror/target/statement-rows.js';
+import { literal, TupleWriter } from './literals.js';
 
 const STATEMENT_BYTES = 2 * 1024 * 1024;
 /** An UPDATE by CASE compares each row with each case. */
 const CASES = 100;
-
-/** Numbers have been checked to be digits. In quotes, the server would compare them as doubles. */
-export function literal(value: Value, { family }: Pick<TargetColumn, 'family'>): string {
-  if (value === null) return 'NULL';
-  if (isBytes(family)) return `FROM_BASE64('${value}')`;
-  return ['integer', 'decimal', 'float', 'double', 'bit', 'boolean'].includes(family) ? value : quote.text(value);
-}
-
-/** After DEFAULT, only MariaDB takes a function without brackets. */
-export function defaultLiteral(value: string, column: Pick<TargetColumn, 'family'>): string {
-  return isBytes(column.family) ? `x'${Buffer.from(value, 'base64').toString('hex')}'` : literal(value, column);
-}
 
 export function isSameValue(...sides: (readonly [string, TargetColumn])[]): string {
   return sides.map(([table, column]) => exactly(`${table}.${quote.name(column.name)}`, column)).join(' <=> ');
@@ -36,7 +25,7 @@ export function isIdentical(column: TargetColumn, value: Value): string {
 }
 
 function literals({ columns, rows }: Rows): string[][] {
-  return rows.map((row) => columns.map((column, i) => literal(row[i] ?? null, column)));
+  return textsOf(rows, columns.length).map((row) => columns.map((column, i) => literal(row[i] ?? null, column)));
 }
 
 /** Sends `render(rows)` for as many rows at a time as fit, and sums the counts. */
@@ -56,11 +45,15 @@ async function inChunks(
       await send(chunk.slice(0, chunk.length >> 1));
       await send(chunk.slice(chunk.length >> 1));
     } else {
-      throw refusal("The row is larger than the target's max_allowed_packet.", 'Raise that setting on the server.');
+      throw tooLarge();
     }
   };
   await send(rows);
   return count;
+}
+
+function tooLarge(): Error {
+  return refusal("The row is larger than the target's max_allowed_packet.", 'Raise that setting on the server.');
 }
 
 function keyIn(columns: readonly TargetColumn[], rows: readonly string[][]): string {
@@ -81,12 +74,16 @@ export async function insert(session: Session, rows: Rows, keyLength: number): P
   const updates = [guard, ...names.slice(keyLength).map((name) => `${name} = VALUES(${name})`)];
   const conflict = keyLength > 0 ? ` ON DUPLICATE KEY UPDATE ${updates.join(', ')}` : '';
   const head = `INSERT INTO ${qualified(quote, rows.target)} (${names.join(', ')}) VALUES `;
-  await inChunks(
-    session,
-    literals(rows),
-    Infinity,
-    (chunk) => head + chunk.map((row) => `(${row.join(', ')})`).join(', ') + conflict,
-  );
+  const room = session.maxBytes - Buffer.byteLength(head + conflict);
+  const tuples = new TupleWriter(rows, STATEMENT_BYTES);
+  for (let row = 0; row < rows.rows.count; row++) {
+    const start = tuples.size;
+    tuples.addRow(row);
+    if (start > 0 && tuples.size > Math.min(room, STATEMENT_BYTES))
+      await session.query(head + tuples.take(start) + conflict);
+    if (tuples.size > room) throw tooLarge();
+  }
+  if (tuples.size > 0) await session.query(head + tuples.take(tuples.size) + conflict);
 }
 
 export function update(session: Session, rows: Rows, keyLength: number): Promise<number> {

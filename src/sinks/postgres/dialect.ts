@@ -9,7 +9,6 @@ import {
   type Family,
   type NewColumn,
   qualified,
-  type Rows,
   type TargetColumn,
   type TargetName,
   type Value,
@@ -17,8 +16,9 @@ import {
 } from '../mirror/target/dialect.js';
 import { UnfitValue } from '../mirror/target/values.js';
 import { isOutside } from './charsets.js';
-import { describe, tables, triggers } from './describe.js';
+import { describe, describeAll, tables, triggers } from './describe.js';
 import { addForeignKey, dropForeignKey, foreignKeys } from './foreign-keys.js';
+import { deleteRows, insert, update } from './statements.js';
 
 /**
  * These are the widest types of each kind. Alibaba sends no lengths or signs, and a wide column never needs to be
@@ -55,26 +55,6 @@ function literal(value: Value, { baseType }: Pick<TargetColumn, 'baseType'>): st
 
 function columnText({ name, type, default: value }: NewColumn): string {
   return `${quote.name(name)} ${type}${value === undefined ? '' : ` DEFAULT ${value}`}`;
-}
-
-/** Trying JSON first would cost such a value one more copy. */
-const LARGE_VALUE = 65_536;
-
-function arrayText(values: readonly Value[]): string {
-  // JSON spells a list as PostgreSQL does, but for its escapes of other characters than a quote and a backslash.
-  const json = values.every((value) => (value?.length ?? 0) < LARGE_VALUE) && JSON.stringify(values);
-  if (json && !/\\[^"\\]/.test(json)) return `{${json.slice(1, -1)}}`;
-  return `{${values.map((value) => (value === null ? 'NULL' : `"${value.replace(/["\\]/g, '\\$&')}"`)).join()}}`;
-}
-
-/** Returns the rows as a relation `v`, with one array parameter for each column, so that no row count is too many. */
-function relation({ columns, rows }: Rows): { from: string; values: string[]; parameters: string[] } {
-  const arrays = columns.map((_, i) => `$${i + 1}::text[]`);
-  return {
-    from: `unnest(${arrays.join(', ')}) AS v(${columns.map((_, i) => `c${i}`).join(', ')})`,
-    values: columns.map(({ baseType }, i) => `v.c${i}::${baseType}`),
-    parameters: columns.map((_, i) => arrayText(rows.map((row) => row[i] ?? null))),
-  };
 }
 
 async function rename(session: Session, from: TargetName, to: TargetName): Promise<void> {
@@ -147,6 +127,7 @@ export function postgresDialect({ zeroDates = 'halt', nulCharacters: nuls = 'hal
     // Text in an index is compressed, so no length is set aside for it.
     indexBytes: Infinity,
     describe,
+    describeAll,
     tables,
     triggers,
     literal,
@@ -159,6 +140,9 @@ export function postgresDialect({ zeroDates = 'halt', nulCharacters: nuls = 'hal
     foreignKeys,
     dropForeignKey,
     addForeignKey,
+    insert,
+    update,
+    delete: deleteRows,
 
     fitName(name, kind) {
       const fits = (candidate: string): boolean => Buffer.byteLength(candidate) <= 63;
@@ -239,6 +223,8 @@ export function postgresDialect({ zeroDates = 'halt', nulCharacters: nuls = 'hal
       return text.includes('\0') ? withoutNul(text, '\0') : text;
     },
 
+    takesVerbatim: (_source, { family }) => family !== 'binary',
+
     isIdentical(column, value) {
       const name = quote.name(column.name);
       if (value === null) return `${name} IS NULL`;
@@ -256,37 +242,5 @@ export function postgresDialect({ zeroDates = 'halt', nulCharacters: nuls = 'hal
 
     whereSome: (name, condition, limit) =>
       `WHERE (tableoid, ctid) ${limit === 1 ? '=' : 'IN'} (SELECT tableoid, ctid FROM ${table(name)} WHERE ${condition} LIMIT ${limit})`,
-
-    async insert(session, rows, keyLength) {
-      const { from, values, parameters } = relation(rows);
-      const names = rows.columns.map(({ name }) => quote.name(name));
-      const updates = names.slice(keyLength).map((name) => `${name} = EXCLUDED.${name}`);
-      const action = updates.length > 0 ? `UPDATE SET ${updates.join(', ')}` : 'NOTHING';
-      const conflict = keyLength > 0 ? ` ON CONFLICT (${names.slice(0, keyLength).join(', ')}) DO ${action}` : '';
-      await session.post(
-        `INSERT INTO ${table(rows.target)} (${names.join(', ')}) OVERRIDING SYSTEM VALUE SELECT ${values.join(', ')} FROM ${from}${conflict}`,
-        parameters,
-      );
-    },
-
-    async update(session, rows, keyLength) {
-      const { from, values, parameters } = relation(rows);
-      const pairs = rows.columns.map(({ name }, i) => `${quote.name(name)} = ${values[i]}`);
-      const where = pairs
-        .slice(0, keyLength)
-        .map((pair) => `t.${pair}`)
-        .join(' AND ');
-      const sql =
-        pairs.length > keyLength
-          ? `UPDATE ${table(rows.target)} AS t SET ${pairs.slice(keyLength).join(', ')} FROM ${from} WHERE ${where}`
-          : `SELECT FROM ${table(rows.target)} AS t, ${from} WHERE ${where}`;
-      return (await session.query(sql, parameters)).count;
-    },
-
-    async delete(session, keys) {
-      const { from, values, parameters } = relation(keys);
-      const where = keys.columns.map(({ name }, i) => `t.${quote.name(name)} = ${values[i]}`).join(' AND ');
-      await session.post(`DELETE FROM ${table(keys.target)} AS t USING ${from} WHERE ${where}`, parameters);
-    },
   };
 }

@@ -18,6 +18,7 @@ import {
 } from '../target/dialect.js';
 import { deleteAlone } from '../target/own-cascades.js';
 import { deletedAtOf } from '../target/soft-deletes.js';
+import { listed } from '../target/statement-rows.js';
 import { encodeCell, FAMILIES, UnfitValue } from '../target/values.js';
 import type { HeldTable } from './table-changes.js';
 
@@ -218,7 +219,11 @@ export class Swap {
     );
     const values = rows.map((row) => pairs.map((pair, i) => this.fitted(row[`c${i}`] ?? null, pair)));
     if (values.length > 0)
-      await dialect.insert(session, { target, columns: pairs.map(({ real }) => real), rows: values }, key.length);
+      await dialect.insert(
+        session,
+        { target, columns: pairs.map(({ real }) => real), rows: listed(values) },
+        key.length,
+      );
   }
 
   /** Without a key there is no order to go by, so it takes one statement. `reshape` has made the types the same. */

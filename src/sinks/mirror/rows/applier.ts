@@ -1,8 +1,20 @@
 import { label } from '../../../schema/names.js';
 import { refusal } from '../faults.js';
-import { type Catalog, keyOf } from '../stored/catalog.js';
+import type { Catalog } from '../stored/catalog.js';
 import { qualified, type Rows, type Value } from '../target/dialect.js';
-import { type Binding, cellsOf, grouped, type Image, imageOfKey, keyIn, overlaid, shapeOf } from './images.js';
+import { listed, textsOf } from '../target/statement-rows.js';
+import {
+  type Binding,
+  cellsOf,
+  grouped,
+  type Image,
+  ImageValues,
+  imageOfKey,
+  keyIn,
+  keyRows,
+  type NewValues,
+  overlaid,
+} from './images.js';
 import { removeRivals } from './rivals.js';
 import type { Row } from './rows.js';
 
@@ -12,9 +24,9 @@ interface Outcome {
   readonly key: Image;
   /** The row that was there before the batch is deleted. */
   isRemoved: boolean;
-  /** These are the row's new values, including the key. */
-  values: Image | undefined;
-  /** `values` may make a new row. Otherwise they only change one. */
+  /** This has the row's new values, including the key. They are read only if no later change replaces them. */
+  latest: NewValues | undefined;
+  /** Those values may make a new row. Otherwise they only change one. */
   isWhole: boolean;
   /** It would be wrong for that row to be missing. */
   mustExist: boolean;
@@ -24,7 +36,7 @@ interface Fold {
   binding: Binding;
   readonly outcomes: Map<Value, Outcome>;
   /** These are the new rows of a table without a key. */
-  readonly inserts: Image[];
+  readonly inserts: NewValues[];
 }
 
 /** Rows that need statements of their own are sent in small groups, between which a transaction can end. */
@@ -46,44 +58,32 @@ export class Applier {
 
   constructor(private readonly catalog: Catalog) {}
 
-  async add(row: Row): Promise<void> {
-    const { op, binding, from, to, isWhole, movesKey } = row;
-    const { target, key, hasOwnColumns, deletedAt } = binding;
-    const { deletes } = this.catalog.settings;
-    if (op === 'delete' && deletes === 'ignore') return;
-    if (target.isOrderSensitive) {
-      const step = op + keyOf(target);
-      if (step !== (this.lastOrderedStep ?? step)) await this.flush();
+  /** Returns a promise only if it has to send something, since most rows are only folded. */
+  add(row: Row): Promise<void> | undefined {
+    const { op, binding } = row;
+    if (op === 'delete' && this.catalog.settings.deletes === 'ignore') return undefined;
+    if (binding.target.isOrderSensitive) {
+      const step = op + binding.targetKey;
+      const isNewStep = step !== (this.lastOrderedStep ?? step);
       this.lastOrderedStep = step;
+      if (isNewStep) return this.flush().then(() => this.add(row));
     }
 
-    if (!key) {
-      if (op === 'insert') return void this.foldOf(binding).inserts.push(to);
-      await this.flush();
-      return this.changeOne(row);
+    if (!binding.key) {
+      if (op === 'insert') return void this.foldOf(binding).inserts.push(row);
+      return this.flush().then(() => this.changeOne(row));
     }
     // In a replay, the row at the old key may be a later one, whose other columns must not go along.
-    if (movesKey && (!isWhole || (hasOwnColumns && !row.isReplay) || target.isOrderSensitive)) {
-      await this.flush();
-      if (await this.move(row)) return;
-    } else if (movesKey || (op === 'delete' && !deletedAt)) {
-      Object.assign(this.outcomeOf(binding, from), {
-        isRemoved: true,
-        values: undefined,
-        isWhole: false,
-        mustExist: false,
-      });
-      if (op === 'delete') return;
+    if (row.movesKey && (!row.isWhole || (binding.hasOwnColumns && !row.isReplay) || binding.target.isOrderSensitive))
+      return this.flush().then(async () => ((await this.move(row)) ? undefined : this.fold(row)));
+    const isRemoval = op === 'delete' && !binding.deletedAt;
+    if (row.movesKey || isRemoval) {
+      const outcome = this.outcomeOf(binding, row.from);
+      outcome.isRemoved = true;
+      outcome.latest = undefined;
+      outcome.isWhole = outcome.mustExist = false;
     }
-
-    const outcome = this.outcomeOf(binding, movesKey ? keyIn(binding, to) : from);
-    outcome.values = isWhole && op !== 'delete' ? to : overlaid(outcome.values ?? imageOfKey(binding, outcome.key), to);
-    outcome.mustExist ||= op === 'update' && !isWhole && !outcome.isWhole && !row.isReplay && !binding.awaitsRows;
-    outcome.isWhole ||= isWhole && op !== 'delete';
-
-    if (!binding.isIndexed) this.unindexedRows++;
-    if (!outcome.isWhole) this.partialShapes.add(shapeOf(outcome.values) + target.name);
-    if (this.unindexedRows >= MOST_UNINDEXED_ROWS || this.partialShapes.size >= MOST_PARTIAL_SHAPES) await this.flush();
+    return isRemoval ? undefined : this.fold(row);
   }
 
   async flush(): Promise<void> {
@@ -92,26 +92,42 @@ export class Applier {
     this.last = undefined;
     this.partialShapes.clear();
     this.unindexedRows = 0;
-    for (const { binding, outcomes } of folds)
+    for (const { binding, outcomes } of folds) {
+      if (!hasLooseKey(binding)) continue;
       await this.refuseAlikeKeys(
         binding,
         [...outcomes.values()].map(({ key }) => key),
       );
+    }
     // Deletes go first, so that their unique values are free for the rest.
     for (const { binding, outcomes } of folds) {
-      const keys = [...outcomes.values()].flatMap(({ key, isRemoved }) =>
-        isRemoved ? [imageOfKey(binding, key)] : [],
-      );
-      for (const rows of grouped(binding, keys)) await this.catalog.dialect.delete(this.catalog.session, rows);
+      const keys: Image[] = [];
+      for (const { key, isRemoved } of outcomes.values()) if (isRemoved) keys.push(key);
+      if (keys.length > 0) await this.catalog.dialect.delete(this.catalog.session, keyRows(binding, keys));
     }
     for (const fold of folds) await this.store(fold);
+  }
+
+  /** Puts the row's values over those that its key has so far. */
+  private fold(row: Row): Promise<void> | undefined {
+    const { op, binding, isWhole } = row;
+    const outcome = this.outcomeOf(binding, row.movesKey ? keyIn(binding, row.to) : row.from);
+    outcome.latest = isWhole
+      ? row
+      : new ImageValues(overlaid(outcome.latest?.to ?? imageOfKey(binding, outcome.key), row.to));
+    outcome.mustExist ||= op === 'update' && !isWhole && !outcome.isWhole && !row.isReplay && !binding.awaitsRows;
+    outcome.isWhole ||= isWhole;
+
+    if (!binding.isIndexed) this.unindexedRows++;
+    if (!outcome.isWhole) this.partialShapes.add(outcome.latest.shape + binding.target.name);
+    const isFull = this.unindexedRows >= MOST_UNINDEXED_ROWS || this.partialShapes.size >= MOST_PARTIAL_SHAPES;
+    return isFull ? this.flush() : undefined;
   }
 
   /** Where the target's collation finds `A` equal to `a`, a change of the one would hit the row of the other. */
   private async refuseAlikeKeys(binding: Binding, keys: readonly Image[]): Promise<void> {
     const { catalog } = this;
-    const { table, target, key, columns } = binding;
-    if (!key?.some((index) => columns[index] && target.looseColumns.includes(columns[index].name))) return;
+    const { table, target } = binding;
     for (let from = 0; from < keys.length; from += KEYS_A_QUESTION) {
       const images = keys.slice(from, from + KEYS_A_QUESTION).map((cells) => imageOfKey(binding, cells));
       const any = (conditions: (image: Image) => string[]): string =>
@@ -130,9 +146,9 @@ export class Applier {
 
   private foldOf(binding: Binding): Fold {
     if (this.last?.binding === binding) return this.last;
-    const fold = this.folds.get(keyOf(binding.target)) ?? { binding, outcomes: new Map(), inserts: [] };
+    const fold = this.folds.get(binding.targetKey) ?? { binding, outcomes: new Map(), inserts: [] };
     fold.binding = binding;
-    this.folds.set(keyOf(binding.target), fold);
+    this.folds.set(binding.targetKey, fold);
     this.last = fold;
     return fold;
   }
@@ -142,7 +158,7 @@ export class Applier {
     const id = key.length === 1 ? (key[0] as Value) : JSON.stringify(key);
     let outcome = outcomes.get(id);
     if (!outcome) {
-      outcome = { key, isRemoved: false, values: undefined, isWhole: false, mustExist: false };
+      outcome = { key, isRemoved: false, latest: undefined, isWhole: false, mustExist: false };
       outcomes.set(id, outcome);
     }
     return outcome;
@@ -152,30 +168,28 @@ export class Applier {
     const { dialect, session, settings } = this.catalog;
     const { isIndexed, table } = binding;
     const keyLength = binding.key?.length ?? 0;
-    const kept = [...outcomes.values()].filter(({ values }) => values);
-    const rowsOf = (wanted: (outcome: Outcome) => boolean): Rows[] =>
-      grouped(
-        binding,
-        kept.filter(wanted).map(({ values }) => values as Image),
-      );
+    const [whole, required, optional]: [NewValues[], NewValues[], NewValues[]] = [[], [], []];
+    for (const { latest, isWhole, mustExist } of outcomes.values())
+      if (latest) (isWhole ? whole : mustExist ? required : optional).push(latest);
 
-    await removeRivals(
-      this.catalog,
-      binding,
-      kept.flatMap(({ values, isWhole }) => (isWhole ? [values as Image] : [])),
-    );
+    if (binding.contestedKeys.length > 0)
+      await removeRivals(
+        this.catalog,
+        binding,
+        whole.map(({ to }) => to),
+      );
     for (const rows of grouped(binding, inserts)) await dialect.insert(session, rows, 0);
     for (const mustExist of [true, false]) {
-      for (const rows of rowsOf((outcome) => !outcome.isWhole && outcome.mustExist === mustExist)) {
+      for (const rows of grouped(binding, mustExist ? required : optional)) {
         const found = await dialect.update(session, rows, keyLength);
-        if (found >= rows.rows.length || !mustExist || settings.options.partialRows === 'skip') continue;
+        if (found >= rows.rows.count || !mustExist || settings.options.partialRows === 'skip') continue;
         throw refusal(
           `An update of ${label(table)} carries only some columns, and the mirror lacks the row.`,
           "Load the table's existing rows first, or set the sink's partialRows to skip.",
         );
       }
     }
-    for (const rows of rowsOf((outcome) => outcome.isWhole)) {
+    for (const rows of grouped(binding, whole)) {
       if (isIndexed) await dialect.insert(session, rows, keyLength);
       else await this.storeWithoutIndex(rows, keyLength);
     }
@@ -184,9 +198,9 @@ export class Applier {
   private async storeWithoutIndex(rows: Rows, keyLength: number): Promise<void> {
     const { dialect, session } = this.catalog;
     const missing: (readonly Value[])[] = [];
-    for (const row of rows.rows)
-      if ((await dialect.update(session, { ...rows, rows: [row] }, keyLength)) === 0) missing.push(row);
-    if (missing.length > 0) await dialect.insert(session, { ...rows, rows: missing }, 0);
+    for (const row of textsOf(rows.rows, rows.columns.length))
+      if ((await dialect.update(session, { ...rows, rows: listed([row]) }, keyLength)) === 0) missing.push(row);
+    if (missing.length > 0) await dialect.insert(session, { ...rows, rows: listed(missing) }, 0);
   }
 
   /** Changes a key in place, which keeps what the change does not carry. Answers whether the row was there. */
@@ -194,7 +208,7 @@ export class Applier {
     const { dialect, session } = this.catalog;
     const { target } = binding;
     const table = qualified(dialect.quote, target);
-    await this.refuseAlikeKeys(binding, [from, keyIn(binding, to)]);
+    if (hasLooseKey(binding)) await this.refuseAlikeKeys(binding, [from, keyIn(binding, to)]);
     const old = pairsOf(this.catalog, binding, imageOfKey(binding, from)).join(' AND ');
     if (!(await this.catalog.hasRow(target, [old]))) return false;
     // What is in the way was deleted at the source, and kept by `deletes` or left by a replay.
@@ -216,8 +230,13 @@ export class Applier {
     if (op === 'update' && pairs.length === 0) return;
     const sql = pairs.length > 0 ? `UPDATE ${table} SET ${pairs.join(', ')} ${where}` : `DELETE FROM ${table} ${where}`;
     const { count } = await session.query(sql);
-    if (count === 0 && op === 'update') this.foldOf(binding).inserts.push(isWhole ? to : overlaid(from, to));
+    if (count === 0 && op === 'update')
+      this.foldOf(binding).inserts.push(new ImageValues(isWhole ? to : overlaid(from, to)));
   }
+}
+
+function hasLooseKey({ target, key, columns }: Binding): boolean {
+  return key?.some((index) => columns[index] && target.looseColumns.includes(columns[index].name)) === true;
 }
 
 /** Writes `column = value` for each cell of the image, for a WHERE or a SET. */

@@ -23,14 +23,15 @@ import { Halt } from '../faults.js';
 import { refuseTriggers } from '../guards.js';
 import { suspendForeignKeys } from '../loads/foreign-keys.js';
 import type { Settings } from '../settings.js';
-import type { Catalog } from '../stored/catalog.js';
+import { type Catalog, keyOf } from '../stored/catalog.js';
 import { blankEntry, type Entry } from '../stored/entries.js';
 import { findColumn, type NewColumn, type Target, type TargetColumn } from '../target/dialect.js';
 import { addedColumn, keyTypes, layoutFor, lengthOf, typeOf } from '../target/layout.js';
 import { DELETED_AT, deletedAtOf } from '../target/soft-deletes.js';
+import { sureFitOf } from '../target/sure-fits.js';
 import { hiddenParentFault, MIRROR_PARENT } from './child-rows.js';
 import { Drift, type RowContext } from './drift.js';
-import type { Binding } from './images.js';
+import { type Binding, shapeOf } from './images.js';
 import { followKey, indexOfCopy, keyIndexes, requireReadKey } from './keys.js';
 import { ownershipOf } from './owners.js';
 
@@ -87,19 +88,27 @@ export async function bind(catalog: Catalog, change: RowChange, rowContext: RowC
     );
   }
   const keyNames = key?.map((index) => bound[index]?.name);
+  const columns = bound.map((column) => (column?.isGenerated ? undefined : column));
+  const doubled = table.columns.flatMap(({ name: column, type }, index) =>
+    type === 'float' && named(shape.columns, column)?.type === 'double' ? [index] : [],
+  );
   return {
     table,
     target,
-    columns: bound.map((column) => (column?.isGenerated ? undefined : column)),
+    targetKey: keyOf(target),
+    columns,
+    sureFits: table.columns.map(({ type }, index) => {
+      const column = key?.includes(index) || doubled.includes(index) ? undefined : columns[index];
+      return column && sureFitOf(dialect, type, column);
+    }),
+    fullShape: shapeOf([...columns, deletedAt]),
     key,
     isIndexed: target.uniqueKeys.some(
       (names) => names.length === keyNames?.length && names.every((part) => keyNames.includes(part)),
     ),
     hasOwnColumns: target.columns.some((column) => !bound.includes(column) && column !== deletedAt),
     deletedAt,
-    doubled: table.columns.flatMap(({ name: column, type }, index) =>
-      type === 'float' && named(shape.columns, column)?.type === 'double' ? [index] : [],
-    ),
+    doubled,
     isOurs: origin === 'created' || merged.some((other) => other.origin === 'created'),
     wasCreated: !existing,
     claim: ownership?.claim,

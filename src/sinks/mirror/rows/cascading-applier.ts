@@ -27,7 +27,20 @@ export class CascadingApplier {
     this.cascades = new Cascades(cascadeSinkOf(catalog));
   }
 
-  async add(change: RowChange, row: Row): Promise<void> {
+  /** Returns a promise only if it may have to send something. */
+  add(change: RowChange, row: Row): Promise<void> | undefined {
+    const { skipsForeignKeys, presumes } = change.origin;
+    const isPlain = !skipsForeignKeys && !presumes && !this.cascades.involves(change.table);
+    return isPlain ? this.applier.add(row) : this.addWithChecks(change, row);
+  }
+
+  async flush(): Promise<void> {
+    // Children go before their parents.
+    await this.endRun();
+    await this.applier.flush();
+  }
+
+  private async addWithChecks(change: RowChange, row: Row): Promise<void> {
     const { applier, cascades } = this;
     if (change.origin.skipsForeignKeys && change.op !== 'insert') await this.requireNoCascade(change, row);
     if (change.origin.presumes && row.movesKey && !row.isReplay) await this.requirePresumed(change, row);
@@ -53,12 +66,6 @@ export class CascadingApplier {
     if (!isCause || change.op === 'delete') return;
     await applier.flush();
     await cascades.follow([change], context);
-  }
-
-  async flush(): Promise<void> {
-    // Children go before their parents.
-    await this.endRun();
-    await this.applier.flush();
   }
 
   /** The rows in the target show whether the merge has guessed the order of a statement's key changes rightly. */

@@ -1,6 +1,8 @@
 // Images are arrays, since a batch holds thousands. Those of one target have the same columns within a transaction.
 import type { Table } from '../../../core/change.js';
 import type { Rows, Target, TargetColumn, Value } from '../target/dialect.js';
+import { listed, type ValueWriter } from '../target/statement-rows.js';
+import type { SureFit } from '../target/sure-fits.js';
 
 /**
  * In a merged table, `owner` identifies a row's own source table, and `founder` the one that owns the rows that are not
@@ -15,8 +17,14 @@ export interface Claim {
 export interface Binding {
   readonly table: Table;
   readonly target: Target;
+  /** This is `keyOf(target)`, which each row needs. */
+  readonly targetKey: string;
   /** There is one for each source column. It is undefined if the target computes the column. */
   readonly columns: readonly (TargetColumn | undefined)[];
+  /** There is one for each source column. It is undefined if each value is read and checked at once, as a key's is. */
+  readonly sureFits: readonly (SureFit | undefined)[];
+  /** This is the shape of a row that has every column. */
+  readonly fullShape: string;
   /** These are indexes into `columns`. */
   readonly key: readonly number[] | null;
   /** The target has a unique index on just that key. */
@@ -58,42 +66,65 @@ export function overlaid(under: Image, over: Image): Image {
   return over.map((value, index) => (value === undefined ? under[index] : value));
 }
 
+const [ABSENT, PRESENT] = ['0', '1'];
+
 /** Returns the same text for images that have the same columns. */
-export function shapeOf(image: Image): string {
-  return image.map((value) => (value === undefined ? 0 : 1)).join('');
+export function shapeOf(image: readonly unknown[]): string {
+  return image.map((value) => (value === undefined ? ABSENT : PRESENT)).join('');
 }
 
 export function cellsOf(binding: Binding, image: Image): [TargetColumn, Value][] {
-  return indexesOf(binding, image).map((index) => [columnAt(binding, index), image[index] as Value]);
+  return indexesOf(binding, shapeOf(image)).map((index) => [columnAt(binding, index), image[index] as Value]);
 }
 
-/** Returns one set of rows for each list of columns among the images, with the key first. */
-export function grouped(binding: Binding, images: readonly Image[]): Rows[] {
-  const groups = new Map<string, { first: Image; indexes: number[]; rows: Value[][] }>();
-  let group: ReturnType<typeof groups.get>;
-  for (const image of images) {
-    if (!group || !isAlike(image, group.first)) {
-      const shape = shapeOf(image);
-      group = groups.get(shape) ?? { first: image, indexes: indexesOf(binding, image), rows: [] };
-      groups.set(shape, group);
-    }
-    group.rows.push(group.indexes.map((index) => image[index] as Value));
+/** These are the values that a statement gives one row. */
+export interface NewValues {
+  readonly to: Image;
+  /** This is `shapeOf(to)`. */
+  readonly shape: string;
+  write(index: number, writer: ValueWriter): void;
+}
+
+export class ImageValues implements NewValues {
+  readonly shape: string;
+
+  constructor(readonly to: Image) {
+    this.shape = shapeOf(to);
   }
-  return [...groups.values()].map(({ indexes, rows }) => ({
-    target: binding.target,
-    columns: indexes.map((index) => columnAt(binding, index)),
-    rows,
-  }));
+
+  write(index: number, writer: ValueWriter): void {
+    writer.value(this.to[index] ?? null);
+  }
 }
 
-function isAlike(a: Image, b: Image): boolean {
-  for (let index = 0; index < a.length; index++)
-    if ((a[index] === undefined) !== (b[index] === undefined)) return false;
-  return true;
+/** Returns one set of rows for each list of columns among them, with the key first. */
+export function grouped(binding: Binding, all: readonly NewValues[]): Rows[] {
+  const groups = new Map<string, NewValues[]>();
+  for (const values of all) if (!groups.get(values.shape)?.push(values)) groups.set(values.shape, [values]);
+  return [...groups].map(([shape, group]) => {
+    const indexes = indexesOf(binding, shape);
+    return {
+      target: binding.target,
+      columns: indexes.map((index) => columnAt(binding, index)),
+      rows: {
+        count: group.length,
+        write: (row, column, writer) => group[row]?.write(indexes[column] as number, writer),
+      },
+    };
+  });
 }
 
-function indexesOf({ key }: Binding, image: Image): number[] {
-  return [...new Set([...(key ?? []), ...image.keys()])].filter((index) => image[index] !== undefined);
+/** Each of `keys` is in the key's order. */
+export function keyRows(binding: Binding, keys: readonly Image[]): Rows {
+  const columns = binding.key?.map((index) => columnAt(binding, index)) ?? [];
+  return { target: binding.target, columns, rows: listed(keys) };
+}
+
+function indexesOf({ key }: Binding, shape: string): number[] {
+  const indexes = [...new Set(key)].filter((index) => shape[index] === PRESENT);
+  for (let index = 0; index < shape.length; index++)
+    if (shape[index] === PRESENT && !key?.includes(index)) indexes.push(index);
+  return indexes;
 }
 
 /** Finds the column by its name, since the target may have been retyped since it was bound. */

@@ -6,7 +6,7 @@ import { Unproven } from '../../../schema/states.js';
 import type { Catalog } from '../stored/catalog.js';
 import type { Entry } from '../stored/entries.js';
 import type { Target } from '../target/dialect.js';
-import { type Binding, type Claim, grouped, type Image, imageOfKey, keyIn } from './images.js';
+import { type Binding, type Claim, type Image, keyIn, keyRows } from './images.js';
 import type { Row } from './rows.js';
 
 const REMEDY =
@@ -65,8 +65,8 @@ export class Owners {
 
   /** Returns how many of the rows, from the first, touch no row of another table. Throws if the first one does. */
   async countSafe(): Promise<number> {
+    if (!this.hasClaims) return this.rows.length;
     const uses = this.rows.map((row) => this.keyUsesOf(row));
-    if (uses.every((keys) => keys.length === 0)) return this.rows.length;
     await this.read(uses.flat());
 
     const owners = new Map(this.known);
@@ -88,10 +88,15 @@ export class Owners {
 
   /** Lists the owners as they are after the first `count` rows. */
   async record(count: number): Promise<void> {
+    if (!this.hasClaims) return;
     const owners = new Map<string, string | undefined>();
     for (const { id, claim, isLeft } of this.rows.slice(0, count).flatMap((row) => this.keyUsesOf(row)))
       owners.set(id, isLeft || claim.owner === claim.founder ? undefined : claim.owner);
     await this.catalog.metadata.saveOwners(new Map([...owners].filter(([id, owner]) => owner !== this.listed.get(id))));
+  }
+
+  private get hasClaims(): boolean {
+    return this.rows.some((row) => row?.binding.claim);
   }
 
   private async read(uses: readonly KeyUse[]): Promise<void> {
@@ -111,11 +116,11 @@ export class Owners {
   private async existing(uses: readonly KeyUse[]): Promise<readonly KeyUse[]> {
     const { dialect, session } = this.catalog;
     const { binding } = uses[0] as KeyUse;
-    const [rows] = grouped(
+    const rows = keyRows(
       binding,
-      uses.map(({ key }) => imageOfKey(binding, key)),
+      uses.map(({ key }) => key),
     );
-    const count = rows ? await dialect.update(session, rows, rows.columns.length) : 0;
+    const count = await dialect.update(session, rows, rows.columns.length);
     if (count === 0 || uses.length === 1) return count === 0 ? [] : uses;
     const half = uses.length >> 1;
     return [...(await this.existing(uses.slice(0, half))), ...(await this.existing(uses.slice(half)))];

@@ -29,6 +29,10 @@ export function keyOf({ schema, name }: TargetName): string {
   return JSON.stringify([schema, name]);
 }
 
+function isSameTarget(a: TargetName, b: TargetName): boolean {
+  return a.schema === b.schema && a.name === b.name;
+}
+
 /** Tells whether the mirror keeps this table for itself. */
 export function isOwnTable({ name }: TargetName): boolean {
   return name.startsWith(OWN_PREFIX);
@@ -60,6 +64,10 @@ export class Catalog implements SinkTables {
   readonly suspended = new TableRecords<readonly StoredForeignKey[]>();
   private readonly ownNotes = new TableRecords<MirrorNotes>();
   private readonly foreignEntries = new Map<string, readonly ForeignEntry[]>();
+  /** These were read for tables that are yet to be bound. They are not kept as long, since other relays may add to them. */
+  private foreignAhead = new Map<string, readonly ForeignEntry[]>();
+  private timesForgotten = 0;
+  private readonly targetNames = new WeakMap<TableName, TargetName>();
   private allTargets: readonly TargetName[] | undefined;
   private readonly targets = new Map<string, Target | undefined>();
 
@@ -78,6 +86,11 @@ export class Catalog implements SinkTables {
       if (facts) this.registry.restore(source, facts);
       if (standing) this.states.records.restore(source, standing);
     }
+  }
+
+  /** Rises whenever anything changes that is known of a source table or a target. */
+  get revision(): number {
+    return this.records.reduce((sum, { revision }) => sum + revision, this.version + this.timesForgotten);
   }
 
   get notes(): MirrorNotes {
@@ -137,6 +150,12 @@ export class Catalog implements SinkTables {
   }
 
   targetNameOf(source: TableName): TargetName {
+    const name = this.targetNames.get(source) ?? this.nameFor(source);
+    this.targetNames.set(source, name);
+    return name;
+  }
+
+  private nameFor(source: TableName): TargetName {
     const { dialect, settings, metadata } = this;
     const { database, name } = source;
     if (settings.isPrivate(source))
@@ -156,13 +175,13 @@ export class Catalog implements SinkTables {
   /** Returns undefined if `into` has changed since the entry was stored, because that entry is about another target. */
   entry(source: TableName): Entry | undefined {
     const entry = this.entries.get(source);
-    return entry && keyOf(entry.target) === keyOf(this.targetNameOf(source)) ? entry : undefined;
+    return entry && isSameTarget(entry.target, this.targetNameOf(source)) ? entry : undefined;
   }
 
   /** Returns this sink's entries for a target, including those of tables that have had no row. */
   entriesIn(target: TargetName): Entry[] {
     const alike = this.entries.find(byTarget, foldedKeyOf(target)).map(({ record }) => record);
-    return this.session.foldsNames ? alike : alike.filter((entry) => keyOf(entry.target) === keyOf(target));
+    return this.session.foldsNames ? alike : alike.filter((entry) => isSameTarget(entry.target, target));
   }
 
   /** Returns the other source tables, of any relay, that go to the same target. */
@@ -170,7 +189,8 @@ export class Catalog implements SinkTables {
     const { metadata, settings } = this;
     const target = this.targetNameOf(source);
     const id = metadata.targetId(target);
-    const foreign = this.foreignEntries.get(id) ?? (await metadata.foreignEntries(target));
+    const foreign =
+      this.foreignEntries.get(id) ?? this.foreignAhead.get(id) ?? (await metadata.foreignEntries([id])).get(id) ?? [];
     this.foreignEntries.set(id, foreign);
     // Unless `into` merges tables, two can meet only by accident, which shows at the first row.
     const mayMeet = settings.mayMerge || !this.entries.get(source)?.isComplete;
@@ -250,18 +270,36 @@ export class Catalog implements SinkTables {
   }
 
   async target(name: TargetName): Promise<Target | undefined> {
-    if (!this.targets.has(keyOf(name))) this.targets.set(keyOf(name), await this.dialect.describe(this.session, name));
-    return this.targets.get(keyOf(name));
+    const key = keyOf(name);
+    if (!this.targets.has(key)) this.targets.set(key, await this.dialect.describe(this.session, name));
+    return this.targets.get(key);
+  }
+
+  /** Asks at once what `target` and `mergedWith` would ask for each of the tables. It replaces the last such reading. */
+  async readAhead(sources: readonly TableName[]): Promise<void> {
+    const { dialect, session, metadata } = this;
+    const names = [...new Map(sources.map((source) => this.targetNameOf(source)).map((name) => [keyOf(name), name]))];
+    const unknown = names.flatMap(([key, name]) => (this.targets.has(key) ? [] : [name]));
+    for (const target of await dialect.describeAll(session, unknown)) this.targets.set(keyOf(target), target);
+    const ids = names.map(([, name]) => metadata.targetId(name)).filter((id) => !this.foreignEntries.has(id));
+    this.foreignAhead = await metadata.foreignEntries(ids);
+  }
+
+  forgetReadAhead(): void {
+    this.foreignAhead.clear();
   }
 
   /** Other relays write under other locks, so what was read of their tables may be out of date. */
   forgetOtherSinks(): void {
     this.foreignEntries.clear();
+    this.forgetReadAhead();
+    this.timesForgotten++;
   }
 
   /** Makes the next look at a target ask the server again. It is called after DDL. */
   forgetTargets(): void {
     this.targets.clear();
+    this.timesForgotten++;
     this.allTargets = undefined;
   }
 
@@ -275,14 +313,12 @@ export class Catalog implements SinkTables {
   async create(name: TargetName, columns: readonly NewColumn[], key: readonly string[]): Promise<void> {
     await this.dialect.createSchema(this.session, name.schema);
     await this.dialect.createTable(this.session, name, columns, key);
-    this.targets.delete(keyOf(name));
-    this.allTargets = undefined;
+    this.forgetTarget(name);
   }
 
   async drop(name: TargetName): Promise<void> {
     await this.session.define(`DROP TABLE IF EXISTS ${qualified(this.dialect.quote, name)}`);
-    this.targets.delete(keyOf(name));
-    this.allTargets = undefined;
+    this.forgetTarget(name);
   }
 
   /** Tells whether any row of the target meets one of the conditions. */
@@ -292,7 +328,13 @@ export class Catalog implements SinkTables {
     return (await this.session.query(sql)).count > 0;
   }
 
-  private get records(): readonly Pick<TableRecords<unknown>, 'changedTables' | 'markStored'>[] {
+  private forgetTarget(name: TargetName): void {
+    this.targets.delete(keyOf(name));
+    this.allTargets = undefined;
+    this.timesForgotten++;
+  }
+
+  private get records(): readonly Pick<TableRecords<unknown>, 'revision' | 'changedTables' | 'markStored'>[] {
     return [this.entries, this.registry, this.states.records, this.rebuilt, this.suspended, this.ownNotes];
   }
 }

@@ -17,6 +17,7 @@ import {
   type TargetColumn,
   type TargetName,
 } from '../target/dialect.js';
+import { listed } from '../target/statement-rows.js';
 import type { Entry } from './entries.js';
 
 const FORMAT = 3;
@@ -158,11 +159,13 @@ export class MetadataTables {
     return this.selectTables(`sink = '${this.sink}'`);
   }
 
-  /** Returns the tables of other sinks that go to this target. */
-  async foreignEntries(target: TargetName): Promise<ForeignEntry[]> {
-    if (!this.areCreated) return [];
-    const documents = await this.selectTables(`target = '${this.targetId(target)}' AND sink <> '${this.sink}'`);
-    return documents.flatMap(({ entry, topic }) => (entry ? [{ entry, topic }] : []));
+  /** Returns, for the id of each target, the tables of other sinks that go to it. */
+  async foreignEntries(ids: readonly string[]): Promise<Map<string, ForeignEntry[]>> {
+    const found = new Map(ids.map((id): [string, ForeignEntry[]] => [id, []]));
+    if (!this.areCreated || ids.length === 0) return found;
+    for (const { entry, topic } of await this.selectTables(`sink <> '${this.sink}' AND target IN (${listOf(ids)})`))
+      if (entry) found.get(this.targetId(entry.target))?.push({ entry, topic });
+    return found;
   }
 
   async saveDocuments(documents: readonly TableDocument[]): Promise<void> {
@@ -190,8 +193,9 @@ export class MetadataTables {
 
   /** Returns the owner of each of these rows that has one. */
   async owners(ids: readonly string[]): Promise<Map<string, string>> {
-    const list = ids.map((id) => `'${id}'`).join(', ');
-    const { rows } = await this.session.query(`SELECT id, owner FROM ${this.quoted('owners')} WHERE id IN (${list})`);
+    const { rows } = await this.session.query(
+      `SELECT id, owner FROM ${this.quoted('owners')} WHERE id IN (${listOf(ids)})`,
+    );
     return new Map(rows.map(({ id, owner }) => [id ?? '', owner ?? '']));
   }
 
@@ -242,7 +246,7 @@ export class MetadataTables {
 
   private async remove(kind: MetadataTable, ids: readonly string[]): Promise<void> {
     if (ids.length === 0) return;
-    await this.session.query(`DELETE FROM ${this.quoted(kind)} WHERE id IN (${ids.map((id) => `'${id}'`).join(', ')})`);
+    await this.session.query(`DELETE FROM ${this.quoted(kind)} WHERE id IN (${listOf(ids)})`);
   }
 
   private async put(kind: MetadataTable, rows: readonly string[][]): Promise<void> {
@@ -251,8 +255,13 @@ export class MetadataTables {
     const columns = TABLES[kind].map(
       (name): TargetColumn => ({ ...type, name, isNullable: false, hasDefault: false, isGenerated: false }),
     );
-    await this.dialect.insert(this.session, { target: this.nameOf(kind), columns, rows }, 1);
+    await this.dialect.insert(this.session, { target: this.nameOf(kind), columns, rows: listed(rows) }, 1);
   }
+}
+
+/** Ids are hexadecimal digits, so they need no escapes. */
+function listOf(ids: readonly string[]): string {
+  return ids.map((id) => `'${id}'`).join(', ');
 }
 
 /** In format 1 the document was the entry itself. */

@@ -100,6 +100,7 @@ export class TargetStore {
         await fence.guard?.(catalog);
         if (!isThere && tokens) await metadata.create();
         const value = await work(catalog, cursors);
+        catalog.forgetReadAhead();
         if (catalog.hasChanges) cursors.note(partition, {});
         if (cursors.changed.length > 0) {
           await catalog.save();

@@ -3,6 +3,9 @@ import { digest } from '../../../core/digest.js';
 import type { ReferentialAction } from '../../../core/table-source.js';
 import type { Quoting, Session } from '../../../database/database.js';
 import type { DataType } from '../../../sql/ddl/tree.js';
+import type { RowValues, Value } from './statement-rows.js';
+
+export type { Value };
 
 export type TargetName = { readonly schema: string; readonly name: string };
 
@@ -106,13 +109,10 @@ export interface Alterations {
   addKey?: readonly string[];
 }
 
-/** This is a value on its way to the target, as the text that its column reads. */
-export type Value = string | null;
-
 export interface Rows {
   readonly target: TargetName;
   readonly columns: readonly TargetColumn[];
-  readonly rows: readonly (readonly Value[])[];
+  readonly rows: RowValues;
 }
 
 /** A dialect holds all that differs between PostgreSQL and MySQL. */
@@ -125,6 +125,8 @@ export interface Dialect {
   /** Returns the nearest name that the server can hold. Different names stay different. */
   fitName(name: string, kind: 'schema' | 'table' | 'column'): string;
   describe(session: Session, name: TargetName): Promise<Target | undefined>;
+  /** Asks about many tables at once. It leaves out those that are missing, and those that `describe` would refuse. */
+  describeAll(session: Session, names: readonly TargetName[]): Promise<Target[]>;
   tables(session: Session): Promise<TargetName[]>;
   /** Returns the tables that have triggers. */
   triggers(session: Session): Promise<Pick<Target, 'schema' | 'name' | 'triggers'>[]>;
@@ -159,6 +161,8 @@ export interface Dialect {
 
   /** Does the last step of encoding, for a value that has been found to fit. */
   encode(text: string, source: ColumnType, column: TargetColumn): Value;
+  /** Tells whether `encode` leaves alone each value of such a column that `surelyFits`. */
+  takesVerbatim(source: ColumnType, column: TargetColumn): boolean;
   literal(value: Value, column: Pick<TargetColumn, 'baseType' | 'family'>): string;
   /** Works like `literal`, but gives a form that may follow DEFAULT. */
   defaultLiteral(value: string, column: Pick<TargetColumn, 'baseType' | 'family'>): string;
