@@ -1,6 +1,6 @@
 import { callOf, SINKS, startRelay } from '../relay/relay.js';
 import { ratioOf } from '../report/statistics.js';
-import { AS_NATIVE, requireSameRows } from '../rig/mirror.js';
+import { AS_NATIVE, COLUMNS, requireSameRows } from '../rig/mirror.js';
 import { startPostgres } from '../rig/postgres.js';
 import { type Bench, byContender, type Findings, repeat, requireEqual } from './measure.js';
 
@@ -10,7 +10,7 @@ const ROWS = 15_000;
 /** A whole call, by the clock, since each call learns anew what its tables are. The rows take the tables in turn. */
 export async function tables(bench: Bench): Promise<Findings> {
   const few = await ratesOver(bench, FEW, bench.effort.warmUps);
-  // Making the tables warms the process up.
+  // The first row of each table warms the process up.
   const many = await ratesOver(bench, MANY, 0);
   return {
     figures: byContender('Changes a second into PostgreSQL, in a whole call', {
@@ -35,9 +35,11 @@ async function ratesOver({ rig, format, effort }: Bench, count: number, warmUps:
     return rows / wallSeconds;
   };
 
+  await postgres.sql('SET synchronous_commit = off; CREATE SCHEMA shop');
+  for (const { table } of topic.tables) await postgres.sql(`CREATE TABLE shop.${table.name} (${COLUMNS.postgres})`);
   await rig.state.forget();
   const rates = await relay.during(async () => {
-    // One row for each table makes the mirror create it.
+    // With a row of each, the mirror has stored what it knows of every table.
     await rateOf(count);
     return repeat(warmUps + effort.runs, () => rateOf(ROWS));
   });

@@ -11,20 +11,17 @@ import type { Topic } from './topic.js';
 export type Server = Postgres | Mysql;
 
 const WATCH_EVERY_MS = 10;
-const EMPTY_TABLE = {
-  postgres: `
-    DROP SCHEMA IF EXISTS shop, public CASCADE; CREATE SCHEMA shop; CREATE SCHEMA public;
-    CREATE TABLE shop.orders (
-      id bigint PRIMARY KEY, order_no text, customer_id integer, status text, quantity integer, total numeric(12, 2),
-      currency text, city text, address text, note text, placed_at timestamp, updated_at timestamptz
-    )`,
+export const COLUMNS = {
+  postgres: `id bigint PRIMARY KEY, order_no text, customer_id integer, status text, quantity integer, total numeric(12, 2),
+    currency text, city text, address text, note text, placed_at timestamp, updated_at timestamptz`,
+  mysql: `id bigint PRIMARY KEY, order_no varchar(32), customer_id int, status varchar(16), quantity int, total decimal(12, 2),
+    currency char(3), city varchar(64), address varchar(255), note text, placed_at datetime(6), updated_at timestamp NULL`,
+};
+const EMPTY_SCHEMA = {
+  postgres: 'DROP SCHEMA IF EXISTS shop, public CASCADE; CREATE SCHEMA shop; CREATE SCHEMA public',
   // The database stays, since a connection that has it as its default would lose that.
-  mysql: `
-    CREATE DATABASE IF NOT EXISTS shop; DROP TABLE IF EXISTS shop.orders, shop._dts_relay_cursors, shop._dts_relay_tables;
-    CREATE TABLE shop.orders (
-      id bigint PRIMARY KEY, order_no varchar(32), customer_id int, status varchar(16), quantity int, total decimal(12, 2),
-      currency char(3), city varchar(64), address varchar(255), note text, placed_at datetime(6), updated_at timestamp NULL
-    )`,
+  mysql: `CREATE DATABASE IF NOT EXISTS shop;
+    DROP TABLE IF EXISTS shop.orders, shop._dts_relay_cursors, shop._dts_relay_tables`,
 };
 const PLAIN_COLUMNS = 'id, order_no, customer_id, status, quantity, total, currency, city, address, note';
 
@@ -38,7 +35,7 @@ export const AS_NATIVE = {
 let lastExpected: { readonly changes: number; readonly rows: readonly Row[] } | undefined;
 
 export async function emptyMirror(server: Server): Promise<void> {
-  await server.sql(EMPTY_TABLE[server.type]);
+  await server.sql(`${EMPTY_SCHEMA[server.type]}; CREATE TABLE shop.orders (${COLUMNS[server.type]})`);
 }
 
 /**
