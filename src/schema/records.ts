@@ -72,7 +72,7 @@ export function indexWhere<T>(test: (record: T, table: TableName) => unknown): I
 }
 
 /** Tells whether two values would be stored alike. It makes no text, and a part that both share costs nothing. */
-function isSameJson(a: unknown, b: unknown): boolean {
+export function isSameJson(a: unknown, b: unknown): boolean {
   if (a === b) return true;
   if (typeof a !== 'object' || typeof b !== 'object' || !a || !b) return false;
   if (Array.isArray(a) || Array.isArray(b))

@@ -32,7 +32,8 @@ import { MirrorWriter } from './writer.js';
 
 /** Keeps tables in PostgreSQL or MySQL equal to the source's. Rows are committed together with the cursor rows. */
 export class MirrorSink implements Sink {
-  readonly batchSize = 5000;
+  /** The more changes a batch has, the more of them are folded away, and the fewer round trips each one costs. */
+  readonly batchSize = 10_000;
   readonly cursorTable: CursorTable = {
     read: (partition, signal) => this.use(signal, (session) => this.store.cursorRow(session, partition)),
     replace: (partition, token, row, signal, acceptance) => this.replace(partition, token, row, signal, acceptance),

@@ -14,7 +14,7 @@ const RELATIONS = `SELECT w.place, c.oid, c.relhastriggers OR c.relkind = 'p' AS
     SELECT json_build_array(conname, conkey) FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p') AS main,
     CASE WHEN c.relhastriggers THEN (
       SELECT json_agg(json_build_array(tgname, ${FIRES})) FROM pg_trigger WHERE tgrelid = c.oid) END AS triggers
-  FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS w(schema, name, place), LATERAL (
+  FROM unnest($1::name[], $2::name[]) WITH ORDINALITY AS w(schema, name, place), LATERAL (
     SELECT oid, relkind, relhastriggers FROM pg_class WHERE relname = w.name AND relkind IN ('r', 'p')
       AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = w.schema) LIMIT 1) c`;
 

@@ -55,20 +55,17 @@ export async function bind(catalog: Catalog, change: RowChange, rowContext: RowC
 
   const wasThere = known?.origin === 'created' || known?.origin === 'found';
   const origin = !existing || known?.origin === 'creating' ? 'created' : wasThere ? known.origin : 'found';
-  let entry: Entry = { ...blankEntry(source, name, origin), ...catalog.entry(source), origin };
+  let entry: Entry = Object.assign(blankEntry(source, name, origin), catalog.entry(source), { origin });
   if (!existing) entry = await create(catalog, entry, change, key);
   const drift = new Drift(catalog, table, entry, (await catalog.target(name)) as Target, rowContext);
-  const shape = { ...(await drift.reconcile()), projection: projectionOf(table) };
+  const shape = Object.assign(await drift.reconcile(), { projection: projectionOf(table) });
   const fault =
     entry.shapedBy && shapingFault(settings.context.shaping, source, entry.shapedBy, sourceColumnsOf(entry));
   if (fault && settings.provesTables) throw new Unproven([source], fault, { keepsChange: true });
   const sourceKey = await followKey(catalog, table, key ?? [], entry, rowContext);
   const target = (await catalog.target(name)) as Target;
   const ownership = key ? await ownershipOf(catalog, entry, target, merged) : undefined;
-  catalog.entries.set(source, {
-    ...entry,
-    ...shape,
-    ...ownership?.notes,
+  const learnt: Partial<Entry> = {
     isComplete: true,
     isUnsettled: undefined,
     madeWith: madeWith(settings, table, entry),
@@ -76,7 +73,9 @@ export async function bind(catalog: Catalog, change: RowChange, rowContext: RowC
     hasKeyChanged: entry.hasKeyChanged || (entry.key && String(entry.key) !== String(sourceKey)) || undefined,
     shapedBy: shapedBy(settings.context.shaping, source, sourceNamesOf(catalog.registry, source, shape)),
     keptDeleted: settings.deletes === 'hard' ? entry.keptDeleted : settings.deletes,
-  });
+  };
+  // Spreading so many fields is several times slower, which counts with thousands of tables.
+  catalog.entries.set(source, Object.assign({}, entry, shape, ownership?.notes, learnt));
   await requireVisibleParents(catalog, source, rowContext.isLoaded);
 
   const bound = table.columns.map((column) => findColumn(dialect, target, column.name));

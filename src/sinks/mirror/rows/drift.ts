@@ -5,6 +5,7 @@ import { judgeUnannounced } from '../../../schema/column-types.js';
 import { keepsValues } from '../../../schema/conversions.js';
 import { forgetDefinition } from '../../../schema/facts.js';
 import { label, named } from '../../../schema/names.js';
+import { isSameJson } from '../../../schema/records.js';
 import { type KnownColumn, knownOf } from '../../../schema/shape.js';
 import { Unproven } from '../../../schema/states.js';
 import { DROP, findPending, isLateForDrop, withoutPending } from '../ddl/pending.js';
@@ -112,11 +113,10 @@ export class Drift {
       !holds(existing, column)
     )
       this.widen(existing, column);
-    return {
-      ...known,
-      type: column.type,
-      dataType: column.dataType ?? (known.type === column.type ? known.dataType : undefined),
-    };
+    const dataType = column.dataType ?? (known.type === column.type ? known.dataType : undefined);
+    // Nearly every column is as it was, and copying them all would be most of a binding's time.
+    const isSame = known.type === column.type && isSameJson(known.dataType, dataType);
+    return isSame ? known : { ...known, type: column.type, dataType };
   }
 
   /** Tells whether the column's new type, which no DDL has announced, has left every stored value as it was. */
