@@ -30,7 +30,8 @@ type Rates = Record<string, number[]>;
 /** The order table into each database, by the clock, since the database's work counts too. */
 export async function mirror(bench: Bench): Promise<Findings> {
   const { rig, effort } = bench;
-  const { isFull, changes, fewerChanges, warmUps, runs, fewerRuns } = effort;
+  const { isFull, changes, fewerChanges, runs, fewerRuns } = effort;
+  const warmUps = isFull ? 2 : 1;
   const postgres = await rig.postgres();
   const near = await beside(bench, placeOf(postgres), { changes: isFull ? changes : fewerChanges, warmUps, runs });
   Object.assign(near, await rowByRow(bench, placeOf(postgres)));
@@ -40,7 +41,7 @@ export async function mirror(bench: Bench): Promise<Findings> {
   const { port } = await rig.proxies.open(postgres.port, { roundTripMs: ROUND_TRIP_MS });
   const far = await beside(bench, { server: postgres, port }, { changes: fewerChanges, warmUps: 1, runs: fewerRuns });
   const mysql = await startMysql();
-  const intoMysql = await beside(bench, placeOf(mysql), { changes, warmUps: 2, runs });
+  const intoMysql = await beside(bench, placeOf(mysql), { changes, warmUps: 1, runs });
   await Promise.all([mysql.stop(), stopFlink(bench)]);
   return {
     figures: {

@@ -9,9 +9,10 @@ const ROWS = 15_000;
 
 /** A whole call, by the clock, since each call learns anew what its tables are. The rows take the tables in turn. */
 export async function tables(bench: Bench): Promise<Findings> {
-  const few = await ratesOver(bench, FEW, bench.effort.warmUps);
+  const { warmUps, runs, fewerRuns } = bench.effort;
+  const few = await ratesOver(bench, FEW, warmUps, runs);
   // The first row of each table warms the process up.
-  const many = await ratesOver(bench, MANY, 0);
+  const many = await ratesOver(bench, MANY, 0, fewerRuns);
   return {
     figures: byContender('Changes a second into PostgreSQL, in a whole call', {
       '5 tables': few,
@@ -23,7 +24,7 @@ export async function tables(bench: Bench): Promise<Findings> {
   };
 }
 
-async function ratesOver({ rig, format, effort }: Bench, count: number, warmUps: number): Promise<number[]> {
+async function ratesOver({ rig, format }: Bench, count: number, warmUps: number, runs: number): Promise<number[]> {
   // It has a server of its own, since so many tables would slow the later measures.
   const postgres = await startPostgres();
   const topic = await rig.tablesTopic(format, count);
@@ -41,7 +42,7 @@ async function ratesOver({ rig, format, effort }: Bench, count: number, warmUps:
   const rates = await relay.during(async () => {
     // With a row of each, the mirror has stored what it knows of every table.
     await rateOf(count);
-    return repeat(warmUps + effort.runs, () => rateOf(ROWS));
+    return repeat(warmUps + runs, () => rateOf(ROWS));
   });
   for (const { table, rows } of topic.tables)
     requireSameRows(await postgres.sql(`SELECT ${AS_NATIVE.postgres} FROM shop.${table.name} ORDER BY id`), rows);

@@ -30,7 +30,8 @@ import org.apache.flink.types.RowKind;
 
 /** The upsert sink that Flink SQL makes of a `jdbc` table with a primary key. It folds each batch by that key. */
 final class Mirror {
-  private static final int BATCH_ROWS = 5000;
+  /** This is as many as the relay takes. */
+  private static final int BATCH_ROWS = 10000;
   private static final String POSTGRES_SETTINGS = "reWriteBatchedInserts=true";
   /** Batches become one statement, and nothing is asked twice. Like the relay's, the connection has no TLS. */
   private static final String MYSQL_SETTINGS =
