@@ -14,7 +14,7 @@ const TABLE: SourceTable = {
   ],
   key: ['id'],
 };
-/** A small row takes 70 bytes of the message, with its note. */
+/** A small row takes about 70 bytes of the message, with its note. */
 const KINDS = [
   { title: '1,500,000 rows', rows: 1_500_000, noteBytes: 41 },
   { title: 'one row', rows: 1, noteBytes: MESSAGE_BYTES },
@@ -26,6 +26,8 @@ export async function message(bench: Bench): Promise<Findings> {
   const targets: Target[] = [];
   for (const { title, rows, noteBytes } of KINDS) {
     const topic = await rig.emptyTopic(format);
+    // The search for the start ends at these, as it does in any real log.
+    await topic.appendTransactions([topic.stream.heartbeat(), ...topic.stream.take(100)]);
     const [begin, statement, commit] = topic.stream.eventsOf(1);
     const note = 'Leave it "at" the door. '.repeat(noteBytes / 24 + 1).slice(0, noteBytes);
     const images = Array.from({ length: rows }, (_, id): RowImages => ({ before: null, after: { id, note } }));

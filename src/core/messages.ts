@@ -189,6 +189,13 @@ export class Messages implements Recyclable {
     this.changes[this.changeCount++] = change;
   }
 
+  /** Returns the first of so many places in `changes`, which the decoder fills when it finishes. */
+  reserveChanges(count: number): number {
+    this.changeCount += count;
+    if (this.changeCount > this.changes.length) this.changes.length = this.changeCount;
+    return this.changeCount - count;
+  }
+
   /** This is the index that the next change has within its message. */
   get nextIndex(): number {
     return this.changeCount - (this.ofRecord(this.length, RecordField.FIRST_CHANGE) | 0);

@@ -1,9 +1,9 @@
 import type { Cell } from '../core/change.js';
+import { isLongText, quotedPieces } from '../core/long-text.js';
 import { TextMemory } from '../kernel/text-memory.js';
 
 /** For longer text, the runtime's own encoder is faster. */
 const SHORT_TEXT = 160;
-const PIECE_LENGTH = 32_768;
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
 
@@ -59,20 +59,8 @@ export class JsonWriter extends TextMemory {
 
   string(text: string): void {
     const { length } = text;
-    if (length > PIECE_LENGTH) this.longString(text);
+    if (isLongText(text)) for (const piece of quotedPieces(text)) this.text(piece);
     else if (length > SHORT_TEXT || !this.shortString(text, length)) this.text(JSON.stringify(text));
-  }
-
-  /** Goes piece by piece, so that no second copy of the whole text is made. */
-  private longString(text: string): void {
-    this.char(QUOTE);
-    for (let from = 0, to = 0; from < text.length; from = to) {
-      to = from + PIECE_LENGTH;
-      // The two halves of a surrogate pair must stay together.
-      if ((text.codePointAt(to - 1) ?? 0) > 0xffff) to++;
-      this.text(JSON.stringify(text.slice(from, to)).slice(1, -1));
-    }
-    this.char(QUOTE);
   }
 
   private ascii(text: string): void {

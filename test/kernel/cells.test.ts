@@ -9,7 +9,7 @@ import { OUTPUTS } from '../../src/outputs/output.js';
 import { format as alibaba } from '../../src/sources/alibaba-avro/format.js';
 import { format as tencent } from '../../src/sources/tencent-protobuf/format.js';
 import * as a from '../sources/alibaba-bytes.js';
-import { kafkaRecord, readOne } from '../sources/records.js';
+import { haltOf, kafkaRecord, readOne } from '../sources/records.js';
 import * as t from '../sources/tencent-bytes.js';
 import { wire } from '../transform/rig.js';
 
@@ -66,6 +66,28 @@ it('leaves the text of a large message to the host, since its JSON could be six 
   const { changes } = readOne(tencent, t.whole(t.dml({ columns: [['v', 'longtext']], rows })));
   expect(changes.map(({ after }) => after[0] === '\x01'.repeat(500_000))).toEqual(rows.map(() => true));
   expect(new Set(changes.map(({ slab }) => slab.bytes.length))).toEqual(new Set([128 * 1024]));
+});
+
+it('checks all the small rows of a large message at once, and decodes each when it is asked for', () => {
+  const noteOf = (id) => `"${id}" `.repeat(150);
+  const rows = Array.from({ length: 9000 }, (_, id) => ({ after: [t.int(id), t.string(noteOf(id))] }));
+  const messageOf = (own) =>
+    t.whole(
+      t.dml({
+        columns: [
+          ['id', 'int'],
+          ['note', 'text'],
+        ],
+        rows: own,
+      }),
+    );
+  const { changes } = readOne(tencent, messageOf(rows));
+  expect(changes.some((change) => change instanceof CellRow)).toBe(false);
+  const isWrong = (change, id) =>
+    !nativeText(change, 0).includes(JSON.stringify({ id, note: noteOf(id) })) || change.index !== id;
+  expect([changes.length, changes.findIndex(isWrong), changes[5].after]).toEqual([9000, -1, [5, noteOf(5)]]);
+  const damaged = messageOf([...rows, { after: [t.int(0), t.string(Buffer.of(0xff))] }]);
+  expect(haltOf(() => readOne(tencent, damaged)).message).toContain('in column note');
 });
 
 it("keeps two partitions' rows in different slabs", () => {

@@ -16,8 +16,9 @@ export class Fifo<T> {
     this.items.push(item);
   }
 
-  pushAll(items: readonly T[]): void {
-    this.items = this.items.slice(this.start).concat(items);
+  /** It may keep the array, so the caller must not use that again. */
+  pushAll(items: T[]): void {
+    this.items = this.length === 0 ? items : this.items.slice(this.start).concat(items);
     this.start = 0;
   }
 

@@ -1,6 +1,7 @@
-import { createHash } from 'node:crypto';
+import { createHash, type Hash } from 'node:crypto';
 import type { KafkaRecord } from '../../core/broker.js';
 import type { Change } from '../../core/change.js';
+import { isLongText, quotedPieces } from '../../core/long-text.js';
 import type { Message } from '../../core/messages.js';
 import { crc32c } from '../../kernel/checksum.js';
 
@@ -45,10 +46,22 @@ export function fingerprint(change: Change): string {
       ? [change.database, change.sql]
       : [change.table.database, change.table.name, change.row, change.before, change.after];
   const { position, time } = change.origin;
-  return createHash('sha256')
-    .update(JSON.stringify([change.op, position, time, content]))
-    .digest('base64url')
-    .slice(0, 22);
+  const hash = createHash('sha256');
+  if (change.op !== 'ddl' && [change.before, change.after].some((image) => image?.some(isLongText)))
+    hashJson(hash, [change.op, position, time, content]);
+  else hash.update(JSON.stringify([change.op, position, time, content]));
+  return hash.digest('base64url').slice(0, 22);
+}
+
+/** Hashes what `JSON.stringify` would give, without making a copy of a long text. */
+function hashJson(hash: Hash, value: unknown): void {
+  if (isLongText(value)) for (const piece of quotedPieces(value)) hash.update(piece);
+  else if (!Array.isArray(value)) hash.update(JSON.stringify(value ?? null));
+  else {
+    hash.update('[');
+    for (const [at, item] of value.entries()) hashJson(at > 0 ? hash.update(',') : hash, item);
+    hash.update(']');
+  }
 }
 
 function summaryOf(change: Change, reached: number): NonNullable<Watermark['last']> {

@@ -29,6 +29,8 @@ export class ProtoRows extends RowReader<Column> {
   private op: RowChange['op'] = 'insert';
   private rowCount = 0;
   private firstRow = 0;
+  /** These make rows. They wait until the kernel has let go of its copy of the message, which may be large. */
+  private readonly unmade: (() => void)[] = [];
 
   constructor(private readonly wants: Wants) {
     super();
@@ -65,6 +67,11 @@ export class ProtoRows extends RowReader<Column> {
     }
   }
 
+  override release(): void {
+    super.release();
+    for (const make of this.unmade.splice(0)) make();
+  }
+
   protected readInKernel(from: number, op: RowChange['op']): number {
     return kernel.calls.readProtoRow(from, op !== 'insert', op !== 'delete');
   }
@@ -90,20 +97,28 @@ export class ProtoRows extends RowReader<Column> {
     const { op, rowCount } = this;
     const { input } = kernel;
     const first = messages.nextIndex;
-    const starts = new Array<number>(rowCount + 1);
+    const starts = new Int32Array(rowCount + 1);
     // The kernel gets only one row's bytes then, since the message may be large.
     const readLate = (row: number): Images =>
-      this.readLate(input.subarray(starts[row], starts[row + 1]), shape, 0, rows as LateRows);
-    let rows: LateRows | undefined;
+      this.readLate(input.subarray(starts[row], starts[row + 1]), shape, 0, groups[0]?.rows as LateRows);
+    // A value can reveal a column's type, and the rows from there on then have another table.
+    const groups: { readonly from: number; readonly rows: LateRows }[] = [];
     for (let row = 0, end = this.firstRow; row < rowCount; row++) {
       const from = kernel.calls.findProtoRow(end);
       end = kernel.words[Word.END] as number;
       starts[row] = from;
       starts[row + 1] = end;
       if (shape.isWanted) this.checkRow(shape, from, op);
-      if (rows?.table !== shape.table) rows = new LateRows(op, shape.table, messages, event, first, readLate);
-      messages.addChange(new LateRow(rows, row));
+      if (groups.at(-1)?.rows.table !== shape.table)
+        groups.push({ from: row, rows: new LateRows(op, shape.table, messages, event, first, readLate) });
     }
+    const at = messages.reserveChanges(rowCount);
+    this.unmade.push(() => {
+      for (const [index, { from, rows }] of groups.entries()) {
+        const to = groups[index + 1]?.from ?? rowCount;
+        for (let row = from; row < to; row++) messages.changes[at + row] = new LateRow(rows, row);
+      }
+    });
   }
 
   /** Every event repeats its list of columns, which is parsed only when its bytes change. */

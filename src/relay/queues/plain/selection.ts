@@ -8,7 +8,7 @@ import type { Boundaries } from './boundaries.js';
 
 /** What one sink gets of a chunk. */
 export interface Selection {
-  readonly items: readonly Change[];
+  readonly items: Change[];
   readonly boundaries: readonly number[];
   /** The selector has failed at this change, and the items end before it. */
   readonly failure?: { readonly change: Change; readonly error: RelayError };
@@ -22,10 +22,15 @@ export function select(
   boundaries: Boundaries,
 ): Selection {
   const { messages } = decoded;
-  const items: Change[] = [];
+  // Growing a list is slow, and leaves garbage of twice its size.
+  const items = new Array<Change>(
+    (messages.ofRecord(last, RecordField.FIRST_CHANGE) - messages.ofRecord(first, RecordField.FIRST_CHANGE)) | 0,
+  );
+  let count = 0;
+  let failure: Selection['failure'];
   const passedUpTo = lastPassedOffset(cursor);
   const lastEvent = messages.ofRecord(last, RecordField.FIRST_EVENT) | 0;
-  for (let event = messages.ofRecord(first, RecordField.FIRST_EVENT) | 0; event < lastEvent; event++) {
+  for (let event = messages.ofRecord(first, RecordField.FIRST_EVENT) | 0; event < lastEvent && !failure; event++) {
     const record = messages.ofEvent(event, EventField.RECORD) | 0;
     const kind = messages.ofEvent(event, EventField.KIND) | 0;
     const shard = messages.shards[record] as string;
@@ -44,11 +49,13 @@ export function select(
       try {
         item = cursor.skips && isSkipped(cursor, offset, change.index) ? undefined : selector(change);
       } catch (error) {
-        return { items, boundaries: boundaries.take(), failure: { change, error: toRelayError(error) } };
+        failure = { change, error: toRelayError(error) };
+        break;
       }
       boundaries.addChange(change, transaction, offset, item !== undefined);
-      if (item) items.push(item);
+      if (item) items[count++] = item;
     }
   }
-  return { items, boundaries: boundaries.take() };
+  items.length = count;
+  return { items, boundaries: boundaries.take(), failure };
 }
