@@ -20,13 +20,14 @@ describe.each(FORMATS)('with %s', (format) => {
     const { source, hook, addSink, drain } = await startRig(format);
     let requests = 0;
     // Its refusals make the relay write the same changes again, long after the other sink has passed them.
-    const slow = await addSink('slow', { batch: '300', answer: () => sleep(15, ++requests % 7 === 0 ? 413 : 200) });
+    const answer = ({ changes }) => sleep(15, ++requests % 7 === 0 && changes.length > 100 ? 413 : 200);
+    const slow = await addSink('slow', { batch: '300', answer });
     const notes = Array.from({ length: 4000 }, (_, row) => noteOf(row));
     for (const note of notes) source.insert(1, { note });
     const recycled = spyOnRecycling();
     expect(codes(await drain())).toEqual([]);
     for (const receiver of [hook, slow]) {
-      const changes = receiver.changes();
+      const { changes } = receiver;
       expect([changes.length, changes.findIndex(({ after }, at) => after.note !== notes[at])]).toEqual([4000, -1]);
     }
     expect(recycled.mock.calls.length).toBeGreaterThan(3);

@@ -9,7 +9,7 @@ import type { Boundaries } from './boundaries.js';
 /** What one sink gets of a chunk. */
 export interface Selection {
   readonly items: Change[];
-  readonly boundaries: readonly number[];
+  readonly boundaries: number[];
   /** The selector has failed at this change, and the items end before it. */
   readonly failure?: { readonly change: Change; readonly error: RelayError };
 }
