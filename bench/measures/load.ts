@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { copyFileSync, statSync, writeFileSync } from 'node:fs';
+import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { buildRelay, SINKS } from '../relay/relay.js';
+import { buildRelay, SINKS, withoutCodeCache } from '../relay/relay.js';
 import { ratioOf, spreadOf } from '../report/statistics.js';
 import { type Bench, type Findings, repeat } from './measure.js';
 
@@ -22,9 +22,7 @@ export async function load({ rig, format, effort }: Bench): Promise<Findings> {
   const bundle = await buildRelay(rig.folder, format, { sinks: { out: SINKS.log } });
   const nothing = join(rig.folder, 'empty.cjs');
   writeFileSync(nothing, '');
-  // A function gets no use of the code cache if it runs on another Node than its build did.
-  const alone = join(rig.folder, 'alone.cjs');
-  copyFileSync(bundle, alone);
+  const alone = withoutCodeCache(rig.folder, bundle);
   const pairs = await repeat(effort.runs * STARTS_IN_A_RUN, async () => [
     await millisecondsToRun(bundle),
     await millisecondsToRun(nothing),

@@ -1,4 +1,5 @@
 import { runKcat } from '../peers/kcat.js';
+import { buildRelay, SINKS, startBundle, withoutCodeCache } from '../relay/relay.js';
 import { ratioOf, type Spread, spreadOf } from '../report/statistics.js';
 import { coldPass, FLINK, PLAIN, passesInTurns, RELAY, startersOf, warmFlink } from './drain.js';
 import { type Bench, byContender, type Findings, repeat, type Target } from './measure.js';
@@ -24,11 +25,13 @@ export async function rate(bench: Bench): Promise<Findings> {
       starts[name].push(await contender.during(() => coldPass(contender, rig, topic)));
     }
   }
+  const alone = withoutCodeCache(rig.folder, await buildRelay(rig.folder, format, { sinks: { out: SINKS.log } }));
+  const uncached = await repeat(effort.runs, () => startBundle(alone).during((own) => coldPass(own, rig, topic)));
   const [relay, plain] = [await starters[RELAY](), await starters[PLAIN]()];
   const passes = await passesInTurns(bench, {
+    [RELAY]: { contender: relay, topic, warmUps: effort.longWarmUps },
     ...(effort.isFull && { [FLINK]: { contender: await warmFlink(bench), topic, warmUps: 0 } }),
     [PLAIN]: { contender: plain, topic, warmUps: effort.warmUps },
-    [RELAY]: { contender: relay, topic, warmUps: effort.longWarmUps },
   });
   await Promise.all([relay.stop(), plain.stop()]);
   const kcat = await repeat(effort.runs, async () => topic.changes / (await runKcat(topic)));
@@ -41,7 +44,10 @@ export async function rate(bench: Bench): Promise<Findings> {
     ...byContender(RATE_FIGURES.cold, { ...cold, [KCAT]: kcat }),
     ...ratiosToPeers(RATE_FIGURES.cold, cold),
     ...byContender(RATE_FIGURES.wall, wall),
-    ...byContender(RATE_FIGURES.first, first),
+    ...byContender(RATE_FIGURES.first, {
+      ...first,
+      'dts-relay, no code cache': uncached.map((run) => run.firstChangeMs),
+    }),
   };
   const over = (values: Record<string, number[]>, peer: string) => values[peer] && ratioOf(values[RELAY], values[peer]);
   const targets: Target[] = [

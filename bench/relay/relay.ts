@@ -1,4 +1,4 @@
-import { mkdtempSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
@@ -55,8 +55,19 @@ export async function buildRelay(folder: string, format: FormatName, settings: S
   return bundles.get(text);
 }
 
+/** Returns a copy of the bundle alone. A function gets no use of the code cache if it runs on another Node than its build did. */
+export function withoutCodeCache(folder: string, bundle: string): string {
+  const alone = join(folder, 'alone.cjs');
+  copyFileSync(bundle, alone);
+  return alone;
+}
+
+export function startBundle(bundle: string): Contender {
+  return new Contender('dts-relay', [process.execPath, pathOf('host.cjs'), bundle]);
+}
+
 export async function startRelay(folder: string, format: FormatName, settings: Settings): Promise<Contender> {
-  return new Contender('dts-relay', [process.execPath, pathOf('host.cjs'), await buildRelay(folder, format, settings)]);
+  return startBundle(await buildRelay(folder, format, settings));
 }
 
 export function startUnbundledRelay(folder: string, format: FormatName, settings: Settings, flags: string[] = []) {

@@ -43,7 +43,9 @@ export function chart({ findings }: Results): string {
       const contender = name.slice(figure.length + 2);
       y += ROW_HEIGHT;
       parts.push(text(MARGIN, y, contender));
-      parts.push(...columns.flatMap((figures, at) => bar(xOf(at), y, figures[name], scale, contender === RELAY)));
+      parts.push(
+        ...columns.flatMap((figures, at) => bar(xOf(at), y, figures[name], scale, contender.startsWith(RELAY))),
+      );
     }
   }
   return [

@@ -23,11 +23,12 @@ export abstract class MessageDecoder implements Decoder {
     messages.beginRecord(view);
     try {
       const headless = this.append(view, messages);
-      messages.endRecord();
-      return headless ?? messages.messageAt(0);
+      if (headless) return headless;
     } finally {
       this.finish();
     }
+    messages.endRecord();
+    return messages.messageAt(0);
   }
 
   protected haltFor(error: unknown, offset: number): RelayError {

@@ -3,6 +3,12 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { giveBack, takeMemory } from '../../src/core/memory-pool.js';
 import { Messages } from '../../src/core/messages.js';
 import { nativeText } from '../../src/outputs/native.js';
+import { cursorAt } from '../../src/relay/position/cursor.js';
+import { PlainBuffer } from '../../src/relay/queues/plain/buffer.js';
+import { Chunk } from '../../src/relay/reading/chunk.js';
+import { DecodedRecords } from '../../src/relay/reading/decoded-records.js';
+import { readSizes } from '../../src/relay/reading/read-sizes.js';
+import { Recycler } from '../../src/relay/reading/recycler.js';
 import { loadFormat } from '../../src/sources/formats.js';
 import { codes, startRig } from '../support/rig.js';
 import { FORMATS, Source } from '../support/source.js';
@@ -57,6 +63,22 @@ describe.each(FORMATS)('with %s', (format) => {
     change.slab.recycle();
     expect(() => change.after).toThrow(TypeError);
   });
+});
+
+it('an empty chunk that ends at the cursor is kept until the sink has taken it', () => {
+  const recycled = spyOnRecycling();
+  const place = { offset: 7 };
+  const reader = { connection: { log: { partition: 0 } }, sizes: readSizes(1, 500), subscribe() {} };
+  const buffer = new PlainBuffer({ call: { now: 0 }, reader, cursor: cursorAt('c', 7), wake() {} }, true, true);
+  const decoded = new DecodedRecords(new Messages('alibaba-avro', 0));
+  const chunk = new Chunk({ from: place, to: place, decoded, first: 0, last: 0, end: 7, checkedAt: 0 });
+  const recycler = new Recycler(1000);
+  recycler.add(chunk);
+  buffer.offer(chunk);
+  recycler.recycle([buffer.doneBefore]);
+  expect(buffer.select((change) => change).items).toEqual([]);
+  recycler.recycle([buffer.doneBefore]);
+  expect(recycled).toHaveBeenCalledOnce();
 });
 
 it('a view of memory that has been given back is empty', () => {

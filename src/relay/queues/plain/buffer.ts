@@ -39,7 +39,9 @@ export class PlainBuffer extends SinkBuffer {
   }
 
   get doneBefore(): number | undefined {
-    return this.forgetsPassed ? this.cursor.offset : undefined;
+    if (!this.forgetsPassed) return undefined;
+    // A chunk that waits may be empty, and so end at the cursor.
+    return Math.min(this.cursor.offset, (this.nextChunk?.to.offset ?? Number.POSITIVE_INFINITY) - 1);
   }
 
   protected get pendingBytes(): number {

@@ -22,12 +22,14 @@ const [SPACE, MINUS, POINT, ZERO, CAPITAL_Z] = [0x20, 0x2d, 0x2e, 0x30, 0x5a];
 /** `2026-01-05T08:00:00.000001Z` has its parts at these places. */
 const [MONTH_AT, DAY_AT, DATE_BYTES, FRACTION_AT] = [5, 8, 10, 20];
 const DAYS_OF_EVERY_MONTH = 28;
+const MICRO_DIGITS = 6;
 const NO_LIMIT = 2 ** 30 - 1;
 
 /** Returns nothing if each value of such a column needs the full check. */
 export function sureFitOf(dialect: Dialect, source: ColumnType, column: TargetColumn): SureFit | undefined {
-  const { family, size = NO_LIMIT, scale = NO_LIMIT, isFixed = false, isUnsigned = false } = column;
   const form = dialect.takesVerbatim(source, column) ? formOf(source, column) : undefined;
+  const { family, size = NO_LIMIT, isFixed = false, isUnsigned = false } = column;
+  const { scale = form === 'datetime' ? MICRO_DIGITS : NO_LIMIT } = column;
   return form && { form, size: Math.min(size, NO_LIMIT), scale: family === 'integer' ? 0 : scale, isFixed, isUnsigned };
 }
 
