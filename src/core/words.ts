@@ -1,4 +1,4 @@
-// Reads bytes as 32-bit words, which makes checksums and comparisons several times faster.
+// Reads bytes as 32-bit words, which makes comparisons several times faster.
 
 let last = new DataView<ArrayBufferLike>(new ArrayBuffer(0));
 let lastMemory = last.buffer;
@@ -12,7 +12,7 @@ export function viewOf({ buffer }: Uint8Array): DataView {
   return last;
 }
 
-/** Holds bytes that are compared or copied often. The last word is padded with zeros. */
+/** Holds bytes that are compared often. The last word is padded with zeros. */
 export class Words {
   readonly length: number;
   readonly words: Int32Array;

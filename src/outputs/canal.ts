@@ -2,7 +2,7 @@ import type { Cell, Column, ColumnType, RowChange } from '../core/change.js';
 import { javaNumber } from '../core/floats.js';
 import { Form, Stamp } from '../kernel/layout.js';
 import { foreignSpelling, withRelayMember, writeForeign } from './foreign.js';
-import { perTable, quote, type Value } from './json-parts.js';
+import { perTable, quote, remember, type Value } from './json-parts.js';
 import type { JsonWriter } from './json-writer.js';
 import { filledCell } from './rows.js';
 import { kindOf, stamp, variantOf } from './stamp.js';
@@ -66,11 +66,7 @@ export function writeCanal(out: JsonWriter, change: RowChange, epoch: number): v
   const { templates, sqlTypes } = shapeOf(change.table);
   const isWidened = sqlTypesOf(change) !== sqlTypes;
   const variant = variantOf(stamp(out, change, epoch), 2 * kindOf(change.op) + Number(isWidened));
-  let template = templates.get(variant);
-  if (!template) {
-    template = templateFor(change, isWidened);
-    templates.set(variant, template);
-  }
+  const template = templates.get(variant) ?? remember(templates, variant, templateFor(change, isWidened));
   writeForeign(out, template, change, change.op);
 }
 

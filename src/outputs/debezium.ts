@@ -1,7 +1,7 @@
 import type { Column, CommitMark, RowChange, Side } from '../core/change.js';
 import { Form, Stamp } from '../kernel/layout.js';
 import { foreignSpelling, withRelayMember, writeForeign } from './foreign.js';
-import { type Label, perTable, quote, type Value } from './json-parts.js';
+import { type Label, perTable, quote, remember, type Value } from './json-parts.js';
 import type { JsonWriter } from './json-writer.js';
 import { suffixOf } from './labels.js';
 import { filledCell, transactionIdOf } from './rows.js';
@@ -16,11 +16,7 @@ export function writeDebezium(out: JsonWriter, change: RowChange, epoch: number,
   const kind = half === undefined ? change.op : half === 'before' ? 'delete' : 'insert';
   const templates = templatesOf(change.table);
   const variant = variantOf(stamp(out, change, epoch), 2 * kindOf(kind) + (half === undefined ? 0 : 1));
-  let template = templates.get(variant);
-  if (!template) {
-    template = templateFor(change, kind, half);
-    templates.set(variant, template);
-  }
+  const template = templates.get(variant) ?? remember(templates, variant, templateFor(change, kind, half));
   writeForeign(out, template, change, kind);
 }
 

@@ -10,7 +10,7 @@ import {
 } from '../core/change.js';
 import type { BatchItem } from '../core/sink.js';
 import { Form, Stamp } from '../kernel/layout.js';
-import { perTable, quote } from './json-parts.js';
+import { perTable, quote, remember } from './json-parts.js';
 import { type JsonWriter, textOf } from './json-writer.js';
 import { MARK_SUFFIX } from './labels.js';
 import { kindOf, stamp, variantOf } from './stamp.js';
@@ -31,8 +31,13 @@ export function nativeText(change: BatchItem, epoch: number): string {
 export function rowParts(change: RowChange): string[] {
   const { parts } = templatesOf(change.table);
   const kind = rowKindOf(change);
-  const templates = parts.get(kind) ?? PARTS.map((add) => add(new TemplateBuilder(), change).build());
-  parts.set(kind, templates);
+  const templates =
+    parts.get(kind) ??
+    remember(
+      parts,
+      kind,
+      PARTS.map((add) => add(new TemplateBuilder(), change).build()),
+    );
   return templates.map((template) => textOf((out) => template.write(out, change)));
 }
 
@@ -41,11 +46,7 @@ export function writeNative(out: JsonWriter, item: BatchItem, epoch: number): vo
   const isRow = item.op !== 'ddl' && item.op !== 'commit';
   const templates = isRow ? templatesOf(item.table).changes : otherTemplates;
   const variant = variantOf(traits, isRow ? rowKindOf(item) : Number(item.op === 'ddl'));
-  let template = templates.get(variant);
-  if (!template) {
-    template = templateFor(item);
-    templates.set(variant, template);
-  }
+  const template = templates.get(variant) ?? remember(templates, variant, templateFor(item));
   template.write(out, item);
 }
 

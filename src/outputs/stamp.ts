@@ -8,7 +8,7 @@ import { Slot, Stamp } from '../kernel/layout.js';
 import type { JsonWriter } from './json-writer.js';
 
 /** These facts of an origin change the text around the values, so each combination has its own template. */
-export enum Trait {
+enum Trait {
   IS_TENCENT = 1,
   HAS_SHARD = 2,
   IS_SNAPSHOT = 4,
