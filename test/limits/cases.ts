@@ -53,7 +53,6 @@ const BOMBS = {
       int32(0),
     ]),
   zstd: (mebibytes) => Buffer.concat([hex('28b52ffd 00 38'), repeated(8 * mebibytes, hex('020010 61')), hex('010000')]),
-  // Last, since the many small buffers that zlib leaves stay with the process.
   gzip: (mebibytes) => repeated(mebibytes, gzipSync(Buffer.alloc(MIB, 'a'))),
 };
 

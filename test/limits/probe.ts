@@ -1,5 +1,4 @@
 // Offers the named cases in a process of their own, and prints a line for each.
-import { setTimeout } from 'node:timers/promises';
 import { FAR_PAST, HEAVY, LIGHT } from './cases.js';
 
 async function outcome(offer) {
@@ -12,8 +11,6 @@ async function outcome(offer) {
 }
 
 for (const name of process.argv.slice(2)) {
-  // What one case has left must not count against the next. The second collection frees the buffers.
-  if (HEAVY.some(([other]) => other === name)) for (const _ of [1, 2]) await setTimeout(50).then(() => globalThis.gc());
   const [, size, offer] = LIGHT.find(([other]) => other === name) ?? [];
   const at = offer && (await outcome(() => offer(size)));
   const past = await outcome(

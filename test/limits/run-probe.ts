@@ -10,7 +10,6 @@ const HEAP_MIB = 160;
 export function runProbe(cases) {
   const args = [
     `--max-old-space-size=${HEAP_MIB}`,
-    '--expose-gc',
     '--import',
     'tsx',
     join(ROOT, 'test/limits/probe.ts'),

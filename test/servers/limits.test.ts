@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { startSandbox } from '../../src/sandbox/server.js';
 import { HEAVY } from '../limits/cases.js';
 import { expectRefusal, runProbe } from '../limits/run-probe.js';
@@ -16,11 +16,10 @@ const postgres = usePostgres();
 const md5 = (text) => createHash('md5').update(text).digest('hex');
 
 describe('under a memory cap', () => {
-  let results;
-  beforeAll(async () => {
-    results = await runProbe(HEAVY);
-  });
-  it.each(HEAVY)('%s is refused', (name, _offer, code, words) => expectRefusal(results[name], code, words));
+  // Each has a process of its own, since what one leaves with the allocator would count against the next.
+  it.each(HEAVY)('%s is refused', async (name, _offer, code, words) =>
+    expectRefusal((await runProbe([[name]]))[name], code, words),
+  );
 });
 
 async function callFunction(source, sink, env = {}) {
