@@ -2,7 +2,7 @@
 // computed from the accepted events only.
 import { type BinlogPosition, compareInBinlog } from '../../core/binlog.js';
 import type { MergedShard, PartitionProgress, StoredMerge } from '../checkpoint/ordering-state.js';
-import { fingerprint } from '../position/watermarks.js';
+import { fingerprint } from '../position/fingerprint.js';
 import { BinlogOrder } from './binlog-order.js';
 import type { StreamEvent } from './event.js';
 import { mergeKeyOf } from './merge-key.js';

@@ -1,7 +1,7 @@
 import { areFromTwoServers, compareInBinlog } from '../../core/binlog.js';
 import { changesKey, type RowChange } from '../../core/change.js';
 import type { MergeKey, PartitionProgress, StepBack } from '../checkpoint/ordering-state.js';
-import { fingerprint } from '../position/watermarks.js';
+import { fingerprint } from '../position/fingerprint.js';
 import type { BinlogOrder } from './binlog-order.js';
 import { type StreamEvent, sourceChangeOf } from './event.js';
 import { Fifo } from './fifo.js';

@@ -4,8 +4,9 @@ import type { Message } from '../../core/messages.js';
 import type { DecodedRecord } from '../reading/decoded-records.js';
 import { firstTimeOf, isTimed } from '../reading/scan.js';
 import type { Cursor } from './cursor.js';
+import { fingerprint } from './fingerprint.js';
 import { hasHeartbeatBefore, type NewerEvents, repeatsFirstEvent, withNewerMessage } from './replays.js';
-import { fingerprint, MARGIN_SECONDS, type Proof, proofOf, type Watermark, watermarkBefore } from './watermarks.js';
+import { MARGIN_SECONDS, type Proof, proofOf, type Watermark, watermarkBefore } from './watermarks.js';
 
 /** A shard may be this far behind the others. After that, the search stops waiting for it. */
 export const SHARD_LAG_SECONDS = 3600;

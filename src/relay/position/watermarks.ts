@@ -1,9 +1,8 @@
-import { createHash, type Hash } from 'node:crypto';
 import type { KafkaRecord } from '../../core/broker.js';
 import type { Change } from '../../core/change.js';
-import { isLongText, quotedPieces } from '../../core/long-text.js';
 import type { Message } from '../../core/messages.js';
 import { crc32c } from '../../kernel/checksum.js';
+import { fingerprint } from './fingerprint.js';
 
 /** Identifies a record that was read. If another record is at that offset now, the log has been replaced. */
 export type Proof = { readonly offset: number; readonly checksum: number; readonly timestamp?: number };
@@ -37,31 +36,6 @@ export function proofOf({ offset, timestamp, headers, value }: KafkaRecord): Pro
   // Fragments from the middle of two large values can be alike, but their headers are not.
   const checksum = ((value ? crc32c(value) : 0) ^ crc32c(Buffer.from(JSON.stringify(headers)))) >>> 0;
   return { offset, checksum, timestamp };
-}
-
-/** Identifies a change in any cluster. It uses nothing from Kafka or from the counters of DTS. */
-export function fingerprint(change: Change): string {
-  const content =
-    change.op === 'ddl'
-      ? [change.database, change.sql]
-      : [change.table.database, change.table.name, change.row, change.before, change.after];
-  const { position, time } = change.origin;
-  const hash = createHash('sha256');
-  if (change.op !== 'ddl' && [change.before, change.after].some((image) => image?.some(isLongText)))
-    hashJson(hash, [change.op, position, time, content]);
-  else hash.update(JSON.stringify([change.op, position, time, content]));
-  return hash.digest('base64url').slice(0, 22);
-}
-
-/** Hashes what `JSON.stringify` would give, without making a copy of a long text. */
-function hashJson(hash: Hash, value: unknown): void {
-  if (isLongText(value)) for (const piece of quotedPieces(value)) hash.update(piece);
-  else if (!Array.isArray(value)) hash.update(JSON.stringify(value ?? null));
-  else {
-    hash.update('[');
-    for (const [at, item] of value.entries()) hashJson(at > 0 ? hash.update(',') : hash, item);
-    hash.update(']');
-  }
 }
 
 function summaryOf(change: Change, reached: number): NonNullable<Watermark['last']> {
