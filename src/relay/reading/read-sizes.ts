@@ -7,7 +7,7 @@ export interface ReadSizes {
   readonly ahead: number;
   /** A buffer grows to this size before the merge releases a change whose order is not proven. */
   readonly most: number;
-  /** A full buffer still takes this much of the chunks that are read for other sinks. */
+  /** A full buffer still takes this much of the chunks that are read for other sinks, so that sinks of one speed stay together. */
   readonly shared: number;
 }
 
@@ -25,5 +25,5 @@ export function readSizes(partitions: number, largestBatch: number): ReadSizes {
   const chunk = Math.ceil(CHUNK_BYTES / Math.min(partitions || 1, 8));
   const ahead = chunk * Math.min(Math.max(2, Math.ceil((2 * largestBatch) / CHANGES_IN_A_CHUNK)), 32);
   const fetch = Math.max(CHUNKS_IN_A_FETCH * chunk, Math.ceil(ahead / 4));
-  return { chunk, fetch, ahead, most: MOST_BYTES_OF_A_SINK / (partitions || 1), shared: 3 * chunk };
+  return { chunk, fetch, ahead, most: MOST_BYTES_OF_A_SINK / (partitions || 1), shared: 12 * chunk };
 }
