@@ -161,6 +161,13 @@ export interface DdlChange extends Indexed {
 
 export type Change = RowChange | DdlChange;
 
+const SAVEPOINT = /^\s*(?:release\s+)?savepoint\b/i;
+
+/** Such a statement runs inside a transaction, and changes no table. */
+export function isSavepoint(sql: string): boolean {
+  return SAVEPOINT.test(sql);
+}
+
 /** Says how many rows of one table a transaction has changed. `keyChanges` of them are updates of the key. */
 export type TableCount = TableName & { readonly changes: number; readonly keyChanges: number };
 

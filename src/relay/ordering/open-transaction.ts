@@ -1,10 +1,8 @@
 // These rules say where a shard's transaction ends, apart from its BEGIN and COMMIT.
-import type { Change } from '../../core/change.js';
+import { type Change, isSavepoint } from '../../core/change.js';
 
 /** A transaction with no COMMIT has ended once its shard has had only heartbeats for this long. */
 export const SILENT_SECONDS = { afterBegin: 600, withoutBegin: 5 };
-
-const SAVEPOINT = /^\s*(?:release\s+)?savepoint\b/i;
 
 export interface OpenTransaction {
   /** Without a BEGIN or a transaction id, the rows of one message belong together, and that message, or its offset, is the id. */
@@ -28,5 +26,5 @@ export function belongsTo(
 
 /** MySQL cannot run DDL inside a transaction. A statement such as SAVEPOINT counts as one of its rows. */
 export function standsAlone(change: Change): boolean {
-  return change.op === 'ddl' && !SAVEPOINT.test(change.sql);
+  return change.op === 'ddl' && !isSavepoint(change.sql);
 }

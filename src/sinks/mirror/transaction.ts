@@ -1,4 +1,4 @@
-import type { Change, DdlChange, RowChange, Table } from '../../core/change.js';
+import { type Change, type DdlChange, isSavepoint, type RowChange, type Table } from '../../core/change.js';
 import { RelayError } from '../../core/errors.js';
 import type { Batch } from '../../core/sink.js';
 import { DatabaseError } from '../../database/database.js';
@@ -33,8 +33,6 @@ const PASS_MS = 1000;
 
 /** PostgreSQL locks each table and index until the commit, and by default has room for only a few thousand locks. */
 const MOST_TABLES = 1000;
-
-const SAVEPOINT = /^\s*(?:release\s+)?savepoint\b/i;
 
 interface Step {
   readonly change: Change;
@@ -125,7 +123,7 @@ export class Transaction {
     for (const change of this.batch.changes) {
       const count = steps.length;
       if (count > 0 && isLate()) break;
-      if (change.op === 'ddl' && (this.catalog.settings.isJdbc || SAVEPOINT.test(change.sql))) {
+      if (change.op === 'ddl' && (this.catalog.settings.isJdbc || isSavepoint(change.sql))) {
         steps.push({ change });
         continue;
       }
